@@ -1,0 +1,1 @@
+//! Internal to corsac: files to and from Arrow batches.

@@ -1,0 +1,1 @@
+//! Internal to corsac: the Kernel IR and its passes.

@@ -1,0 +1,1 @@
+//! Internal to corsac: core programs to query plans, and plans to Kernel IR.

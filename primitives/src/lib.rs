@@ -1,0 +1,1 @@
+//! Internal to corsac: kernels and data structures on CUDA and on the CPU.

@@ -1,0 +1,1 @@
+//! Internal to corsac: the interpreter of Kernel IR.

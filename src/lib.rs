@@ -1,0 +1,1 @@
+//! A Datalog and LogiQL engine for GPUs.
