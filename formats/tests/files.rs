@@ -1,0 +1,238 @@
+//! Reads files as people have them, and reads back what was written.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use corsac_formats::{Column, Error, FileWriter, Reader, Type, Values, Writer, from_batch, to_batch};
+use flate2::write::GzEncoder;
+use proptest::prelude::*;
+
+type Table = Vec<Vec<String>>;
+
+fn int(name: &str) -> Column {
+    Column { name: Some(name.into()), ty: Type::Int(i64::MIN..=i64::MAX) }
+}
+
+fn string(name: &str) -> Column {
+    Column { name: Some(name.into()), ty: Type::String }
+}
+
+fn edge() -> [Column; 2] {
+    [int("x"), int("y")]
+}
+
+fn lane() -> [Column; 2] {
+    [string("from"), string("to")]
+}
+
+fn read_path(path: &Path, columns: &[Column]) -> Result<(Table, Vec<String>), Error> {
+    let mut reader = Reader::open(path, columns)?;
+    let mut table = Table::new();
+    for batch in &mut reader {
+        let batch = batch?;
+        let columns = from_batch(&batch)?;
+        let cell = |column: &Values, row| match column {
+            Values::Int(values) => values.value(row).to_string(),
+            Values::String(values) => values.value(row).to_owned(),
+        };
+        table.extend((0..batch.num_rows()).map(|row| columns.iter().map(|c| cell(c, row)).collect()));
+    }
+    Ok((table, reader.warnings().to_vec()))
+}
+
+fn read(name: &str, contents: impl AsRef<[u8]>, columns: &[Column]) -> Result<(Table, Vec<String>), Error> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(name), contents).unwrap();
+    read_path(&folder.path().join(name), columns)
+}
+
+#[track_caller]
+fn check<const N: usize>(name: &str, contents: impl AsRef<[u8]>, columns: &[Column; N], rows: &[[&str; N]]) {
+    let (table, warnings) = read(name, contents, columns).unwrap();
+    assert_eq!(table, rows);
+    assert_eq!(warnings, [""; 0]);
+}
+
+#[track_caller]
+fn check_error(name: &str, contents: impl AsRef<[u8]>, columns: &[Column], expected: &str) {
+    let message = read(name, contents, columns).unwrap_err().to_string();
+    assert!(message.contains(expected), "{message}");
+}
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Default::default());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn every_spelling_of_an_edge_list_gives_the_same_rows() {
+    for (name, contents) in [
+        ("e.tsv", "1\t2\n-3\t4\n"),
+        ("e.facts", "1\t2\r\n-3\t4"),
+        ("e.txt", "\u{feff}\n1\t2\n\n \n\t\n-3\t4\n\n"),
+        ("e", "# Nodes: 4\n% Edges: 2\n# From\tTo\n1\t2\n-3\t4\n"),
+        ("e.CSV", " X , Y\r\r\n+1, 02 \r\r\n,\n\"-3\",\"4\"\r\r\n"),
+        ("e.csv", "y,x\n2,1\n4,-3\n"),
+        ("e.tbl", "1|2|\n-3|4\n"),
+    ] {
+        check(name, contents, &edge(), &[["1", "2"], ["-3", "4"]]);
+        check(&format!("{name}.gz"), gzip(contents), &edge(), &[["1", "2"], ["-3", "4"]]);
+    }
+}
+
+#[test]
+fn gzip_is_read_to_its_true_end() {
+    check("e.tsv.gz", [gzip("1\t2\n"), gzip("3\t4\n")].concat(), &edge(), &[["1", "2"], ["3", "4"]]);
+    let whole = gzip(&"1\t2\n".repeat(100));
+    check_error("e.tsv.gz", &whole[..whole.len() - 5], &edge(), "cannot read");
+}
+
+#[test]
+fn each_format_has_its_own_quoting() {
+    check("l.tsv", "\"a\"\tb\\tc\\n\\r\\\\\\d\\\n", &lane(), &[["\"a\"", "b\tc\n\r\\\\d\\"]]);
+    check("l.csv", "\"a,\"\"b\"\"\r\n\nc\",5\" \\t\n", &lane(), &[["a,\"b\"\r\n\nc", "5\" \\t"]]);
+    check("l.tbl", "\"a\\t||\n", &lane(), &[["\"a\\t", ""]]);
+}
+
+#[test]
+fn a_blank_line_is_the_empty_string_only_where_nothing_else_spells_it() {
+    let word = [string("word")];
+    check("w.tsv", "\n", &word, &[[""]]);
+    check("w.tsv", "a\n\nb\n\n\n", &word, &[["a"], [""], ["b"]]);
+    check("w.csv", "a\n\n\"\"\n", &word, &[["a"], [""]]);
+    check("w.tsv", "", &word, &[]);
+}
+
+#[test]
+fn a_file_of_no_columns_holds_the_empty_tuple_or_nothing() {
+    check("f.tsv", "()\n", &[], &[[]]);
+    check("f.csv", "\n", &[], &[]);
+    check_error("f.tsv", "1\n", &[], "f.tsv:1: found \"1\" where there are no columns");
+}
+
+#[test]
+fn a_guess_about_the_first_line_comes_with_a_warning() {
+    let (rows, warnings) = read("l.csv", "From,To\na,b\n", &lane()).unwrap();
+    assert_eq!(rows, [["a", "b"]]);
+    assert!(warnings[0].contains("l.csv:1: took \"From,To\" for a header"), "{warnings:?}");
+
+    let (rows, warnings) = read("l.tsv", "# Lanes\n#a\tb\n", &lane()).unwrap();
+    assert_eq!(rows, [["#a", "b"]]);
+    assert!(warnings[0].contains("l.tsv:2: took \"#a\\tb\" for a row"), "{warnings:?}");
+
+    check("l.facts", "from\tto\n", &lane(), &[["from", "to"]]);
+}
+
+#[test]
+fn a_bad_row_is_named_by_line_column_and_value() {
+    check_error("e.tsv", "1\t2\r\n\r\n3\t4x\r\n", &edge(), "e.tsv:3: column 2 (y): \"4x\" is not an integer");
+    check_error("e.csv", "1,2\n,4\n", &edge(), "e.csv:2: column 1 (x): the cell is empty");
+    check_error("e.tsv", "1\t2\n1\t9223372036854775808\n", &edge(), "e.tsv:2: column 2 (y): \"92");
+    check_error("e.tsv", "1\t2\n1\t2\t3\n", &edge(), "e.tsv:2: expected 2 columns, found 3");
+    check_error("e.tsv", "1 2\n", &edge(), "found 1 in \"1 2\"; separate them with tabs");
+    check_error("e.tsv", "1\t2\n# late\n", &edge(), "e.tsv:2: expected 2 columns");
+    check_error("e.csv", "src,dst\n", &edge(), "delete it or name the columns x, y");
+    check_error("n.tsv", "#tag\t1x\n", &[string("tag"), int("n")], "n.tsv:1: column 2 (n)");
+    let byte = [Column { name: None, ty: Type::Int(0..=255) }];
+    check_error("b.tsv", "255\n256\n", &byte, "b.tsv:2: column 1: \"256\" is outside 0 to 255");
+}
+
+#[test]
+fn damaged_quotes_never_swallow_rows() {
+    check_error("l.csv", "\"a\nb\",c\nd,\"e\nf,g\n", &lane(), "l.csv:3: column 2: the quote is never closed");
+    check_error("l.csv", "a,\"b\nc,\"d\"\n", &lane(), "l.csv:1: column 2: text stands outside the quotes");
+    check_error("l.csv", "a, \"b\"\n", &lane(), "l.csv:1: column 2: text stands outside the quotes");
+}
+
+#[test]
+fn other_encodings_and_formats_are_refused() {
+    check_error("l.tsv", b"\xff\xfea\0\t\0b\0", &lane(), "UTF-16");
+    check_error("l.tsv", b"a\0\t\0b\0", &lane(), "UTF-16");
+    check_error("l.tsv", b"a\tBod\xf8\n", &lane(), "l.tsv:1: column 2 (to): \"Bod\u{fffd}\" is not UTF-8");
+    check_error("w.tsv", "a\rb\r", &[string("word")], "carriage return");
+    check_error("l.parquet", "", &lane(), "Parquet is not supported");
+}
+
+#[test]
+fn rows_and_line_numbers_carry_across_buffers_and_batches() {
+    let rows = Vec::from_iter((0..150_000i64).map(|n| [n.to_string(), (-n * n).to_string()]));
+    let text = String::from_iter(rows.iter().map(|row| row.join("\t") + "\n"));
+    assert!(read("e.tsv", &text, &edge()).unwrap().0 == rows);
+    check_error("e.tsv", text + "x\t1\n", &edge(), "e.tsv:150001:");
+}
+
+fn batch_of(rows: &[Vec<String>], arity: usize) -> arrow_array::RecordBatch {
+    let column = |at: usize| Values::String(rows.iter().map(|row| Some(&row[at])).collect());
+    to_batch(rows.len(), (0..arity).map(column)).unwrap()
+}
+
+#[test]
+fn a_file_appears_only_on_commit() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("w.tsv");
+    fs::write(&path, "old\n").unwrap();
+    let start = || {
+        let mut writer = FileWriter::create(&path, &[string("word")]).unwrap();
+        writer.write(&batch_of(&[vec!["new".into()]], 1)).unwrap();
+        writer
+    };
+    drop(start());
+    assert_eq!(fs::read_to_string(&path).unwrap(), "old\n");
+    start().commit().unwrap();
+    assert_eq!(fs::read_to_string(&path).unwrap(), "new\n");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn writing_to_a_link_keeps_the_link() {
+    let folder = tempfile::tempdir().unwrap();
+    let (target, link) = (folder.path().join("target"), folder.path().join("link.tsv"));
+    fs::write(&target, "old\n").unwrap();
+    std::os::unix::fs::symlink(&target, &link).unwrap();
+    FileWriter::create(&link, &edge()).unwrap().commit().unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(fs::read_to_string(target).unwrap(), "");
+}
+
+/// Ascending rows of values that look like quotes, escapes, comments, headers and blank lines.
+fn awkward_rows() -> impl Strategy<Value = (usize, Table)> {
+    let value = || prop_oneof!["from|To", "[a#%,\"\\\\tn \t\r\n|\u{feff}é]{0,3}"];
+    let rows = move |arity| prop::collection::btree_set(prop::collection::vec(value(), arity), 0..4);
+    (1..=2usize).prop_flat_map(move |arity| (Just(arity), rows(arity).prop_map(Vec::from_iter)))
+}
+
+proptest! {
+    #[test]
+    fn what_is_written_reads_back((arity, rows) in awkward_rows(), name in "l\\.(tsv|facts|csv|csv\\.gz)") {
+        let folder = tempfile::tempdir()?;
+        let (path, columns) = (folder.path().join(name), &lane()[..arity]);
+        let mut writer = FileWriter::create(&path, columns)?;
+        writer.write(&batch_of(&rows, arity))?;
+        writer.commit()?;
+        prop_assert_eq!(read_path(&path, columns)?.0, rows);
+    }
+
+    #[test]
+    fn the_csv_crate_reads_our_csv_alike((arity, rows) in awkward_rows()) {
+        // A stream has no byte-order mark, but that crate would drop one.
+        let mut writer = Writer::csv(Vec::from("\u{feff}"));
+        writer.write(&batch_of(&rows, arity))?;
+        let text = writer.finish()?;
+        let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(&text[..]);
+        prop_assert_eq!(reader.records().collect::<Result<Vec<_>, _>>()?, rows);
+    }
+
+    #[test]
+    fn noise_gives_rows_or_a_placed_error(text in "[-01x#,\"\\\\ \t\r\n|()]{0,12}", name in "n\\.(tsv|csv|tbl)") {
+        for columns in [&edge()[..], &lane(), &lane()[..1], &[]] {
+            match read(&name, &text, columns) {
+                Ok((rows, _)) => prop_assert!(rows.len() <= text.lines().count()),
+                Err(Error::Data { line, .. }) => prop_assert!(line as usize <= text.lines().count()),
+                Err(other) => prop_assert!(false, "{other}"),
+            }
+        }
+    }
+}
