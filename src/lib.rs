@@ -1,1 +1,39 @@
-//! A Datalog and LogiQL engine for GPUs.
+//! A Datalog and LogiQL engine that runs on NVIDIA GPUs, and on all CPU cores where there is none.
+//!
+//! Compile text to a [`Program`], open a [`Database`] on it, add facts, evaluate, and read the results:
+//!
+//! ```
+//! use corsac::{Database, Options, Program, Value};
+//!
+//! let program = Program::from_text(
+//!     "closure.logic",
+//!     "edge(x, y) -> int(x), int(y).
+//!      path(x, y) <- edge(x, y).
+//!      path(x, z) <- path(x, y), edge(y, z).",
+//! )?;
+//! let mut database = Database::open(&program, Options::default())?;
+//! database.insert("edge", [[1, 2], [2, 3]].map(|row| row.map(Value::Int)))?;
+//! database.evaluate(&["path"])?;
+//! assert_eq!(database.rows("path")?, [[1, 2], [1, 3], [2, 3]].map(|row| row.map(Value::Int)));
+//! # Ok::<(), corsac::Error>(())
+//! ```
+//!
+//! This crate drives the stages that the inner crates implement, and is the only one with a stable API. It
+//! knows nothing of terminals or exit statuses: it never prints, and every failure is an [`Error`].
+
+mod database;
+mod device;
+mod engine;
+mod error;
+mod options;
+mod program;
+mod report;
+mod value;
+
+pub use database::{Database, Format};
+pub use device::{Device, DeviceInfo, devices};
+pub use error::{Error, ErrorKind};
+pub use options::{Compile, Options, Pass, Stage};
+pub use program::{Predicate, Program};
+pub use report::{Report, Warning};
+pub use value::Value;

@@ -1,0 +1,76 @@
+//! The one error type of the library.
+
+use std::{fmt, io};
+
+/// A failure, whose message says what happened and what to change.
+///
+/// Where an [`io::Error`] caused it, that is its [`source`](std::error::Error::source).
+#[derive(Debug)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    source: Option<io::Error>,
+}
+
+/// What is at fault in an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The program's text. The message shows every mistake that was found.
+    Program,
+    /// A row, or the contents of a file.
+    Data,
+    /// The call itself: it names an unknown predicate, say, or asks for results before they exist.
+    Usage,
+    /// A file or a stream could not be read or written.
+    Io,
+    /// The work needs more memory than the device has or the [`Options`](crate::Options) allow.
+    OutOfMemory,
+    /// The work took longer than [`Options::timeout`](crate::Options::timeout).
+    TimedOut,
+    /// The device is missing, or it failed.
+    Device,
+    /// A bug in Corsac.
+    Internal,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), source: None }
+    }
+
+    /// `action` completes "cannot ...".
+    pub(crate) fn io(action: impl fmt::Display, source: io::Error) -> Self {
+        Self { kind: ErrorKind::Io, message: format!("cannot {action}: {source}"), source: Some(source) }
+    }
+
+    /// Not a `From`, which would make the inner crate's type a part of the public API.
+    pub(crate) fn from_formats(error: corsac_formats::Error) -> Self {
+        let message = error.to_string();
+        let (kind, source) = match error {
+            corsac_formats::Error::Io { source, .. } => (ErrorKind::Io, Some(source)),
+            corsac_formats::Error::Unsupported { .. } | corsac_formats::Error::Data { .. } => {
+                (ErrorKind::Data, None)
+            }
+            corsac_formats::Error::Batch(_) => (ErrorKind::Internal, None),
+        };
+        Self { kind, message, source }
+    }
+
+    /// What is at fault.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.as_ref().map(|source| source as _)
+    }
+}

@@ -1,0 +1,85 @@
+//! The choices that a caller has about how a program runs. None of them changes a result.
+
+use std::time::Duration;
+
+use crate::Device;
+
+/// How a [`Database`](crate::Database) runs its program.
+///
+/// ```
+/// let mut options = corsac::Options::default();
+/// options.device = corsac::Device::Cpu;
+/// options.memory_limit = Some(8 << 30);
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Where rules are evaluated.
+    pub device: Device,
+    /// How many CPU threads to use, at least one. The default is one for each core.
+    pub threads: Option<usize>,
+    /// The most bytes that evaluation may hold, on the host and the GPU together.
+    pub memory_limit: Option<u64>,
+    /// The most bytes to allocate on the GPU.
+    pub device_memory: Option<u64>,
+    /// The longest that one call of [`Database::evaluate`](crate::Database::evaluate) may take.
+    pub timeout: Option<Duration>,
+    /// When GPU kernels are compiled.
+    pub compile: Compile,
+    /// The optimisations to leave out.
+    pub disabled: Vec<Pass>,
+    /// Starts every buffer so small that it overflows. This is for Corsac's own tests: neither it nor the
+    /// `testing` feature is part of the stable API.
+    #[cfg(feature = "testing")]
+    pub tiny_buffers: bool,
+}
+
+/// When GPU kernels that are not in the disk cache are compiled. The environment variable `CORSAC_CACHE`
+/// names the cache's folder.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Compile {
+    /// On other threads, while earlier kernels run.
+    #[default]
+    Background,
+    /// Before the stratum that needs them starts.
+    Wait,
+    /// Never. Work that cannot run without compiling fails with [`ErrorKind::Device`](crate::ErrorKind).
+    Never,
+}
+
+/// An optimisation that can be turned off, to measure it or to isolate a fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Pass {
+    /// Weaves the kernels of several operators into one.
+    Fusion,
+    /// Keeps duplicates out with a bit matrix where values are dense enough, in place of a hash table.
+    BitSets,
+    /// Works out constant expressions while planning.
+    ConstantFolding,
+    /// Tests conditions as early as their variables allow.
+    SelectionPushDown,
+    /// Drops columns as soon as nothing needs them.
+    ProjectionPushDown,
+    /// Computes equal parts of a plan once.
+    CommonSubexpressions,
+    /// Skips rules that can add nothing to the results asked for.
+    DeadRules,
+    /// Joins by sorting and merging where that is expected to beat an index.
+    MergeJoins,
+}
+
+/// A form that a program takes on its way to the device, for [`Database::explain`](crate::Database::explain).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Stage {
+    /// The typed rules, in strata.
+    Core,
+    /// The query plan: relational operators and semi-naive loops.
+    Plan,
+    /// The Kernel IR, after its passes.
+    Kernels,
+    /// The generated CUDA.
+    Cuda,
+}

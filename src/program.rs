@@ -1,0 +1,148 @@
+//! Compiled programs, and what a caller can learn about their predicates.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, fs};
+
+use corsac_frontend::{self as frontend, PredicateId, Source};
+
+use crate::{Error, ErrorKind};
+
+/// A program that has been parsed, typed and stratified. Compiling needs no device, and clones are cheap.
+///
+/// ```
+/// let error = corsac::Program::from_text("typo.logic", "p(x) <- q(y). q(1).").unwrap_err();
+/// assert_eq!(error.kind(), corsac::ErrorKind::Program);
+/// assert!(error.to_string().contains("typo.logic:1:3"));
+/// ```
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub(crate) core: Arc<frontend::Program>,
+    /// One for each predicate.
+    roles: Arc<[Role]>,
+}
+
+/// Where the rules mention a predicate.
+#[derive(Clone, Copy, Debug, Default)]
+struct Role {
+    derived: bool,
+    read: bool,
+    read_by_another: bool,
+}
+
+impl Program {
+    /// Compiles one text. `name` stands for it in messages.
+    pub fn from_text(name: &str, text: &str) -> Result<Self, Error> {
+        Self::compile(&[Source { name: name.into(), text: text.into() }])
+    }
+
+    /// Compiles several files as one program.
+    pub fn from_files(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self, Error> {
+        let sources = paths.into_iter().map(|path| read_source(path.as_ref()));
+        Self::compile(&sources.collect::<Result<Vec<_>, _>>()?)
+    }
+
+    fn compile(sources: &[Source]) -> Result<Self, Error> {
+        let core = frontend::compile(sources)
+            .map_err(|mistakes| Error::new(ErrorKind::Program, mistakes.to_string().trim_end()))?;
+        Ok(Self { roles: find_roles(&core).into(), core: Arc::new(core) })
+    }
+
+    /// Every predicate, in order of first mention.
+    pub fn predicates(&self) -> impl Iterator<Item = Predicate<'_>> {
+        (0..self.core.predicates.len()).map(|at| Predicate { program: self, id: PredicateId(at) })
+    }
+
+    /// The predicate of that name. If there is none, the error suggests one.
+    pub fn predicate(&self, name: &str) -> Result<Predicate<'_>, Error> {
+        let id = self.core.predicate(name).ok_or_else(|| self.unknown(name))?;
+        Ok(Predicate { program: self, id })
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let distance = |other: &str| strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
+        let nearest = self.predicates().map(Predicate::name).min_by_key(|other| distance(other));
+        let hint = match nearest {
+            Some(other) if distance(other) <= name.len().div_ceil(3) => format!("; did you mean `{other}`?"),
+            _ => String::new(),
+        };
+        Error::new(ErrorKind::Usage, format!("the program has no predicate `{name}`{hint}"))
+    }
+}
+
+/// One predicate of a [`Program`].
+#[derive(Clone, Copy)]
+pub struct Predicate<'p> {
+    program: &'p Program,
+    pub(crate) id: PredicateId,
+}
+
+impl<'p> Predicate<'p> {
+    /// Its name as written.
+    pub fn name(self) -> &'p str {
+        &self.core().name
+    }
+
+    /// One item for each argument: the variable that the declaration uses for it, if there is one.
+    pub fn column_names(self) -> impl ExactSizeIterator<Item = Option<&'p str>> {
+        self.core().columns.iter().map(|column| column.name.as_deref())
+    }
+
+    /// Whether it is the head of a rule.
+    pub fn is_derived(self) -> bool {
+        self.role().derived
+    }
+
+    /// Whether it is one of the program's end results: derived, and used by no other predicate.
+    pub fn is_output(self) -> bool {
+        self.role().derived && !self.role().read_by_another
+    }
+
+    /// Whether a rule reads it although nothing in the program can fill it.
+    pub(crate) fn needs_input(self) -> bool {
+        self.role().read && !self.role().derived && self.core().facts.is_empty()
+    }
+
+    pub(crate) fn core(self) -> &'p frontend::Predicate {
+        &self.program.core[self.id]
+    }
+
+    fn role(self) -> Role {
+        self.program.roles[self.id.0]
+    }
+}
+
+impl fmt::Debug for Predicate<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Predicate").field(&self.name()).finish()
+    }
+}
+
+fn read_source(path: &Path) -> Result<Source, Error> {
+    let name = path.display().to_string();
+    let bytes = fs::read(path).map_err(|error| Error::io(format_args!("read {name}"), error))?;
+    let text = String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = valid.split(|&byte| byte == b'\n').count();
+        Error::new(
+            ErrorKind::Program,
+            format!("{name}:{line}: the text is not UTF-8; save the file as UTF-8"),
+        )
+    })?;
+    Ok(Source { name, text })
+}
+
+fn find_roles(program: &frontend::Program) -> Vec<Role> {
+    let mut roles = vec![Role::default(); program.predicates.len()];
+    for rule in &program.rules {
+        for head in &rule.heads {
+            roles[head.predicate.0].derived = true;
+        }
+        rule.for_each_atom(|atom| {
+            let role = &mut roles[atom.predicate.0];
+            role.read = true;
+            role.read_by_another |= rule.heads.iter().any(|head| head.predicate != atom.predicate);
+        });
+    }
+    roles
+}

@@ -1,0 +1,34 @@
+//! What a database tells its caller besides rows and errors.
+
+use std::fmt;
+use std::time::Duration;
+
+/// What one call of [`Database::evaluate`](crate::Database::evaluate) did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// The time spent sending changed inputs to the device. It is no part of `evaluate`.
+    pub load: Duration,
+    /// The time from inputs on the device to every result stored.
+    pub evaluate: Duration,
+    /// The part of `evaluate` spent planning.
+    pub plan: Duration,
+    /// The time spent waiting for kernels to compile.
+    pub compile_wait: Duration,
+    /// The most bytes held on the device at one time.
+    pub peak_bytes: u64,
+    /// The number of rows in each predicate that was evaluated, by name.
+    pub rows: Vec<(String, u64)>,
+}
+
+/// Something about the inputs that is allowed but may be a mistake.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    pub(crate) message: String,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
