@@ -1,0 +1,184 @@
+//! The grammar of the command line. The comments on its items are the text of `--help`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
+use corsac::{Compile, Device, Options, Pass, Stage};
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+const DEVICES: [(&str, Device); 3] = [("auto", Device::Auto), ("gpu", Device::Gpu), ("cpu", Device::Cpu)];
+const COMPILE_MODES: [(&str, Compile); 3] =
+    [("background", Compile::Background), ("wait", Compile::Wait), ("never", Compile::Never)];
+const STAGES: [(&str, Stage); 4] =
+    [("core", Stage::Core), ("plan", Stage::Plan), ("kernels", Stage::Kernels), ("cuda", Stage::Cuda)];
+const PASSES: [(&str, Pass); 8] = [
+    ("fusion", Pass::Fusion),
+    ("bit-sets", Pass::BitSets),
+    ("constant-folding", Pass::ConstantFolding),
+    ("selection-push-down", Pass::SelectionPushDown),
+    ("projection-push-down", Pass::ProjectionPushDown),
+    ("common-subexpressions", Pass::CommonSubexpressions),
+    ("dead-rules", Pass::DeadRules),
+    ("merge-joins", Pass::MergeJoins),
+];
+
+/// Runs Datalog and LogiQL programs on an NVIDIA GPU, or on all CPU cores.
+#[derive(Parser)]
+#[command(name = "corsac", version)]
+pub enum Command {
+    /// Evaluate a program
+    ///
+    /// With no output asked for, prints the derived predicates that no other predicate uses.
+    Run(RunArgs),
+    /// Report the mistakes in a program, without running it
+    Check {
+        /// Files that together form one program
+        #[arg(value_name = "PROGRAM", required = true)]
+        programs: Vec<PathBuf>,
+    },
+    /// Show how `run` would evaluate a program
+    Explain {
+        /// The form to show
+        #[arg(long, default_value = "plan", value_parser = one_of(STAGES))]
+        stage: Stage,
+        #[command(flatten)]
+        run: RunArgs,
+    },
+    /// List the devices, and whether each can be used
+    Devices,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// Files that together form one program
+    #[arg(value_name = "PROGRAM", required = true)]
+    pub programs: Vec<PathBuf>,
+    #[command(flatten, next_help_heading = "Input")]
+    pub inputs: InputArgs,
+    #[command(flatten, next_help_heading = "Output")]
+    pub outputs: OutputArgs,
+    #[command(flatten, next_help_heading = "Evaluation")]
+    pub engine: EngineArgs,
+    /// Evaluate N times from the loaded inputs, keeping only compiled kernels
+    #[arg(long, value_name = "N", default_value = "1", help_heading = "Measurement")]
+    pub repeat: NonZeroUsize,
+    /// Write times, sizes and memory use to FILE as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Measurement")]
+    pub stats: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct InputArgs {
+    /// Fill each declared predicate from DIR/PRED.facts, .tsv, .csv or .tbl, also with .gz
+    #[arg(short = 'F', value_name = "DIR")]
+    pub input_folder: Option<PathBuf>,
+    /// Add the rows of FILE to PRED
+    #[arg(long, value_name = "PRED=FILE", value_parser = predicate_and_file)]
+    pub input: Vec<(String, PathBuf)>,
+}
+
+#[derive(Args)]
+pub struct OutputArgs {
+    /// Print the rows of PRED in ascending order
+    #[arg(long, value_name = "PRED")]
+    print: Vec<String>,
+    /// Print the number of rows in PRED
+    #[arg(long, value_name = "PRED")]
+    count: Vec<String>,
+    /// `print` and `count` together, in the order in which they were given.
+    #[arg(skip)]
+    pub shown: Vec<(Show, String)>,
+    /// Write PRED to FILE: as CSV for .csv, otherwise as TSV, and compressed for a further .gz
+    #[arg(long, value_name = "PRED=FILE", value_parser = predicate_and_file)]
+    pub output: Vec<(String, PathBuf)>,
+    /// Write DIR/PRED.tsv for each predicate asked for, or else for those that would be printed
+    #[arg(short = 'D', value_name = "DIR")]
+    pub output_folder: Option<PathBuf>,
+}
+
+/// How a predicate appears on standard output.
+#[derive(Clone, Copy)]
+pub enum Show {
+    Rows,
+    RowsUnderName,
+    Count,
+}
+
+#[derive(Args)]
+pub struct EngineArgs {
+    /// Where to evaluate; auto takes the GPU if one is usable
+    #[arg(long, default_value = "auto", value_parser = one_of(DEVICES))]
+    device: Device,
+    /// The number of CPU threads [default: one for each core]
+    #[arg(short = 'j', value_name = "THREADS")]
+    threads: Option<NonZeroUsize>,
+    /// Stop when evaluation needs more memory than this on host and GPU together, as in 8GiB
+    #[arg(long, value_name = "SIZE")]
+    memory_limit: Option<ByteSize>,
+    /// Use at most this much of the GPU's memory, as in 2GiB
+    #[arg(long, value_name = "SIZE")]
+    device_memory: Option<ByteSize>,
+    /// Stop when an evaluation takes longer than this, as in 30s
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+    /// When to compile the GPU kernels that are not in the cache
+    #[arg(long, value_name = "WHEN", default_value = "background", value_parser = one_of(COMPILE_MODES))]
+    compile: Compile,
+    /// Turn an optimisation off
+    #[arg(long, value_name = "PASS", value_parser = one_of(PASSES))]
+    disable: Vec<Pass>,
+}
+
+impl EngineArgs {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.device = self.device;
+        options.threads = self.threads.map(NonZeroUsize::get);
+        options.memory_limit = self.memory_limit.map(|size| size.as_u64());
+        options.device_memory = self.device_memory.map(|size| size.as_u64());
+        options.timeout = self.timeout;
+        options.compile = self.compile;
+        options.disabled = self.disable.clone();
+        options
+    }
+}
+
+/// Parses the process's arguments. A mistake in them ends it with status 2.
+pub fn parse() -> Command {
+    let matches = Command::command().get_matches();
+    let mut command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if let (Command::Run(run) | Command::Explain { run, .. }, Some((_, matches))) =
+        (&mut command, matches.subcommand())
+    {
+        run.outputs.shown = interleave(&run.outputs, matches);
+    }
+    command
+}
+
+fn interleave(outputs: &OutputArgs, matches: &ArgMatches) -> Vec<(Show, String)> {
+    let positions = |flag| matches.indices_of(flag).into_iter().flatten();
+    let prints = positions("print").zip(outputs.print.iter().map(|name| (Show::Rows, name.clone())));
+    let counts = positions("count").zip(outputs.count.iter().map(|name| (Show::Count, name.clone())));
+    prints.merge_by(counts, |a, b| a.0 < b.0).map(|(_, shown)| shown).collect()
+}
+
+fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    choices: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    let choices = IndexMap::from(choices);
+    PossibleValuesParser::new(choices.keys().copied()).map(move |name| choices[name.as_str()])
+}
+
+fn predicate_and_file(argument: &str) -> Result<(String, PathBuf), &'static str> {
+    match argument.split_once('=') {
+        Some((predicate, file)) if !predicate.is_empty() && !file.is_empty() => {
+            Ok((predicate.into(), file.into()))
+        }
+        _ => Err("expected a predicate and a file, as in edge=roads.tsv"),
+    }
+}

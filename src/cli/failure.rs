@@ -1,0 +1,56 @@
+//! Why a command failed, and the exit status that says so.
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::{fmt, io};
+
+use corsac::ErrorKind;
+
+const INPUT_AT_FAULT: u8 = 1;
+const USAGE: u8 = 2;
+const COULD_NOT_FINISH: u8 = 3;
+pub const INTERRUPTED: i32 = 130;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(fmt = show_library_error)]
+    Library(#[from] corsac::Error),
+    #[error("error: cannot write to standard output: {0}")]
+    Stdout(#[from] io::Error),
+    #[error("error: cannot write {}: {}", .0.display(), .1)]
+    File(PathBuf, #[source] io::Error),
+    #[error("error: `{0}` cannot be the name of a file; write it with --output")]
+    NotAFileName(String),
+}
+
+impl Failure {
+    pub fn status(&self) -> u8 {
+        match self {
+            Self::Library(error) => match error.kind() {
+                ErrorKind::Program | ErrorKind::Data | ErrorKind::Io => INPUT_AT_FAULT,
+                ErrorKind::Usage => USAGE,
+                _ => COULD_NOT_FINISH,
+            },
+            Self::Stdout(_) | Self::File(..) => INPUT_AT_FAULT,
+            Self::NotAFileName(_) => USAGE,
+        }
+    }
+}
+
+/// A reader that has had enough, as `head` has after ten lines, is no failure.
+pub fn ignore_closed_pipe(outcome: Result<(), Failure>) -> Result<(), Failure> {
+    let is_closed_pipe = |failure: &Failure| {
+        std::iter::successors(failure.source(), |&cause| cause.source())
+            .filter_map(|cause| cause.downcast_ref::<io::Error>())
+            .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    };
+    outcome.or_else(|failure| if is_closed_pipe(&failure) { Ok(()) } else { Err(failure) })
+}
+
+fn show_library_error(error: &corsac::Error, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    match error.kind() {
+        // Each mistake in a program has a heading of its own.
+        ErrorKind::Program => write!(f, "{error}"),
+        _ => write!(f, "error: {error}"),
+    }
+}

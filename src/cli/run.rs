@@ -1,0 +1,38 @@
+//! `corsac run`.
+
+use std::time::Instant;
+
+use corsac::{Database, Program};
+
+use super::args::RunArgs;
+use super::failure::Failure;
+use super::inputs;
+use super::outputs::{Outputs, check_folder_of};
+use super::stats::{Stats, timed};
+
+pub fn run(args: &RunArgs) -> Result<(), Failure> {
+    let start = Instant::now();
+    let program = Program::from_files(&args.programs)?;
+    inputs::check(&program, &args.inputs)?;
+    let outputs = Outputs::choose(&program, &args.outputs)?;
+    outputs.prepare()?;
+    args.stats.as_deref().map(check_folder_of).transpose()?;
+    let wanted = outputs.predicates();
+    if wanted.is_empty() {
+        super::warn(
+            "no derived predicate is unused by the others, so there is no output; ask with --print or --count",
+        );
+    }
+
+    let mut stats = Stats::default();
+    let mut database = timed(&mut stats.ms.startup, || Database::open(&program, args.engine.options()))?;
+    stats.device = database.device().to_string();
+    timed(&mut stats.ms.load, || inputs::load(&mut database, &args.inputs))?;
+    for _ in 0..args.repeat.get() {
+        stats.add(database.evaluate(&wanted)?);
+    }
+    timed(&mut stats.ms.output, || outputs.write(&database))?;
+    stats.ms.total += start.elapsed();
+
+    args.stats.as_deref().map_or(Ok(()), |path| stats.write(path))
+}

@@ -1,0 +1,72 @@
+//! The JSON that `--stats` writes.
+
+use std::ops::AddAssign;
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use corsac::Report;
+use indexmap::IndexMap;
+use serde::{Serialize, Serializer};
+
+use super::failure::Failure;
+
+#[derive(Default, Serialize)]
+pub struct Stats {
+    pub device: String,
+    peak_bytes: u64,
+    rows: IndexMap<String, u64>,
+    pub ms: Times,
+}
+
+#[derive(Default, Serialize)]
+pub struct Times {
+    pub startup: Milliseconds,
+    pub load: Milliseconds,
+    plan: Milliseconds,
+    compile_wait: Milliseconds,
+    evaluate: Vec<Milliseconds>,
+    pub output: Milliseconds,
+    pub total: Milliseconds,
+}
+
+impl Stats {
+    /// Takes in one repeat.
+    pub fn add(&mut self, report: Report) {
+        self.peak_bytes = self.peak_bytes.max(report.peak_bytes);
+        self.rows.extend(report.rows);
+        self.ms.load += report.load;
+        self.ms.plan += report.plan;
+        self.ms.compile_wait += report.compile_wait;
+        self.ms.evaluate.push(Milliseconds(report.evaluate));
+    }
+
+    pub fn write(&self, path: &Path) -> Result<(), Failure> {
+        let json = serde_json::to_string_pretty(self).map_err(io::Error::from);
+        json.and_then(|json| fs::write(path, json + "\n"))
+            .map_err(|error| Failure::File(path.to_owned(), error))
+    }
+}
+
+#[derive(Default)]
+pub struct Milliseconds(Duration);
+
+impl AddAssign<Duration> for Milliseconds {
+    fn add_assign(&mut self, time: Duration) {
+        self.0 += time;
+    }
+}
+
+impl Serialize for Milliseconds {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64(self.0.as_nanos() as f64 / 1e6)
+    }
+}
+
+/// Runs `work`, and adds the time that it takes to `clock`.
+pub fn timed<T>(clock: &mut Milliseconds, work: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    let result = work();
+    *clock += start.elapsed();
+    result
+}
