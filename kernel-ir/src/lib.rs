@@ -1,1 +1,51 @@
-//! Internal to corsac: the Kernel IR and its passes.
+//! The Kernel IR: a control-flow graph of kernels over managed variables.
+//!
+//! This is the waist of the engine. The planner writes it, and the runtime and both devices read it.
+//! The crate is internal to `corsac` and promises no stable API. It knows nothing of rules or of CUDA.
+//!
+//! A [`Program`] arrives with one kernel for each relational operator, and [`finish`] makes it runnable.
+
+mod bytecode;
+mod domain;
+mod passes;
+mod print;
+mod program;
+mod stages;
+#[cfg(test)]
+mod testing;
+mod verify;
+
+pub use bytecode::{BinaryOp, Origin, Pipeline, Register, Step, Translation};
+pub use domain::{DictionaryId, Domain};
+pub use program::{
+    Block, BlockId, Home, Index, Kernel, Log, Program, RelationId, Terminator, Variable, VariableId,
+    VariableKind, Version,
+};
+pub use stages::Stage;
+pub use verify::verify;
+
+/// Whether kernels are woven into pipelines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fusion {
+    /// Operators pass rows to each other in registers.
+    On,
+    /// Each operator is a kernel, and passes its rows on through device memory.
+    Off,
+}
+
+/// Fuses and schedules a program's kernels, and gives each variable its allocation and its release.
+pub fn finish(mut program: Program, fusion: Fusion) -> Program {
+    type Pass = fn(Program) -> Program;
+    let passes: [(&str, bool, Pass); 4] = [
+        ("fuse", fusion == Fusion::On, passes::fuse),
+        ("tidy", true, passes::tidy),
+        ("schedule", true, passes::schedule),
+        ("place_memory", true, passes::place_memory),
+    ];
+    debug_assert_eq!(verify(&program), Vec::<String>::new(), "as lowered:\n{program}");
+    for (name, _, pass) in passes.into_iter().filter(|(_, enabled, _)| *enabled) {
+        program = pass(program);
+        debug_assert_eq!(verify(&program), Vec::<String>::new(), "after {name}:\n{program}");
+    }
+    program
+}

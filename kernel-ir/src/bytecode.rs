@@ -1,0 +1,205 @@
+//! The one description of a pipeline that every device consumes.
+//!
+//! A pipeline takes each row of its source through a straight list of steps. A filter drops the row. An
+//! expansion replaces it by one row for each match, and the steps after it run once for each of those.
+//! Registers are written once, and hold 64-bit integers.
+
+use crate::{DictionaryId, Domain, VariableId, Version};
+
+/// A position in [`Pipeline::registers`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Register(pub usize);
+
+/// Names what a kernel was made from, for messages. Only the planner can read it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Origin(pub usize);
+
+/// A kernel that streams rows from a log into other logs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pipeline {
+    /// The log to scan and which of its rows, or `None` for one row with no columns.
+    pub source: Option<(VariableId, Version)>,
+    /// What happens to each row.
+    pub steps: Vec<Step>,
+    /// What each register can hold.
+    pub registers: Vec<Domain>,
+    /// What the pipeline was made from.
+    pub origin: Origin,
+}
+
+/// One instruction. `to` is the register that it writes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "each variant describes its fields")]
+pub enum Step {
+    /// Reads a column at the current row: that of the latest expansion, or else that of the source.
+    /// For an index, `column` counts the columns of its log.
+    Load { to: Register, from: VariableId, column: usize },
+    /// Sets a register to `value`.
+    Constant { to: Register, value: i64 },
+    /// Computes `left op right`.
+    Binary { to: Register, op: BinaryOp, left: Register, right: Register },
+    /// Turns 0 into 1 and 1 into 0.
+    Not { to: Register, from: Register },
+    /// Maps a value through a table.
+    Translate { to: Register, by: Translation, from: Register },
+    /// Tests whether a set holds `tuple`.
+    Contains { to: Register, set: VariableId, tuple: Vec<Register> },
+    /// Tests whether an index has a row with `key`.
+    Exists { to: Register, index: VariableId, version: Version, key: Vec<Register> },
+    /// Drops the row if `condition` is 0.
+    Filter { condition: Register },
+    /// Expands to the rows of an index that have `key`. With no key, this is a product.
+    Probe { index: VariableId, version: Version, key: Vec<Register> },
+    /// Expands to the rows of a sorted log from `first` up to, and not including, `end`.
+    Range { log: VariableId, first: Register, end: Register },
+    /// Appends `tuple` to a log. With a set, does so only if adding it to the set finds it new.
+    Emit { log: VariableId, set: Option<VariableId>, tuple: Vec<Register> },
+}
+
+/// An operation on two registers. Each is total, so that a step never fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BinaryOp {
+    /// Wraps.
+    Add,
+    /// Wraps.
+    Subtract,
+    /// Wraps.
+    Multiply,
+    /// Truncates toward zero and wraps. A zero divisor gives 0; the planner filters those rows out.
+    Divide,
+    /// Has the sign of the dividend. A zero divisor gives 0.
+    Remainder,
+    /// Gives 1 or 0, like all that follow.
+    Equal,
+    /// `!=`
+    NotEqual,
+    /// `<`
+    Less,
+    /// `<=`
+    LessOrEqual,
+    /// Both of two tests.
+    And,
+    /// Either of two tests.
+    Or,
+}
+
+/// A table that maps integers to integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Translation {
+    /// From a position in a dictionary to the value there.
+    Decode(DictionaryId),
+    /// From a value to its position in a dictionary, or to -1, which matches nothing.
+    Encode(DictionaryId),
+    /// From a string's code to its position among all strings in order.
+    Rank,
+}
+
+impl BinaryOp {
+    /// What every device must compute.
+    #[inline(always)]
+    pub fn apply(self, left: i64, right: i64) -> i64 {
+        match self {
+            Self::Add => left.wrapping_add(right),
+            Self::Subtract => left.wrapping_sub(right),
+            Self::Multiply => left.wrapping_mul(right),
+            Self::Divide | Self::Remainder if right == 0 => 0,
+            Self::Divide => left.wrapping_div(right),
+            Self::Remainder => left.wrapping_rem(right),
+            Self::Equal => (left == right).into(),
+            Self::NotEqual => (left != right).into(),
+            Self::Less => (left < right).into(),
+            Self::LessOrEqual => (left <= right).into(),
+            Self::And => left & right,
+            Self::Or => left | right,
+        }
+    }
+
+    /// What the result can be.
+    pub fn domain(self) -> Domain {
+        match self {
+            Self::Add | Self::Subtract | Self::Multiply | Self::Divide | Self::Remainder => Domain::FULL,
+            _ => Domain::BOOLEAN,
+        }
+    }
+}
+
+/// Splits a step, borrowed in either way, into the register it writes and the registers it reads.
+macro_rules! operands {
+    ($step:expr) => {
+        match $step {
+            Step::Load { to, .. } | Step::Constant { to, .. } => (Some(to), vec![]),
+            Step::Binary { to, left, right, .. } => (Some(to), vec![left, right]),
+            Step::Not { to, from } | Step::Translate { to, from, .. } => (Some(to), vec![from]),
+            Step::Contains { to, tuple: key, .. } | Step::Exists { to, key, .. } => {
+                (Some(to), Vec::from_iter(key))
+            }
+            Step::Filter { condition } => (None, vec![condition]),
+            Step::Range { first, end, .. } => (None, vec![first, end]),
+            Step::Probe { key, .. } | Step::Emit { tuple: key, .. } => (None, Vec::from_iter(key)),
+        }
+    };
+}
+
+impl Step {
+    /// The register that the step writes. A step that has one does nothing else.
+    pub fn output(&self) -> Option<Register> {
+        operands!(self).0.copied()
+    }
+
+    /// The registers that the step reads.
+    pub fn inputs(&self) -> impl Iterator<Item = Register> {
+        operands!(self).1.into_iter().copied()
+    }
+
+    /// Replaces every register, the one written included.
+    pub(crate) fn rename(&mut self, mut rename: impl FnMut(Register) -> Register) {
+        let (output, inputs) = operands!(self);
+        for register in inputs.into_iter().chain(output) {
+            *register = rename(*register);
+        }
+    }
+
+    /// Whether the step can turn one row into many.
+    pub fn expands(&self) -> bool {
+        matches!(self, Self::Probe { .. } | Self::Range { .. })
+    }
+}
+
+impl Pipeline {
+    /// The most stages that a pipeline may have: one for its source and one for each expansion.
+    pub const MAX_STAGES: usize = 5;
+    /// The most emits that a pipeline may have. Each stages its rows in shared memory.
+    pub const MAX_EMITS: usize = 8;
+
+    /// A pipeline with no steps yet.
+    pub fn new(source: Option<(VariableId, Version)>, origin: Origin) -> Self {
+        Self { source, steps: Vec::new(), registers: Vec::new(), origin }
+    }
+
+    /// Appends a step that writes a new register, and returns that register.
+    pub fn compute(&mut self, domain: Domain, step: impl FnOnce(Register) -> Step) -> Register {
+        let register = Register(self.registers.len());
+        self.registers.push(domain);
+        self.steps.push(step(register));
+        register
+    }
+
+    /// The log and the set of each emit, in order.
+    pub fn emits(&self) -> impl Iterator<Item = (VariableId, Option<VariableId>)> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Emit { log, set, .. } => Some((*log, *set)),
+            _ => None,
+        })
+    }
+
+    /// Whether there are few enough stages and emits for a device to run it.
+    pub(crate) fn within_limits(&self) -> bool {
+        self.steps.iter().filter(|step| step.expands()).count() < Self::MAX_STAGES
+            && self.emits().count() <= Self::MAX_EMITS
+    }
+
+    /// What a register can hold.
+    pub fn domain(&self, register: Register) -> Domain {
+        self.registers[register.0]
+    }
+}

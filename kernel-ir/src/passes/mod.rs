@@ -1,0 +1,11 @@
+//! The passes, in the order that [`crate::finish`] runs them.
+
+mod fuse;
+mod place_memory;
+mod schedule;
+mod tidy;
+
+pub(crate) use fuse::fuse;
+pub(crate) use place_memory::place_memory;
+pub(crate) use schedule::schedule;
+pub(crate) use tidy::tidy;
