@@ -1,0 +1,115 @@
+//! Decides which uses of a name in a rule are the same variable.
+//!
+//! The body is a scope, which includes the heads, and so is each negation and each branch of a disjunction. A name
+//! belongs to the outermost scope that uses it directly or in two of its members:
+//!
+//! ```text
+//! p(x) <- a(x), !b(x, z).                       z belongs to the negation
+//! p(x) <- a(x), !b(x, z) ; c(x), !d(x, z).      two variables: the body has only one member, the disjunction
+//! p(x) <- a(x), !b(x, z), !d(x, z).             z belongs to the body, where nothing binds it
+//! ```
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use crate::VariableId;
+use crate::source::Span;
+use crate::syntax::ast::{Formula, Name, Rule, WILDCARD};
+
+/// A rule with its variables told apart.
+pub struct ScopedRule<'a> {
+    pub syntax: &'a Rule<'a>,
+    /// Indexed by [`VariableId`], in order of first use.
+    pub variables: Vec<ScopedVariable<'a>>,
+    /// The variable of each use.
+    uses: HashMap<Span, VariableId>,
+}
+
+pub struct ScopedVariable<'a> {
+    pub first_use: Name<'a>,
+    pub use_count: usize,
+    /// The number of scopes around its own.
+    pub depth: usize,
+}
+
+impl<'a> ScopedRule<'a> {
+    pub fn resolve(syntax: &'a Rule<'a>) -> Self {
+        let mut resolver = Resolver {
+            rule: ScopedRule { syntax, variables: Vec::new(), uses: HashMap::new() },
+            visible: IndexMap::new(),
+        };
+        let mut in_heads = Vec::new();
+        syntax.heads.iter().for_each(|head| head.for_each_variable(&mut |name| in_heads.push(name)));
+        resolver.scope(&in_heads, &syntax.body, 0);
+        resolver.rule
+    }
+
+    /// The variable that is used at `span`.
+    pub fn variable(&self, span: Span) -> VariableId {
+        self.uses[&span]
+    }
+}
+
+struct Resolver<'a> {
+    rule: ScopedRule<'a>,
+    /// The names that the open scopes own, outermost first.
+    visible: IndexMap<&'a str, Owned>,
+}
+
+#[derive(Clone, Copy)]
+struct Owned {
+    depth: usize,
+    /// Given at the first use.
+    id: Option<VariableId>,
+}
+
+impl<'a> Resolver<'a> {
+    fn scope(&mut self, in_heads: &[Name<'a>], members: &[Formula<'a>], depth: usize) {
+        let outer = self.visible.len();
+        for name in in_heads.iter().map(|name| name.text).chain(claimed_names(members)) {
+            self.visible.entry(name).or_insert(Owned { depth, id: None });
+        }
+        in_heads.iter().for_each(|&name| self.record(name, depth));
+        for member in members {
+            match member {
+                Formula::Not(body) => self.scope(&[], body, depth + 1),
+                Formula::Or(branches) => {
+                    branches.iter().for_each(|branch| self.scope(&[], branch, depth + 1))
+                }
+                leaf => leaf.for_each_variable(&mut |name| self.record(name, depth)),
+            }
+        }
+        self.visible.truncate(outer);
+    }
+
+    fn record(&mut self, name: Name<'a>, depth: usize) {
+        let ScopedRule { variables, uses, .. } = &mut self.rule;
+        // The middle of a chain `a < b < c` is one use, although it is in two comparisons.
+        uses.entry(name.span).or_insert_with(|| {
+            let fresh = &mut Owned { depth, id: None };
+            let owned = if name.text == WILDCARD { fresh } else { &mut self.visible[name.text] };
+            let id = *owned.id.get_or_insert_with(|| {
+                variables.push(ScopedVariable { first_use: name, use_count: 0, depth: owned.depth });
+                VariableId(variables.len() - 1)
+            });
+            variables[id.0].use_count += 1;
+            id
+        });
+    }
+}
+
+/// The names that a conjunction uses directly or in two of its members.
+fn claimed_names<'a>(members: &[Formula<'a>]) -> Vec<&'a str> {
+    let mut first_member = HashMap::new();
+    let mut claimed = Vec::new();
+    for (index, member) in members.iter().enumerate() {
+        let direct = !matches!(member, Formula::Not(_) | Formula::Or(_));
+        member.for_each_variable(&mut |name| {
+            if direct || *first_member.entry(name.text).or_insert(index) != index {
+                claimed.push(name.text);
+            }
+        });
+    }
+    claimed
+}
