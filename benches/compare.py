@@ -1,0 +1,103 @@
+#!/usr/bin/env python3
+"""Runs whole programs beside their peers, checks every answer, and prints the tables of docs/performance.md.
+
+A table is made for each list that is given:
+
+    benches/compare.py --corsac target/release/corsac --programs PROGRAMS --data DATA \\
+        --answers tc sg --baseline ./closure --gpu-tc fe_sphere usroads --scattered fe_sphere
+
+DATA/expected.tsv has a header and the columns `program` (PROGRAMS/NAME.logic), `input` (under DATA: an edge
+list for the predicate `edge`, or a folder for -F), `predicate`, `measure` (`rows`, or `value` for a predicate
+with one row) and `expected`. A graph is named by its file's name without the extension.
+
+Tables go to standard output and faults to standard error. The status is 1 if an answer was wrong or a run
+failed; the other rows are still made.
+"""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from comparison import hardware, tables
+from comparison.engines import Corsac, Peer
+from comparison.jobs import Suite
+from comparison.report import Report
+
+
+def arguments() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+
+    group = parser.add_argument_group("what to run")
+    group.add_argument("--corsac", type=Path, required=True, metavar="BINARY")
+    group.add_argument("--programs", type=Path, required=True, metavar="DIR")
+    group.add_argument("--data", type=Path, required=True, metavar="DIR")
+    group.add_argument(
+        "--baseline",
+        type=Path,
+        metavar="BINARY",
+        help="hand-written CUDA, run as `BINARY EDGES METHOD` for tc:bits, sg:bits and tc:hash;\n"
+        "it prints EDGES<TAB>METHOD<TAB>N pairs<TAB>T ms",
+    )
+    group.add_argument("--ascent", type=Path, metavar="BINARY", help="a release build of benches/ascent")
+
+    group = parser.add_argument_group("tables")
+    for flag, metavar, text in [
+        ("--answers", "PROGRAM", "each expected answer of these programs, on --device"),
+        ("--gpu-tc", "GRAPH", "transitive closure on the GPU, beside the baseline's bit matrix"),
+        ("--gpu-sg", "GRAPH", "same generation, likewise"),
+        ("--scattered", "GRAPH", "closure with 64-bit ids and no bit sets, beside the baseline's hash set"),
+        ("--cpu", "GRAPH", "closure on the CPU, beside Ascent"),
+    ]:
+        group.add_argument(flag, nargs="+", default=[], metavar=metavar, help=text)
+
+    group = parser.add_argument_group("how to run")
+    group.add_argument("--device", choices=["gpu", "cpu"], default="gpu", help="for --answers (default: gpu)")
+    group.add_argument("--inputs", nargs="+", default=[], metavar="NAME", help="limits --answers to these")
+    group.add_argument("--repeat", type=int, default=4, help="evaluations, the first not timed (default: 4)")
+    group.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="(default: all)")
+    group.add_argument("--timeout", type=float, default=300, help="seconds for one run (default: 300)")
+    group.add_argument("--seed", type=int, default=1, help="for --scattered (default: 1)")
+    return parser
+
+
+def main() -> int:
+    parser = arguments()
+    args = parser.parse_args()
+    if args.repeat < 2:
+        parser.error("--repeat must be at least 2, since the first evaluation is not timed")
+    if not (args.answers or args.gpu_tc or args.gpu_sg or args.scattered or args.cpu):
+        parser.error("name at least one table")
+    try:
+        suite = Suite.read(args.programs, args.data)
+        answers = suite.select(args.answers, args.inputs)
+        gpu_tc = suite.on_graphs("tc", args.gpu_tc)
+        gpu_sg = suite.on_graphs("sg", args.gpu_sg)
+        scattered = suite.on_graphs("tc", args.scattered)
+        cpu = suite.on_graphs("tc", args.cpu)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+
+    corsac = Corsac(args.corsac, args.repeat, args.threads, args.timeout)
+    baseline = Peer(args.baseline, args.threads, args.timeout) if args.baseline else None
+    ascent = Peer(args.ascent, args.threads, args.timeout) if args.ascent else None
+    report = Report()
+    report.paragraph(
+        f"GPU: {hardware.gpu()}. CPU: {hardware.cpu()}, {args.threads} cores. Corsac's times are the median "
+        f"`evaluate` of {args.repeat - 1} after a first, with `--compile wait`."
+    )
+    if answers:
+        tables.answers(report, corsac, answers, args.device)
+    if gpu_tc:
+        tables.gpu(report, corsac, baseline, gpu_tc, "Transitive closure on the GPU")
+    if gpu_sg:
+        tables.gpu(report, corsac, baseline, gpu_sg, "Same generation on the GPU")
+    if scattered:
+        tables.scattered(report, corsac, baseline, scattered, args.seed)
+    if cpu:
+        tables.cpu(report, corsac, ascent, cpu)
+    return 1 if report.faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
