@@ -92,6 +92,8 @@ pub enum Mistake {
 pub enum Limit {
     #[error("brackets are nested more than {MAX_BRACKETS} deep")]
     Brackets,
+    #[error("brackets are nested too deep for this thread's stack")]
+    Stack,
     #[error("operators are nested or chained more than {MAX_DEPTH} deep")]
     Depth,
     #[error("this atom has more than {MAX_ARITY} arguments")]
@@ -107,7 +109,7 @@ impl Mistake {
     pub fn help(&self) -> String {
         match self {
             Self::Unsupported(feature) => feature.help().into(),
-            Self::TooLarge(Limit::Brackets | Limit::Depth) => {
+            Self::TooLarge(Limit::Brackets | Limit::Stack | Limit::Depth) => {
                 "give a part its own variable or its own predicate".into()
             }
             Self::TooLarge(Limit::Arity) => "split the predicate into several that share a key".into(),
@@ -123,7 +125,7 @@ impl Mistake {
             Self::ValueAsFormula => "write `p()` for an atom with no arguments, or compare the value".into(),
             Self::FormulaAsValue => "put the formula in the body, and use one of its variables here".into(),
             Self::LateEquality => "write separate comparisons, joined by `,`".into(),
-            Self::BadHead(_) => "a head is one or more predicates' atoms; conditions go after `<-`".into(),
+            Self::BadHead(_) => "write only atoms such as `p(x)` here, and put conditions after `<-`".into(),
             Self::BuiltInArity { usage, .. } => format!("write it like `{usage}`"),
             Self::UnknownWidth => "write one of those widths, as in `int[32](x)`, or plain `int(x)`".into(),
             Self::DivisionByZero => "this never has a value; change the divisor".into(),

@@ -32,31 +32,26 @@ impl<'a> Splitter<'a> {
     fn clause(&mut self) -> usize {
         let (mut brackets, mut braces) = (0_usize, 0_usize);
         loop {
-            let mut last = false;
+            let start = self.at;
+            match self.rest() {
+                [b'(' | b'[', ..] if brackets == MAX_BRACKETS => {
+                    self.refuse(Mistake::TooLarge(Limit::Brackets), 1)
+                }
+                [b'(' | b'[', ..] => brackets += 1,
+                [b')' | b']', ..] => brackets = brackets.saturating_sub(1),
+                [b'{', ..] => braces += 1,
+                [b'}', ..] => braces = braces.saturating_sub(1),
+                _ => {}
+            }
             match self.rest() {
                 [b'"', b'"', b'"', ..] => self.long_string(),
-                [b'"', ..] => {
-                    last = !self.short_string() && self.text[..self.at].trim_ascii_end().ends_with(b".")
-                }
-                rest => {
-                    match rest {
-                        [b'(' | b'[', ..] => brackets += 1,
-                        [b')' | b']', ..] => brackets = brackets.saturating_sub(1),
-                        [b'{', ..] => braces += 1,
-                        [b'}', ..] => braces = braces.saturating_sub(1),
-                        [b'.', b'0'..=b'9', ..] => {}
-                        // The clauses inside a module's braces belong to the module.
-                        [b'.', ..] => last = braces == 0,
-                        _ => {}
-                    }
-                    if brackets > MAX_BRACKETS {
-                        self.refuse(Mistake::TooLarge(Limit::Brackets), 1);
-                    }
-                    self.at += 1;
-                }
+                [b'"', ..] => self.short_string(),
+                [b'.', b'0'..=b'9', ..] => self.at += 2,
+                _ => self.at += 1,
             }
             let end = self.at;
-            if last {
+            // An unclosed string may have swallowed the period. Those inside braces belong to a module.
+            if braces == 0 && self.text[start..end].trim_ascii_end().ends_with(b".") {
                 return end;
             }
             self.skip_blanks();
@@ -96,21 +91,19 @@ impl<'a> Splitter<'a> {
         self.at += self.rest().iter().take_while(|&&byte| byte != b'\n').count();
     }
 
-    /// Moves past a string, or to the end of the line if it is not closed. Returns whether it is.
-    fn short_string(&mut self) -> bool {
+    /// Moves past a string, or to the end of the line if it is not closed.
+    fn short_string(&mut self) {
         let mut rest = &self.rest()[1..];
-        loop {
+        while !rest.starts_with(b"\"") {
             rest = match rest {
-                [b'"', rest @ ..] => break self.at = self.text.len() - rest.len(),
                 [] | [b'\n', ..] | [b'\\', b'\n', ..] => {
                     self.refuse(Mistake::Unclosed { what: "string", closer: "`\"` on the same line" }, 1);
-                    self.skip_line();
-                    return false;
+                    return self.skip_line();
                 }
-                [b'\\', _, rest @ ..] | [_, rest @ ..] => rest,
+                [b'\\', _, tail @ ..] | [_, tail @ ..] => tail,
             };
         }
-        true
+        self.at = self.text.len() - rest.len() + 1;
     }
 
     fn long_string(&mut self) {

@@ -4,7 +4,7 @@ use pest::error::{Error, ErrorVariant, InputLocation};
 
 use super::is_word_character;
 use super::tree::Rule;
-use crate::diagnostics::{Fault, Feature, Mistake};
+use crate::diagnostics::{Fault, Feature, Limit, Mistake};
 use crate::source::Span;
 
 /// What the parser was looking for.
@@ -23,8 +23,10 @@ enum Goal {
 pub fn explain(text: &str, clause: Span, error: &Error<Rule>) -> Fault {
     let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
     let goal = match &error.variant {
-        ErrorVariant::ParsingError { positives, .. } if at > 0 => Goal::of(positives),
-        _ => Goal::Clause,
+        ErrorVariant::ParsingError { .. } if at == 0 => Goal::Clause,
+        ErrorVariant::ParsingError { positives, .. } => Goal::of(positives),
+        // The parser gives up by itself on a thread whose stack is unusually small.
+        ErrorVariant::CustomError { .. } => return Mistake::TooLarge(Limit::Stack).at(clause),
     };
     let (before, rest) = text.split_at(at);
     let token = first_token(rest);
@@ -43,7 +45,7 @@ pub fn explain(text: &str, clause: Span, error: &Error<Rule>) -> Fault {
 impl Goal {
     fn of(attempts: &[Rule]) -> Goal {
         let tried = |rules: &[Rule]| rules.iter().any(|rule| attempts.contains(rule));
-        if tried(&[Rule::formula, Rule::conjunction, Rule::unit, Rule::chain]) {
+        if tried(&[Rule::formula, Rule::conjunction, Rule::unit, Rule::not]) {
             Goal::Formula
         } else if tried(&[Rule::sum, Rule::product, Rule::factor, Rule::reference]) {
             Goal::Value

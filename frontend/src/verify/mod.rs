@@ -10,6 +10,9 @@
 //! 7. Each predicate with a rule is in one stratum, which lists just the rules of its members and says truly
 //!    whether it is recursive. A rule reads no later stratum, and negates only earlier ones.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeSet;
 use std::fmt::Display;
 

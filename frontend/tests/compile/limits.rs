@@ -1,0 +1,104 @@
+//! Programs at the stated limits compile on an ordinary thread, and larger ones are refused. The sizes are such
+//! that quadratic or exponential work would not finish.
+
+use corsac_frontend::Literal;
+use itertools::Itertools;
+
+use crate::{accept, refuse};
+
+#[track_caller]
+fn check_limit(limit: usize, message: &str, program: impl Fn(usize) -> String) {
+    assert!(!accept(&program(limit)).to_string().is_empty());
+    for size in [limit + 1, 50_000] {
+        let errors = refuse(&program(size));
+        assert!(errors.contains(message) && errors.len() < 1000, "{errors}");
+    }
+}
+
+#[test]
+fn brackets() {
+    let message = "nested more than 100 deep";
+    check_limit(100, message, |n| format!("p(x) <- {}x = 1{}.", "(".repeat(n), ")".repeat(n)));
+    check_limit(100, message, |n| format!("p(x) <- x = {}1{}.", "int:mod[".repeat(n), ", 2]".repeat(n)));
+    check_limit(100, message, |n| {
+        format!("p(x) <- x = 1, {}x = 2{}.", "!(x = 3 ; ".repeat(n), ")".repeat(n))
+    });
+}
+
+#[test]
+fn unclosed_brackets_are_not_parsed_twice() {
+    for open in ["(", "p(", "f[", "(1 + ", "!(a ; "] {
+        assert!(refuse(&format!("p(x) <- {}.", open.repeat(100))).contains("found `.`"));
+    }
+}
+
+#[test]
+fn depth() {
+    let message = "more than 200 deep";
+    check_limit(200, message, |n| format!("p(x) <- x = 1{}.", " + 1".repeat(n)));
+    check_limit(200, message, |n| format!("p(x) <- y = 1, x = {}y.", "-".repeat(n)));
+    check_limit(200, message, |n| format!("q(). p() <- {}q().", "!".repeat(n)));
+}
+
+#[test]
+fn arity() {
+    check_limit(500, "more than 500 arguments", |n| format!("p({}).", (0..n).format(", ")));
+}
+
+#[test]
+fn rule_size() {
+    // Written backwards, so that each pass over the body binds only one variable.
+    let chain = |n: usize| (0..n - 2).map(|i| format!("x{i} = x{} + 1", i + 1)).join(", ");
+    check_limit(1000, "more than 1000 atoms", |n| format!("p(x0) <- {}, x{} = 0.", chain(n), n - 2));
+}
+
+#[test]
+fn name_length() {
+    check_limit(200, "longer than 200 characters", |n| format!("{}().", "é".repeat(n)));
+}
+
+#[test]
+fn disjunctions_are_not_multiplied_out() {
+    let body = (0..40).map(|i| format!("(e(x{i}, x{0}) ; e(x{0}, x{i}))", i + 1)).join(", ");
+    let program = accept(&format!("e(1, 2). p(x0, x40) <- {body}."));
+    let [rule] = &program.rules[..] else { panic!("one rule") };
+    assert_eq!(rule.body.iter().filter(|literal| matches!(literal, Literal::Or(_))).count(), 40);
+}
+
+#[test]
+fn nested_disjunctions_that_wait_for_their_surroundings() {
+    // Each level is tried before and after the equation that follows it.
+    let nest = |innermost: &str| {
+        (0..90).rev().fold(innermost.to_owned(), |inner, i| format!("({inner} ; x{i} > 0), x{i} = {i}"))
+    };
+    let sum = (0..90).map(|i| format!("x{i}")).join(" + ");
+    assert_eq!(accept(&format!("p() <- {}.", nest(&format!("{sum} > 0")))).rules.len(), 1);
+    assert!(refuse(&format!("p() <- {}.", nest(&format!("{sum} > y")))).contains("`y` is not bound"));
+}
+
+#[test]
+fn many_facts_on_one_line() {
+    let text = (0..500_000).map(|i| format!("e({i}, \"s{}\").", i % 1000)).join(" ");
+    assert_eq!(accept(&text).predicates[0].facts.len(), 500_000);
+}
+
+#[test]
+fn a_long_chain_of_rules_on_one_line() {
+    let chain = (0..10_000).map(|i| format!("p{i}(x) <- p{}(x).", i + 1)).join(" ");
+    let program = accept(&format!("{chain} p10000(1)."));
+    assert_eq!(program.strata.len(), 10_000);
+    assert_eq!(program.rules[9_999].place.column, chain.rfind("p9999(x) <-").unwrap() + 1);
+    assert!(refuse(&format!("{chain} p10000(1) <- !p0(1).")).contains("`p9999`, which reads `p10000`"));
+}
+
+#[test]
+fn errors_beyond_the_first_five_hundred_are_counted() {
+    let no_periods = (0..50_000).map(|i| format!("e({i})")).join("\n");
+    let undefined = (0..50_000).map(|i| format!("p{i}(x) <- q{i}(x).")).join(" ");
+    for text in [no_periods, undefined] {
+        let errors = refuse(&text);
+        assert_eq!(errors.matches(": error: ").count(), 500);
+        assert!(errors.ends_with("and 49500 more; only the first 500 errors are shown"));
+        assert!(errors.len() < 500 * 1000);
+    }
+}
