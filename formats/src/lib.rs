@@ -9,6 +9,7 @@
 
 mod batch;
 mod column;
+mod doubt;
 mod error;
 mod format;
 mod input;

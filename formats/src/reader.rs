@@ -1,10 +1,9 @@
 //! Decides which records of a file are rows, and gathers those into batches.
 //!
-//! A record is skipped as a blank or a comment only if it cannot be a row. Columns of strings leave three
+//! A record is skipped as a blank or a comment only if it cannot be a row. Columns of strings leave two
 //! cases that no rule can settle:
 //!
 //! - A first line that names the columns is a header, and the caller gets a warning.
-//! - A first row that starts like a comment is a row, and the caller gets a warning.
 //! - With one column and no quotes, a blank line is the only way to spell the empty string. It is a row,
 //!   except among the blank lines after the last row. Ascending rows never put it there.
 
@@ -15,17 +14,17 @@ use arrow_array::RecordBatch;
 use crate::column::{Builder, header_order};
 use crate::error::excerpt;
 use crate::record::Records;
-use crate::{Column, Error, Fault, Format, Type, to_batch};
+use crate::{Column, Error, Fault, Format, Type, doubt, to_batch};
 
 const BATCH_ROWS: usize = 1 << 16;
 
 /// The rows of a file, in batches. It ends after the first error.
 pub struct Reader {
     records: Records,
-    format: Format,
     columns: Vec<Column>,
     /// The column that each cell of a record belongs to. Only a header changes it.
     order: Vec<usize>,
+    has_header: bool,
     progress: Progress,
     /// Whether a blank line has been passed that is the empty string if a row follows.
     held_blank: bool,
@@ -35,9 +34,8 @@ pub struct Reader {
     rows: usize,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Progress {
-    BeforeHeader,
     BeforeRows,
     AmongRows,
     Done,
@@ -46,13 +44,12 @@ enum Progress {
 impl Reader {
     /// Opens a file in the format that its name stands for.
     pub fn open(path: &Path, columns: &[Column]) -> Result<Self, Error> {
-        let format = Format::for_reading(path)?;
         Ok(Self {
-            records: Records::open(path, format)?,
-            format,
+            records: Records::open(path, Format::for_reading(path)?)?,
             columns: columns.to_vec(),
             order: (0..columns.len()).collect(),
-            progress: Progress::BeforeHeader,
+            has_header: false,
+            progress: Progress::BeforeRows,
             held_blank: false,
             warnings: Vec::new(),
             builders: columns.iter().map(Builder::new).collect(),
@@ -103,32 +100,34 @@ impl Reader {
     }
 
     fn take_record(&mut self) -> Result<(), Fault> {
-        let line = self.records.line();
-        if line.is_empty() {
-            self.held_blank = self.format.separator() == b'\t' && self.could_be_row();
+        if self.records.line().is_empty() {
+            self.held_blank = self.records.format().separator() == b'\t' && self.could_be_row();
             return Ok(());
         }
         let is_blank = self.records.cells().all(|cell| cell.trim_ascii().is_empty());
-        let is_comment = self.progress < Progress::AmongRows
-            && matches!(line[0], b'#' | b'%')
-            && self.records.is_one_line();
+        let is_comment = self.progress == Progress::BeforeRows && self.records.looks_like_comment();
         if (is_blank || is_comment) && !self.could_be_row() {
             return Ok(());
         }
-        if self.progress == Progress::BeforeHeader && self.take_header() {
+        if self.could_be_header() && self.take_header() {
             return Ok(());
-        }
-        if is_comment {
-            self.warn("a row", "if it is a comment, delete it");
         }
         self.push_held_blank()?;
         self.push_record().map_err(|fault| self.suggest_header(fault))?;
+        let advice = match self.progress {
+            Progress::BeforeRows => doubt::about_first_row(&self.records, &self.columns, &self.order),
+            _ if self.has_header => None,
+            _ => doubt::about_later_row(&self.records, &self.columns),
+        };
+        if let Some(advice) = advice {
+            self.warn("a row", advice);
+        }
         self.progress = Progress::AmongRows;
         Ok(())
     }
 
     fn take_end(&mut self) -> Result<(), Fault> {
-        if self.progress < Progress::AmongRows {
+        if self.progress == Progress::BeforeRows {
             self.push_held_blank()?;
         }
         self.progress = Progress::Done;
@@ -141,18 +140,22 @@ impl Reader {
             && cells.zip(&self.order).all(|(cell, &at)| self.columns[at].resembles(cell))
     }
 
+    fn could_be_header(&self) -> bool {
+        self.progress == Progress::BeforeRows && !self.has_header
+    }
+
     fn take_header(&mut self) -> bool {
         let Some(order) = header_order(&self.columns, self.records.cells()) else {
             return false;
         };
         if self.could_be_row() {
-            if self.held_blank || !self.format.prefers_header() {
+            if self.held_blank || !self.records.format().prefers_header() {
                 return false;
             }
             self.warn("a header", "if it is a row, write a header above it");
         }
         self.order = order;
-        self.progress = Progress::BeforeRows;
+        self.has_header = true;
         true
     }
 
@@ -177,7 +180,7 @@ impl Reader {
                 return Err(Fault::NotTheEmptyTuple(excerpt(line)));
             }
         } else if found != expected {
-            let remedy = width_remedy(self.format, expected, found);
+            let remedy = width_remedy(self.records.format(), expected, found);
             return Err(Fault::Width { expected, found, row: excerpt(line), remedy });
         }
         for (at, (cell, &column)) in cells.zip(&self.order).enumerate() {
@@ -199,7 +202,7 @@ impl Reader {
                 .cells()
                 .all(|cell| cell.trim_ascii().first().is_some_and(u8::is_ascii_alphabetic));
         match self.columns.iter().map(|column| column.name.as_deref()).collect::<Option<Vec<_>>>() {
-            Some(names) if is_words && self.progress == Progress::BeforeHeader => {
+            Some(names) if is_words && self.could_be_header() => {
                 Fault::InFirstRow { fault: Box::new(fault), names: names.join(", ") }
             }
             _ => fault,

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use crate::input::{self, Input};
 use crate::{Error, Fault, Format, integer};
 
+const SPREADSHEET_ERRORS: [&str; 7] = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+
 /// A cursor over the records of a file. A record is one line, unless a quoted value holds line breaks.
 pub(crate) struct Records {
     path: PathBuf,
@@ -85,8 +87,20 @@ impl Records {
         &self.raw[..last.map_or(0, |last| last + 1)]
     }
 
-    pub(crate) fn is_one_line(&self) -> bool {
-        self.first_line == self.lines_read
+    /// Whether the current record is a single line that starts with `#` or `%`, and not with what a
+    /// spreadsheet writes for a formula that failed.
+    pub(crate) fn looks_like_comment(&self) -> bool {
+        matches!(self.line(), [b'#' | b'%', ..])
+            && self.first_line == self.lines_read
+            && !SPREADSHEET_ERRORS.iter().any(|error| self.line().starts_with(error.as_bytes()))
+    }
+
+    pub(crate) fn format(&self) -> Format {
+        self.format
+    }
+
+    pub(crate) fn line_number(&self) -> u64 {
+        self.first_line
     }
 
     pub(crate) fn cells(&self) -> impl ExactSizeIterator<Item = &[u8]> {

@@ -91,7 +91,7 @@ fn gzip_is_read_to_its_true_end() {
 
 #[test]
 fn each_format_has_its_own_quoting() {
-    check("l.tsv", "\"a\"\tb\\tc\\n\\r\\\\\\d\\\n", &lane(), &[["\"a\"", "b\tc\n\r\\\\d\\"]]);
+    check("l.facts", "\"a\"\tb\\tc\\n\\r\\\\\\d\\\n", &lane(), &[["\"a\"", "b\tc\n\r\\\\d\\"]]);
     check("l.csv", "\"a,\"\"b\"\"\r\n\nc\",5\" \\t\n", &lane(), &[["a,\"b\"\r\n\nc", "5\" \\t"]]);
     check("l.tbl", "\"a\\t||\n", &lane(), &[["\"a\\t", ""]]);
 }
@@ -126,6 +126,18 @@ fn a_guess_about_the_first_line_comes_with_a_warning() {
 }
 
 #[test]
+fn a_quirk_that_strings_would_hide_comes_with_a_warning() {
+    for (name, contents, expected) in [
+        ("l.csv", "Lanes,\n\nfrom,to\na,b\n", "l.csv:3: took \"from,to\" for a row; if it is the header"),
+        ("l.csv", "a, b\nc, d\n", "its spaces are part of the values"),
+        ("l.tsv", "\"a\"\t\"b\"\n", "its quotes are part of the values"),
+    ] {
+        let (_, warnings) = read(name, contents, &lane()).unwrap();
+        assert!(matches!(&warnings[..], [one] if one.contains(expected)), "{warnings:?}");
+    }
+}
+
+#[test]
 fn a_bad_row_is_named_by_line_column_and_value() {
     check_error("e.tsv", "1\t2\r\n\r\n3\t4x\r\n", &edge(), "e.tsv:3: column 2 (y): \"4x\" is not an integer");
     check_error("e.csv", "1,2\n,4\n", &edge(), "e.csv:2: column 1 (x): the cell is empty");
@@ -134,6 +146,7 @@ fn a_bad_row_is_named_by_line_column_and_value() {
     check_error("e.tsv", "1 2\n", &edge(), "found 1 in \"1 2\"; separate them with tabs");
     check_error("e.tsv", "1\t2\n# late\n", &edge(), "e.tsv:2: expected 2 columns");
     check_error("e.csv", "src,dst\n", &edge(), "delete it or name the columns x, y");
+    check_error("e.tsv", "#N/A\t2\n", &edge(), "e.tsv:1: column 1 (x): \"#N/A\"");
     check_error("n.tsv", "#tag\t1x\n", &[string("tag"), int("n")], "n.tsv:1: column 2 (n)");
     let byte = [Column { name: None, ty: Type::Int(0..=255) }];
     check_error("b.tsv", "255\n256\n", &byte, "b.tsv:2: column 1: \"256\" is outside 0 to 255");

@@ -49,7 +49,7 @@ pub fn ignore_closed_pipe(outcome: Result<(), Failure>) -> Result<(), Failure> {
 
 fn show_library_error(error: &corsac::Error, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     match error.kind() {
-        // Each mistake in a program has a heading of its own.
+        // Each mistake in a program comes with its own place and `error:`.
         ErrorKind::Program => write!(f, "{error}"),
         _ => write!(f, "error: {error}"),
     }

@@ -74,8 +74,6 @@ pub(super) fn no_input(predicate: Predicate<'_>, folders: &[PathBuf]) -> Warning
     let (name, place) = (predicate.name(), &predicate.core().place);
     let detail = if folders.is_empty() {
         "no input was given for it".to_owned()
-    } else if !predicate.core().declared {
-        "files are looked for only for declared predicates".to_owned()
     } else {
         let paths = folders.iter().cartesian_product(INPUT_EXTENSIONS);
         let paths = paths.map(|(folder, extension)| folder.join(format!("{name}.{extension}")));
