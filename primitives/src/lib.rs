@@ -1,1 +1,27 @@
-//! Internal to corsac: kernels and data structures on CUDA and on the CPU.
+//! Each kind of kernel and data structure, on each device, behind the [`Device`] trait.
+//!
+//! The data structures ([`Log`], [`Set`], [`Index`]) and the operators in [`sorting`] are written once, on
+//! the trait. [`cpu`] and [`cuda`] implement it, with the same layouts and the same algorithms.
+//!
+//! The crate is internal to `corsac` and promises no stable API. It knows nothing of rules or plans.
+
+mod column;
+pub mod cpu;
+pub mod cuda;
+mod device;
+mod error;
+mod index;
+mod launch;
+mod log;
+mod memory;
+mod set;
+pub mod sorting;
+
+pub use column::{Column, Slice};
+pub use device::{Device, Field, Profile, Settings, Ties, Transfer};
+pub use error::{Error, Result};
+pub use index::{Index, Run};
+pub use launch::{Binding, Crew, Executable, Launch, Outcome, Sink, Work};
+pub use log::{Chunk, Log};
+pub use memory::{Buffer, Fill, Ledger};
+pub use set::{Set, SetKind};

@@ -1,0 +1,240 @@
+//! The three kinds of set, and the sinks that append through them. [`SetKind`] gives the layouts.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use super::Cpu;
+use super::batch::{Tuples, select};
+use super::view::{Rows, View, hash, mix, words};
+use crate::device::low_bits;
+use crate::set::ROW_BITS;
+use crate::{Log, Set, SetKind, Sink};
+
+/// In place of a row number: the row is still being written.
+const BUSY: u64 = 1;
+const FIRST_ROW: u64 = 2;
+
+/// The slots to try for a hash, in order. No table is ever full, so a search ends at an empty one.
+pub(super) fn probes(hash: u64, bits: u32) -> impl Iterator<Item = usize> {
+    let (home, mask) = ((hash >> (u64::BITS - bits)) as usize, (1 << bits) - 1);
+    (0..=mask).map(move |step| (home + step) & mask)
+}
+
+pub(super) fn tag(hash: u64) -> u64 {
+    hash << ROW_BITS
+}
+
+/// What an entry holds under its tag, if that is the tag of `hash`.
+pub(super) fn row_part(entry: u64, hash: u64) -> Option<u64> {
+    (entry & !low_bits(ROW_BITS) == tag(hash)).then_some(entry & low_bits(ROW_BITS))
+}
+
+/// A set, with its memory resolved.
+#[derive(Clone, Copy)]
+struct Table<'a> {
+    kind: SetKind,
+    words: &'a [AtomicU64],
+    bits: u32,
+}
+
+/// What came of looking for a wide tuple.
+enum Found {
+    Present,
+    /// The slot where it would go.
+    Vacant(usize),
+    /// A row with its tag is being written, and may be the same tuple.
+    Undecided,
+}
+
+impl<'a> Table<'a> {
+    fn of(set: &'a Set) -> Self {
+        Self { kind: set.kind(), words: words(set.words()), bits: set.bits() }
+    }
+
+    #[inline(always)]
+    fn has_bit(self, key: u64) -> bool {
+        self.words[(key / 64) as usize].load(Relaxed) >> (key % 64) & 1 != 0
+    }
+
+    /// Whether a key lies in the first slot to try for it.
+    #[inline(always)]
+    fn has_at_home(self, key: u64) -> bool {
+        (key != u64::MAX)
+            & (self.words[(mix(key) >> (u64::BITS - self.bits)) as usize].load(Relaxed)
+                == key.wrapping_add(1))
+    }
+
+    fn has_key(self, key: u64) -> bool {
+        match (self.kind, key.checked_add(1)) {
+            (SetKind::Bits, _) => self.has_bit(key),
+            (_, None) => self.words[1 << self.bits].load(Relaxed) != 0,
+            (_, Some(entry)) => {
+                let entries = probes(mix(key), self.bits).map(|slot| self.words[slot].load(Relaxed));
+                entries.take_while(|&seen| seen != 0).any(|seen| seen == entry)
+            }
+        }
+    }
+
+    /// Whether the key was new.
+    #[inline(always)]
+    fn insert_key(self, key: u64) -> bool {
+        if self.kind == SetKind::Bits {
+            let bit = 1 << (key % 64);
+            return self.words[(key / 64) as usize].fetch_or(bit, Relaxed) & bit == 0;
+        }
+        let Some(entry) = key.checked_add(1) else { return self.words[1 << self.bits].swap(1, Relaxed) == 0 };
+        let settled = probes(mix(key), self.bits).find_map(|slot| {
+            let seen = match self.words[slot].load(Relaxed) {
+                0 => {
+                    self.words[slot].compare_exchange(0, entry, Relaxed, Relaxed).unwrap_or_else(|seen| seen)
+                }
+                seen => seen,
+            };
+            (seen == 0 || seen == entry).then_some(seen == 0)
+        });
+        settled == Some(true)
+    }
+
+    fn find_row(self, log: &Log, tuples: &Tuples, at: usize, hash: u64) -> Found {
+        let mut undecided = false;
+        for slot in probes(hash, self.bits) {
+            match self.words[slot].load(Acquire) {
+                0 if undecided => break,
+                0 => return Found::Vacant(slot),
+                entry => match row_part(entry, hash) {
+                    Some(BUSY) => undecided = true,
+                    Some(row) if row_values(log, row - FIRST_ROW).eq(tuples.values(at)) => {
+                        return Found::Present;
+                    }
+                    _ => {}
+                },
+            }
+        }
+        Found::Undecided
+    }
+}
+
+/// A row of a log, which may lie in the part of the last chunk that this launch is writing.
+fn row_values(log: &Log, row: u64) -> impl Iterator<Item = i64> {
+    let chunk = &log.chunks()[log.chunks().partition_point(|chunk| chunk.rows.start <= row) - 1];
+    chunk.columns.iter().map(move |column| View::of(column).value(row - chunk.rows.start))
+}
+
+pub(super) fn fill(cpu: &Cpu, set: &Set, rows: &Rows, first: u64) {
+    let table = Table::of(set);
+    cpu.split(0..rows.count, |these| {
+        for row in these {
+            if table.kind == SetKind::Rows {
+                let hash = hash(rows.values(row));
+                let entry = tag(hash) | (FIRST_ROW + first + row);
+                let claim =
+                    |slot: usize| table.words[slot].compare_exchange(0, entry, Relaxed, Relaxed).is_ok();
+                probes(hash, table.bits).any(claim);
+            } else {
+                table.insert_key(rows.key(row));
+            }
+        }
+    });
+}
+
+pub(super) fn rehash(cpu: &Cpu, from: &Set, to: &Set) {
+    let (from, to) = (Table::of(from), Table::of(to));
+    cpu.split(0..1 << from.bits, |slots| {
+        for key in slots.filter_map(|slot| from.words[slot as usize].load(Relaxed).checked_sub(1)) {
+            to.insert_key(key);
+        }
+    });
+    to.words[1 << to.bits].store(from.words[1 << from.bits].load(Relaxed), Relaxed);
+}
+
+/// Appends to `answers` whether the set holds each of `tuples`. A row that is still being written does
+/// not count: it is in the next delta.
+pub(super) fn contains(set: &Set, log: &Log, tuples: &Tuples, answers: &mut Vec<i64>) {
+    let table = Table::of(set);
+    answers.extend((0..tuples.count).map(|at| {
+        i64::from(match table.kind {
+            SetKind::Rows => matches!(table.find_row(log, tuples, at, tuples.hash(at)), Found::Present),
+            SetKind::Bits | SetKind::Keys => {
+                tuples.key(at, log.domains()).is_some_and(|key| table.has_key(key))
+            }
+        })
+    }));
+}
+
+/// Appends batches to sinks, and keeps its working vectors between them.
+#[derive(Default)]
+pub(super) struct Emitter {
+    keys: Vec<u64>,
+    candidates: Vec<u32>,
+    fresh: Vec<u32>,
+}
+
+impl Emitter {
+    /// Appends those of `tuples` that are new. `emitted` counts the rows that the sink has received.
+    pub fn emit(&mut self, sink: &Sink, emitted: &AtomicU64, tuples: &Tuples) {
+        let all = 0..tuples.count as u32;
+        match sink.set.map(Table::of) {
+            None => select(all, &mut self.fresh, |_| true),
+            Some(table) if table.kind == SetKind::Rows => {
+                return self.emit_wide(table, sink, emitted, tuples);
+            }
+            Some(table) => {
+                // The first pass drops most duplicates, and brings in the lines that the second will lock.
+                tuples.keys(sink.log.domains(), &mut self.keys);
+                let keys = &self.keys;
+                match table.kind {
+                    SetKind::Bits => select(all, &mut self.candidates, |at| !table.has_bit(keys[at])),
+                    _ => select(all, &mut self.candidates, |at| !table.has_at_home(keys[at])),
+                }
+                select(self.candidates.iter().copied(), &mut self.fresh, |at| table.insert_key(keys[at]));
+            }
+        }
+        append(sink.log, emitted, tuples, &self.fresh);
+    }
+
+    /// Claims slots, writes their rows and publishes them, and goes round again for the tuples that met a
+    /// claim. Nothing waits while it holds a claim, so this cannot deadlock.
+    fn emit_wide(&mut self, table: Table, sink: &Sink, emitted: &AtomicU64, tuples: &Tuples) {
+        self.keys.clear();
+        self.keys.extend((0..tuples.count).map(|at| tuples.hash(at)));
+        select(0..tuples.count as u32, &mut self.candidates, |_| true);
+        let mut claimed = Vec::new();
+        while !self.candidates.is_empty() {
+            self.fresh.clear();
+            self.candidates.retain(|&at| {
+                let hash = self.keys[at as usize];
+                match table.find_row(sink.log, tuples, at as usize, hash) {
+                    Found::Present => false,
+                    Found::Vacant(slot)
+                        if table.words[slot]
+                            .compare_exchange(0, tag(hash) | BUSY, Relaxed, Relaxed)
+                            .is_ok() =>
+                    {
+                        claimed.push((slot, tag(hash)));
+                        self.fresh.push(at);
+                        false
+                    }
+                    Found::Vacant(_) | Found::Undecided => true,
+                }
+            });
+            let first = append(sink.log, emitted, tuples, &self.fresh);
+            for (row, (slot, tag)) in (first..).zip(claimed.drain(..)) {
+                table.words[slot].store(tag | (FIRST_ROW + row), Release);
+            }
+            if self.fresh.is_empty() && !self.candidates.is_empty() {
+                std::thread::yield_now();
+            }
+        }
+    }
+}
+
+/// Writes the `chosen` tuples after the end of a log, and returns the row number of the first.
+fn append(log: &Log, emitted: &AtomicU64, tuples: &Tuples, chosen: &[u32]) -> u64 {
+    let at = emitted.fetch_add(chosen.len() as u64, Relaxed);
+    if let Some(chunk) = log.chunks().last() {
+        for (column, values) in chunk.columns.iter().zip(&tuples.columns) {
+            View::of(column).store(chunk.count() + at, chosen.iter().map(|&at| values[at as usize]));
+        }
+    }
+    log.count() + at
+}

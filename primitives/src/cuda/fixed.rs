@@ -1,0 +1,201 @@
+//! The kernels that are the same for every program, and the primitives that are made of them.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::ffi::CStr;
+use std::ops::Range;
+
+use super::arguments::{Words, word_address};
+use super::compiler::{Compiler, Function, Module};
+use super::{BLOCK, Cuda, WARPS};
+use crate::device::low_bits;
+use crate::{Column, Field, Fill, Result, Run, Set, SetKind, Slice, Ties, Transfer};
+
+/// Each is a module of its own, so that they compile side by side.
+const SOURCES: [&str; 3] =
+    [include_str!("kernels/sort.cu"), include_str!("kernels/rows.cu"), include_str!("kernels/build.cu")];
+
+#[derive(Clone, Copy)]
+enum File {
+    Sort,
+    Rows,
+    Build,
+}
+
+/// As in `sort.cu`.
+const TILE: u64 = BLOCK * 16;
+const DIGIT_BITS: u32 = 8;
+/// As in `rows.cu`.
+const MERGE_STEPS: u64 = 8;
+
+pub(super) struct Fixed {
+    modules: [Module; 3],
+    functions: RefCell<HashMap<&'static CStr, Function>>,
+}
+
+impl Fixed {
+    pub fn start(compiler: &Compiler) -> Self {
+        Self { modules: SOURCES.map(|source| compiler.start(source)), functions: RefCell::default() }
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        self.modules.iter().try_for_each(|module| module.load().map(drop))
+    }
+}
+
+fn launch(cuda: &Cuda, file: File, name: &'static CStr, blocks: u64, parameters: &[Words]) -> Result<()> {
+    if blocks == 0 {
+        return Ok(());
+    }
+    let function = match cuda.fixed.functions.borrow_mut().entry(name) {
+        Entry::Occupied(known) => *known.get(),
+        Entry::Vacant(new) => *new.insert(cuda.fixed.modules[file as usize].function(name)?),
+    };
+    // SAFETY: each caller in this file passes the parameters that its kernel declares, and sizes the
+    // outputs itself. The inputs are slices and transfers, whose rows lie within their columns.
+    unsafe { cuda.stream.launch(function, blocks, parameters) }
+}
+
+/// The blocks for a kernel that strides over `items`.
+fn blocks_for(cuda: &Cuda, items: u64) -> u64 {
+    items.div_ceil(BLOCK).min(8 * cuda.card.resident_warps / WARPS)
+}
+
+pub(super) fn transfer(cuda: &Cuda, transfer: &Transfer) -> Result<()> {
+    let Transfer { from, first, order, to, ref rows, field: Field { skip, mask, shift, keep } } = *transfer;
+    let (order, order_bits) = order.unzip();
+    let count = rows.end - rows.start;
+    let words = Words::default().column(from).column(order).column(to);
+    let words = words.and([
+        first,
+        order_bits.map_or(0, low_bits),
+        rows.start,
+        count,
+        skip.into(),
+        mask,
+        shift.into(),
+        keep,
+    ]);
+    launch(cuda, File::Rows, c"transfer", blocks_for(cuda, count), &[words])
+}
+
+/// Sums each tile, scans the sums, and then scans each tile from its sum.
+pub(super) fn scan(cuda: &Cuda, words: &Column, rows: Range<u64>) -> Result<()> {
+    let (start, count) = (word_address(words, rows.start), rows.end - rows.start);
+    let tiles = (count + 1).div_ceil(TILE);
+    if tiles == 1 {
+        return launch(cuda, File::Sort, c"scan_tiles", 1, &[start.into(), count.into(), 0.into()]);
+    }
+    let sums = Column::words(cuda, tiles + 1, Fill::Any)?;
+    let parameters = [start.into(), count.into(), (&sums).into()];
+    launch(cuda, File::Sort, c"sum_tiles", tiles, &parameters)?;
+    scan(cuda, &sums, 0..tiles)?;
+    launch(cuda, File::Sort, c"scan_tiles", tiles, &parameters)
+}
+
+pub(super) fn radix_sort(cuda: &Cuda, mut words: Column, bits: Range<u32>) -> Result<Column> {
+    let (count, tiles) = (words.capacity(), words.capacity().div_ceil(TILE));
+    let mut spare = Column::words(cuda, count, Fill::Any)?;
+    let places =
+        (tiles > 1).then(|| Column::words(cuda, (tiles << DIGIT_BITS) + 1, Fill::Any)).transpose()?;
+    for shift in bits.clone().step_by(DIGIT_BITS as usize) {
+        let digit = Words::of([shift.into(), low_bits(DIGIT_BITS.min(bits.end - shift))]);
+        let parameters = [
+            (&words).into(),
+            count.into(),
+            digit,
+            places.as_ref().map_or(0.into(), Words::from),
+            (&spare).into(),
+        ];
+        if let Some(places) = &places {
+            launch(cuda, File::Sort, c"count_digits", tiles, &parameters[..4])?;
+            scan(cuda, places, 0..tiles << DIGIT_BITS)?;
+        }
+        launch(cuda, File::Sort, c"scatter_digits", tiles, &parameters)?;
+        std::mem::swap(&mut words, &mut spare);
+    }
+    Ok(words)
+}
+
+pub(super) fn unique(cuda: &Cuda, sorted: &Slice) -> Result<Column> {
+    let (count, blocks) = (sorted.count(), blocks_for(cuda, sorted.count()));
+    let marks = Column::words(cuda, count + 1, Fill::Any)?;
+    launch(cuda, File::Rows, c"mark_groups", blocks, &[Words::rows(cuda, sorted)?, (&marks).into()])?;
+    scan(cuda, &marks, 0..count)?;
+    let firsts = Column::words(cuda, marks.download(cuda, count..count + 1)?[0] as u64, Fill::Any)?;
+    launch(cuda, File::Rows, c"list_marked", blocks, &[(&marks).into(), count.into(), (&firsts).into()])?;
+    Ok(firsts)
+}
+
+fn merge_blocks(cuda: &Cuda, left: &Slice, right: &Slice) -> u64 {
+    blocks_for(cuda, (left.count() + right.count()).div_ceil(MERGE_STEPS))
+}
+
+pub(super) fn merge(cuda: &Cuda, left: &Slice, right: &Slice) -> Result<Column> {
+    let order = Column::words(cuda, left.count() + right.count(), Fill::Any)?;
+    let parameters = [Words::rows(cuda, left)?, Words::rows(cuda, right)?, (&order).into()];
+    launch(cuda, File::Rows, c"merge_order", merge_blocks(cuda, left, right), &parameters)?;
+    Ok(order)
+}
+
+pub(super) fn merge_ranks(cuda: &Cuda, left: &Slice, right: &Slice, ties: Ties) -> Result<Column> {
+    let ranks = Column::words(cuda, left.count(), Fill::Any)?;
+    let ties_left = u64::from(ties == Ties::LeftFirst).into();
+    let parameters = [Words::rows(cuda, left)?, Words::rows(cuda, right)?, ties_left, (&ranks).into()];
+    launch(cuda, File::Rows, c"merge_ranks", merge_blocks(cuda, left, right), &parameters)?;
+    Ok(ranks)
+}
+
+pub(super) fn fill_directory(cuda: &Cuda, key: &[Column], run: &Run) -> Result<()> {
+    let sorted = Slice { columns: key, rows: run.rows.clone() };
+    let rows = Words::rows(cuda, &sorted)?;
+    if run.hash_bits.is_some() {
+        let parameters = [rows, Words::default().directory(run)];
+        return launch(
+            cuda,
+            File::Build,
+            c"fill_hash_directory",
+            blocks_for(cuda, sorted.count()),
+            &parameters,
+        );
+    }
+    let offsets = run.directory.capacity();
+    launch(
+        cuda,
+        File::Build,
+        c"fill_offsets",
+        blocks_for(cuda, offsets),
+        &[rows, (&run.directory).into(), offsets.into()],
+    )
+}
+
+pub(super) fn fill_set(cuda: &Cuda, set: &Set, slice: &Slice, first: u64) -> Result<()> {
+    let (rows, blocks) = (Words::rows(cuda, slice)?, blocks_for(cuda, slice.count()));
+    match set.kind() {
+        SetKind::Bits | SetKind::Keys => {
+            launch(cuda, File::Build, c"fill_key_set", blocks, &[rows, Words::default().key_set(set)])
+        }
+        SetKind::Rows => {
+            let parameters = [rows, set.words().into(), u64::from(set.bits()).into(), first.into()];
+            launch(cuda, File::Build, c"fill_row_set", blocks, &parameters)
+        }
+    }
+}
+
+pub(super) fn rehash(cuda: &Cuda, from: &Set, to: &Set) -> Result<()> {
+    let parameters = [from, to].map(|set| Words::default().key_set(set));
+    launch(cuda, File::Build, c"rehash", blocks_for(cuda, from.words().capacity()), &parameters)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn nvrtc_compiles_the_fixed_kernels() {
+        for source in super::SOURCES {
+            let cubin = crate::cuda::compile_offline(source).unwrap_or_else(|error| panic!("{error}"));
+            assert!(cubin.starts_with(b"\x7fELF"));
+        }
+    }
+}

@@ -1,0 +1,157 @@
+// Columns, tuples and the small searches that every kernel needs.
+//
+// A struct that the host fills in is made of 64-bit words only, in the order of `arguments.rs`.
+#pragma once
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i32 = int;
+using i64 = long long;
+
+#define INLINE __device__ __forceinline__
+
+constexpr u32 WARP = 32, WARPS = 8, BLOCK = WARP * WARPS, ALL_LANES = ~0u;
+
+INLINE u32 lane() { return threadIdx.x % WARP; }
+// How many lanes before this one are in `lanes`.
+INLINE u32 rank_in(u32 lanes) { return __popc(lanes & ((1u << lane()) - 1)); }
+
+// Calls visit(i) for each i below count, over the whole grid.
+template <class Visit> INLINE void for_each(u64 count, Visit visit) {
+  const u64 stride = u64{gridDim.x} * BLOCK;
+  for (u64 i = u64{blockIdx.x} * BLOCK + threadIdx.x; i < count; i += stride) visit(i);
+}
+
+// The first of first..end for which `before` is false, given that it is true for a prefix.
+template <class Before> INLINE u64 partition_point(u64 first, u64 end, Before before) {
+  while (first < end) {
+    const u64 middle = first + (end - first) / 2;
+    if (before(middle)) first = middle + 1; else end = middle;
+  }
+  return first;
+}
+
+// The sum of `value` over this lane and those before it.
+template <class T> INLINE T warp_prefix_sum(T value) {
+#pragma unroll
+  for (u32 distance = 1; distance < WARP; distance *= 2) {
+    const T before = __shfl_up_sync(ALL_LANES, value, distance);
+    if (lane() >= distance) value += before;
+  }
+  return value;
+}
+
+template <class T> struct Unsigned;
+template <> struct Unsigned<i32> { using Type = u32; };
+template <> struct Unsigned<i64> { using Type = u64; };
+
+// Offsets from `min`, each of 1 << shift bytes.
+struct Column {
+  u8* data;
+  i64 min;
+  u64 span, shift, mask;
+
+  // Reads the aligned Word around a row. One load serves every width, with no branch to hold up the next.
+  template <class Word = u64> INLINE Word offset(u64 row) const {
+    const u64 byte = row << u32(shift);
+    const u32 within = u32(byte) % sizeof(Word);
+    return *reinterpret_cast<const Word*>(data + (byte - within)) >> 8 * within & Word(mask);
+  }
+
+  // T holds every value of the column.
+  template <class T = i64> INLINE T value(u64 row) const {
+    using Word = typename Unsigned<T>::Type;
+    return T(offset<Word>(row) + Word(min));
+  }
+
+  // Reads a row that another block may have written during this launch, past the L1 cache.
+  INLINE u64 fresh_offset(u64 row) const {
+    const u64 byte = row << u32(shift);
+    return *reinterpret_cast<const volatile u64*>(data + (byte & ~7ull)) >> 8 * (byte % 8) & mask;
+  }
+
+  INLINE void store(u64 row, u64 offset) const {
+    if (shift == 2) reinterpret_cast<u32*>(data)[row] = u32(offset);
+    else if (shift == 1) reinterpret_cast<u16*>(data)[row] = u16(offset);
+    else if (shift == 3) reinterpret_cast<u64*>(data)[row] = offset;
+    else data[row] = u8(offset);
+  }
+
+  // The key of a tuple with this column added. The size wraps only where the key so far must be 0.
+  INLINE u64 extend_key(u64 key, u64 offset) const { return key * (span + 1) + offset; }
+};
+
+// C++ has no empty arrays, so an array of N has one element that nothing reads when N is 0.
+template <class T, int N> using Array = T[N > 0 ? N : 1];
+
+// Spreads the bits of a word over all of its hash.
+INLINE u64 mix(u64 word) {
+  word *= 0x9E3779B97F4A7C15ull;
+  word = (word ^ word >> 32) * 0xD6E8FEB86659FD93ull;
+  return word ^ word >> 32;
+}
+
+// Values in registers, for generated code.
+template <class T, int N> struct Tuple {
+  using Offset = typename Unsigned<T>::Type;
+  Array<T, N> values;
+
+  // T holds every value of the column too.
+  INLINE Offset offset(const Column* columns, int c) const { return Offset(values[c]) - Offset(columns[c].min); }
+
+  INLINE bool within(const Column* columns) const {
+    bool inside = true;
+#pragma unroll
+    for (int c = 0; c < N; ++c) inside &= offset(columns, c) <= Offset(columns[c].span);
+    return inside;
+  }
+
+  // The tuple's number among all tuples over the columns, which it lies within.
+  INLINE u64 key(const Column* columns) const {
+    u64 key = 0;
+#pragma unroll
+    for (int c = 0; c < N; ++c) key = columns[c].extend_key(key, offset(columns, c));
+    return key;
+  }
+
+  INLINE u64 hash() const {
+    u64 hash = 0;
+#pragma unroll
+    for (int c = 0; c < N; ++c) hash = mix(hash + u64(i64(values[c])));
+    return hash;
+  }
+};
+
+// Rows of any number of columns, counted from `first`, for the fixed kernels.
+struct Rows {
+  const Column* columns;
+  u64 arity, first, count;
+
+  INLINE u64 key(u64 row) const {
+    u64 key = 0;
+    for (u32 c = 0; c < arity; ++c) key = columns[c].extend_key(key, columns[c].offset(first + row));
+    return key;
+  }
+
+  INLINE u64 hash(u64 row) const {
+    u64 hash = 0;
+    for (u32 c = 0; c < arity; ++c) hash = mix(hash + u64(columns[c].value(first + row)));
+    return hash;
+  }
+
+  // Negative, zero or positive.
+  INLINE int compare(u64 row, const Rows& other, u64 other_row) const {
+    for (u32 c = 0; c < arity; ++c) {
+      const i64 mine = columns[c].value(first + row), theirs = other.columns[c].value(other.first + other_row);
+      if (mine != theirs) return mine < theirs ? -1 : 1;
+    }
+    return 0;
+  }
+
+  INLINE bool starts_group(u64 row) const { return row == 0 || compare(row - 1, *this, row) != 0; }
+};
+
+// Rows that match a key.
+struct Matches { u64 first, count; };

@@ -1,0 +1,205 @@
+// The skeleton of every pipeline. It owns the schedule, which `launch.rs` describes; a generated functor
+// owns the meaning. A worker is a warp, and a batch is one row for each lane. The functor has:
+//
+//   STAGES                            how many stages there are
+//   Frame                             the registers
+//   carry(Stage<K>, frame, visit)     calls visit on each register that is carried into stage K
+//   run(Stage<K>, frame, row, live)   runs stage K, and says whether the row is still live
+//   runs(Stage<K>)                    how many runs the expansion that ends stage K looks in
+//   find(Stage<K>, frame, run)        the row's matches in one of them
+//   flush()                           writes what its sinks have staged
+//   suspend                           whether the warp must stop
+#pragma once
+#include "sink.cuh"
+
+constexpr int MAX_STAGES = 5, MAX_SINKS = 8;
+
+template <int K> struct Stage {};
+
+// The counters of a launch, each on a line of its own. They are zero between launches.
+enum Counter { TASKS, BLOCKS_DONE, EMITTED, ENTRIES = EMITTED + MAX_SINKS, ROWS = ENTRIES + MAX_STAGES, COUNTERS = ROWS + MAX_STAGES };
+constexpr u32 COUNTER_STRIDE = 16;
+
+struct Backlog { u64 *offsets, *frames; };
+
+struct Schedule {
+  u64* counters;
+  // Host memory, which receives the counters when the launch ends.
+  u64* report;
+  u64 stage, shift, first_piece, end_piece, tasks;
+  // The work: these rows of the source, or if it has any entries, a backlog.
+  u64 first_row, end_row, entries;
+  Backlog input;
+  Backlog output[MAX_STAGES];
+  // `patience` is a power of two. A warp stages at most `burst` rows for each emit.
+  u64 patience, stamina, burst;
+
+  INLINE u64* counter(u32 which) const { return counters + which * COUNTER_STRIDE; }
+};
+
+// The arithmetic of the bytecode: it wraps, and never traps.
+INLINE i64 add(i64 a, i64 b) { return i64(u64(a) + u64(b)); }
+INLINE i64 subtract(i64 a, i64 b) { return i64(u64(a) - u64(b)); }
+INLINE i64 multiply(i64 a, i64 b) { return i64(u64(a) * u64(b)); }
+INLINE i64 divide(i64 a, i64 b) { return b == 0 ? 0 : b == -1 ? subtract(0, a) : a / b; }
+INLINE i64 modulo(i64 a, i64 b) { return b == 0 || b == -1 ? 0 : a % b; }
+
+template <class Functor> struct Worker {
+  using Frame = typename Functor::Frame;
+  // A lane with more matches than this leaves them to the next launch, so that a warp's sum fits 32 bits.
+  static constexpr u64 MAX_MATCHES = 1 << 26;
+
+  const Schedule& schedule;
+  Functor& functor;
+  u32 batches = 0;
+  bool others_idle = false;
+
+  static INLINE u64 warps() { return u64{gridDim.x} * WARPS; }
+
+  // Each warp's first task is its own number. The counter hands out the rest.
+  INLINE void run() {
+    for (u64 task = u64{blockIdx.x} * WARPS + threadIdx.x / WARP; task < schedule.tasks;) {
+      Frame frame{};
+      const Matches piece = fetch(schedule.first_piece + task * WARP + lane(), frame);
+      expand<0>(frame, piece);
+      if (functor.suspend || schedule.tasks <= warps()) break;
+      if (lane() == 0) task = warps() + atomicAdd(schedule.counter(TASKS), 1ull);
+      task = __shfl_sync(ALL_LANES, task, 0);
+    }
+    functor.flush();
+    report();
+  }
+
+  INLINE Matches fetch(u64 piece, Frame& frame) const {
+    if (piece >= schedule.end_piece) return {};
+    const u32 shift = u32(schedule.shift);
+    Matches whole{schedule.first_row, schedule.end_row - schedule.first_row};
+    if (schedule.entries) {
+      const u64* offsets = schedule.input.offsets;
+      const auto first_piece = [&](u64 entry) { return (offsets[entry] >> shift) + entry; };
+      const u64 entry = partition_point(1, schedule.entries, [&](u64 at) { return first_piece(at) <= piece; }) - 1;
+      whole = {restore<0>(entry, frame), offsets[entry + 1] - offsets[entry]};
+      piece -= first_piece(entry);
+    }
+    const u64 skipped = min(piece << shift, whole.count);
+    return {whole.first + skipped, min(1ull << shift, whole.count - skipped)};
+  }
+
+  // Runs stage K, and the stages after it, on the matches of the lanes of `parent`. Work that resumes at
+  // a later stage passes through untouched, so that each stage's code stands once in the kernel.
+  template <int K> INLINE void expand(const Frame& parent, const Matches matches) {
+    const bool passing = K + 1 < Functor::STAGES && K < schedule.stage;
+    if (!passing && __any_sync(ALL_LANES, matches.count > MAX_MATCHES)) functor.suspend = true;
+    if (functor.suspend) return leave<K>(parent, matches);
+
+    // The matches of all lanes are numbered in a row, and a batch takes the next WARP of them.
+    const u32 count = passing ? 1 : u32(matches.count), end = warp_prefix_sum(count);
+    const u32 total = __shfl_sync(ALL_LANES, end, WARP - 1);
+    const u64 origin = matches.first - (end - count);
+    u32 done = 0;
+    for (; done < total && !functor.suspend; done += WARP) {
+      Frame frame = parent;
+      bool live = false;
+      if (!passing) {
+        const u32 number = done + lane(), owner = owner_of(number, end);
+        functor.carry(Stage<K>{}, frame, [&](auto& value) { value = __shfl_sync(ALL_LANES, value, owner); });
+        live = functor.run(Stage<K>{}, frame, __shfl_sync(ALL_LANES, origin, owner) + number, number < total);
+        count_batch();
+      }
+      if constexpr (K + 1 < Functor::STAGES) {
+        for (u32 run = 0; run < (passing ? 1 : functor.runs(Stage<K>{})); ++run) {
+          Matches next{passing ? origin + (end - count) : 0, passing ? matches.count : 0};
+          if (live) next = functor.find(Stage<K>{}, frame, run);
+          expand<K + 1>(frame, next);
+        }
+      }
+    }
+    if (done < total) {
+      const u32 next = min(max(done, end - count), end);
+      leave<K>(parent, {origin + next, end - next});
+    }
+  }
+
+  // The first lane whose matches end after `number`.
+  static INLINE u32 owner_of(u32 number, u32 end) {
+    u32 owner = 0;
+#pragma unroll
+    for (u32 step = WARP / 2; step; step /= 2)
+      if (__shfl_sync(ALL_LANES, end, owner + step - 1) <= number) owner += step;
+    return owner;
+  }
+
+  INLINE void count_batch() {
+    if (++batches & (u32(schedule.patience) - 1)) return;
+    functor.suspend |= others_idle || batches >= schedule.stamina;
+    const u64 taken = warps() + *static_cast<volatile u64*>(schedule.counter(TASKS));
+    others_idle = __any_sync(ALL_LANES, taken >= schedule.tasks);
+  }
+
+  template <int K> INLINE u32 frame_words() const {
+    u32 words = 1;
+    Frame frame{};
+    functor.carry(Stage<K>{}, frame, [&](auto&) { ++words; });
+    return words;
+  }
+
+  // Writes matches to the backlog of stage K. A warp does so at most once for each run of that stage.
+  template <int K> INLINE void leave(Frame frame, const Matches matches) const {
+    const u32 lanes = __ballot_sync(ALL_LANES, matches.count != 0);
+    if (!lanes) return;
+    const u64 rows = warp_prefix_sum(matches.count);
+    u64 entry = 0;
+    if (lane() == WARP - 1) {
+      entry = atomicAdd(schedule.counter(ENTRIES + K), u64(__popc(lanes)));
+      atomicAdd(schedule.counter(ROWS + K), rows);
+    }
+    entry = __shfl_sync(ALL_LANES, entry, WARP - 1) + rank_in(lanes);
+    if (!matches.count) return;
+    schedule.output[K].offsets[entry] = matches.count;
+    u64* word = schedule.output[K].frames + entry * frame_words<K>();
+    *word = matches.first;
+    functor.carry(Stage<K>{}, frame, [&](auto& value) { *++word = u64(value); });
+  }
+
+  // Reads the registers of an entry of the backlog that is being resumed, and returns its first row.
+  template <int K> INLINE u64 restore(u64 entry, Frame& frame) const {
+    if constexpr (K + 1 < Functor::STAGES) {
+      if (K < schedule.stage) return restore<K + 1>(entry, frame);
+    }
+    const u64* word = schedule.input.frames + entry * frame_words<K>();
+    const u64 first = *word;
+    functor.carry(Stage<K>{}, frame, [&](auto& value) { value = i64(*++word); });
+    return first;
+  }
+
+  // The last block to finish moves the counters to the host, so a launch needs no copy and no memset.
+  INLINE void report() const {
+    __syncthreads();
+    if (threadIdx.x >= WARP) return;
+    u64 finished = 0;
+    if (lane() == 0) {
+      __threadfence();
+      finished = atomicAdd(schedule.counter(BLOCKS_DONE), 1ull) + 1;
+    }
+    if (__shfl_sync(ALL_LANES, finished, 0) == gridDim.x && lane() < COUNTERS)
+      schedule.report[lane()] = atomicExch(schedule.counter(lane()), 0ull);
+  }
+};
+
+// Arguments that would not fit in a kernel's parameters, beside the schedule, are passed through memory.
+constexpr u32 MAX_PARAMETER_WORDS = 448;
+template <class Arguments, bool FITS = sizeof(Arguments) <= 8 * MAX_PARAMETER_WORDS> struct Passed {
+  Arguments arguments;
+  INLINE const Arguments& get() const { return arguments; }
+};
+template <class Arguments> struct Passed<Arguments, false> {
+  const Arguments* arguments;
+  INLINE const Arguments& get() const { return *arguments; }
+};
+
+#define PIPELINE_KERNEL(Functor, Arguments)                                                         \
+  extern "C" __global__ void __launch_bounds__(BLOCK)                                               \
+  pipeline(const __grid_constant__ Schedule schedule, const __grid_constant__ Passed<Arguments> passed) { \
+    Functor functor{schedule, passed.get()};                                                        \
+    Worker<Functor>{schedule, functor}.run();                                                       \
+  }

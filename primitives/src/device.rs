@@ -1,0 +1,171 @@
+//! What a device must be able to do.
+
+use std::ops::{Range, RangeInclusive};
+
+use corsac_kernel_ir::{Pipeline, Program};
+
+use crate::{Buffer, Column, Executable, Fill, Ledger, Result, Run, Set, Slice};
+
+/// A processor with memory of its own. Work takes effect in the order of the calls, and every buffer that
+/// is passed in must come from the same device.
+pub trait Device: Send {
+    /// The sizes that suit it.
+    fn profile(&self) -> &Profile;
+
+    /// Its memory in use.
+    fn ledger(&self) -> &Ledger;
+
+    /// Takes memory from its pool.
+    fn allocate(&self, bytes: u64, fill: Fill) -> Result<Buffer>;
+
+    /// Copies host memory to the start of a buffer.
+    fn write(&self, to: &Buffer, bytes: &[u8]) -> Result<()>;
+
+    /// Copies a buffer to host memory, starting at byte `at`.
+    fn read(&self, from: &Buffer, at: u64, bytes: &mut [u8]) -> Result<()>;
+
+    /// Waits for all work so far.
+    fn synchronize(&self) -> Result<()>;
+
+    /// Waits until the primitives below can run without waiting for a compiler.
+    fn wait_until_ready(&self) -> Result<()>;
+
+    /// Moves bits from one column to another.
+    fn transfer(&self, transfer: &Transfer) -> Result<()>;
+
+    /// Replaces each of `rows` by the sum of those before it, and puts the total in row `rows.end`.
+    fn scan(&self, words: &Column, rows: Range<u64>) -> Result<()>;
+
+    /// Sorts a column of words by some of their bits, keeping ties in order. It may overwrite `words`.
+    fn radix_sort(&self, words: Column, bits: Range<u32>) -> Result<Column>;
+
+    /// The row numbers, from the start of the slice, of the rows that differ from the row before them.
+    fn unique(&self, sorted: &Slice) -> Result<Column>;
+
+    /// The order that merges two sorted slices, as row numbers in `left` followed by `right`. Ties take
+    /// `left` first.
+    fn merge(&self, left: &Slice, right: &Slice) -> Result<Column>;
+
+    /// For each row of `left`, how many rows of `right` a merge puts before it.
+    fn merge_ranks(&self, left: &Slice, right: &Slice, ties: Ties) -> Result<Column>;
+
+    /// Writes the directory of a run, whose rows are sorted by `key`.
+    fn fill_directory(&self, key: &[Column], run: &Run) -> Result<()>;
+
+    /// Adds rows that a set does not hold yet. In their log, the first of them is row number `first`.
+    fn fill_set(&self, set: &Set, rows: &Slice, first: u64) -> Result<()>;
+
+    /// Adds the keys of one table of keys to another.
+    fn rehash(&self, from: &Set, to: &Set) -> Result<()>;
+
+    /// Starts to make a pipeline runnable. That goes on in the background if the result is dropped.
+    fn prepare<'a>(&'a self, program: &Program, pipeline: &Pipeline) -> Box<dyn Executable + 'a>;
+}
+
+/// What the user may choose about a device.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// How many threads to compute or compile on, if not one for each core.
+    pub threads: Option<usize>,
+    /// The most bytes to allocate, if not all that the device has.
+    pub memory_limit: Option<u64>,
+    /// Whether to use only kernels that are already compiled.
+    pub never_compile: bool,
+    /// Whether to make every buffer and every launch as small as it can be, so that tests reach the paths
+    /// that large data takes.
+    pub tiny_buffers: bool,
+}
+
+/// The sizes that suit a device.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    /// How many workers (warps or threads) can run at once.
+    pub workers: u64,
+    /// How many rows a worker should take at a time.
+    pub task_rows: RangeInclusive<u64>,
+    /// How many batches a worker runs between looks at whether the others have run out of work.
+    pub patience: u64,
+    /// How many batches a worker may run in one launch.
+    pub stamina: u64,
+    /// The most rows to make room for before they exist. A launch that needs more is suspended and
+    /// resumed, which this many rows repay.
+    pub foresight: u64,
+    /// A bit matrix replaces a hash table of which it is at most this many times the size. The table's
+    /// size stands for the inserts to come, and clearing the matrix must cost less than it saves on them.
+    pub bits_per_table: u64,
+    /// A directory may have this many offsets, however few rows it serves.
+    pub free_offsets: u64,
+    /// See [`Settings::tiny_buffers`].
+    pub tiny: bool,
+}
+
+impl Profile {
+    pub(crate) fn with(self, settings: Settings) -> Self {
+        match settings.tiny_buffers {
+            true => Self {
+                task_rows: 32..=64,
+                patience: 1,
+                stamina: 16,
+                foresight: 0,
+                free_offsets: 0,
+                tiny: true,
+                ..self
+            },
+            false => self,
+        }
+    }
+}
+
+/// Which side of a merge goes first among equal rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ties {
+    /// Ranks are then lower bounds.
+    LeftFirst,
+    /// Ranks are then upper bounds.
+    RightFirst,
+}
+
+/// A copy, a gather, or one step of packing or unpacking. It moves stored offsets and not values. For each
+/// `i` below the length of `rows`, it reads row `first + i`, or `first + order[i]`, and writes row
+/// `rows.start + i`.
+pub struct Transfer<'a> {
+    /// The column to read, which is not `to`; or `None` to take the row's number.
+    pub from: Option<&'a Column>,
+    /// The row where reading starts.
+    pub first: u64,
+    /// Words whose low bits, this many, say which row to read. This may be `to`.
+    pub order: Option<(&'a Column, u32)>,
+    /// The column to write.
+    pub to: &'a Column,
+    /// The rows to write.
+    pub rows: Range<u64>,
+    /// The bits to move.
+    pub field: Field,
+}
+
+/// Writes `old & keep | (new >> skip & mask) << shift`.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the formula describes the fields")]
+pub struct Field {
+    pub skip: u32,
+    pub mask: u64,
+    pub shift: u32,
+    pub keep: u64,
+}
+
+impl Field {
+    /// Replaces the old offset by the new one.
+    pub const WHOLE: Self = Self { skip: 0, mask: u64::MAX, shift: 0, keep: 0 };
+}
+
+impl<'a> Transfer<'a> {
+    /// Copies the rows of `from` that start at `first`.
+    pub fn copy(from: &'a Column, first: u64, to: &'a Column, rows: Range<u64>) -> Self {
+        Self { from: Some(from), first, order: None, to, rows, field: Field::WHOLE }
+    }
+}
+
+/// A word whose low `bits` bits are set.
+pub(crate) fn low_bits(bits: u32) -> u64 {
+    u64::MAX.unbounded_shr(u64::BITS - bits)
+}

@@ -1,0 +1,40 @@
+//! What can go wrong on a device.
+
+use bytesize::ByteSize;
+
+/// The result of work on a device.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A failure of a device, never of the user's program.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// An allocation passed the limit, or the device refused it.
+    #[error(
+        "out of {memory} memory: {} more was needed, with {} in use of the {} available",
+        ByteSize(*.needed), ByteSize(*.used), ByteSize(*.limit)
+    )]
+    OutOfMemory {
+        /// "GPU" or "host".
+        memory: &'static str,
+        /// The size of the allocation, in bytes.
+        needed: u64,
+        /// The bytes already allocated.
+        used: u64,
+        /// The most bytes that may be allocated.
+        limit: u64,
+    },
+    /// The device, or something that it needs, is missing. The text says what to do.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The driver refused an operation.
+    #[error("the GPU failed to {operation}: {cause}")]
+    Driver {
+        /// What was asked of it.
+        operation: &'static str,
+        /// What it answered.
+        cause: String,
+    },
+    /// NVRTC rejected our code, which is a fault in Corsac.
+    #[error("a kernel did not compile:\n{0}")]
+    Compile(String),
+}

@@ -1,0 +1,155 @@
+//! The rows of a relation, in order of arrival.
+
+use std::ops::Range;
+
+use corsac_kernel_ir::{Domain, Version};
+
+use crate::{Column, Device, Error, Result, Slice, Transfer};
+
+/// A list of rows that grows by chunks, so that growth copies nothing.
+#[derive(Clone)]
+pub struct Log {
+    domains: Vec<Domain>,
+    chunks: Vec<Chunk>,
+    /// The rows of the delta, once rounds have begun.
+    delta: Option<Range<u64>>,
+}
+
+/// Rows of a log that lie side by side. Only the last chunk of a log is written to.
+#[derive(Clone)]
+pub struct Chunk {
+    /// One for each column of the log.
+    pub columns: Vec<Column>,
+    /// The numbers that its rows have in the log.
+    pub rows: Range<u64>,
+    capacity: u64,
+}
+
+impl Chunk {
+    fn new(device: &dyn Device, domains: &[Domain], first: u64, capacity: u64) -> Result<Self> {
+        let columns = domains.iter().map(|&domain| Column::new(device, domain, capacity));
+        Ok(Self { columns: columns.collect::<Result<_>>()?, rows: first..first, capacity })
+    }
+
+    /// How many rows it holds.
+    pub fn count(&self) -> u64 {
+        self.rows.end - self.rows.start
+    }
+}
+
+impl Log {
+    /// A log with no rows.
+    pub fn new(domains: Vec<Domain>) -> Self {
+        Self { domains, chunks: Vec::new(), delta: None }
+    }
+
+    /// A log of one full chunk.
+    pub fn from_columns(columns: Vec<Column>, rows: u64) -> Self {
+        let domains = columns.iter().map(Column::domain).collect();
+        Self { domains, chunks: vec![Chunk { columns, rows: 0..rows, capacity: rows }], delta: None }
+    }
+
+    /// What each column can hold.
+    pub fn domains(&self) -> &[Domain] {
+        &self.domains
+    }
+
+    /// How many rows it holds, the newest included.
+    pub fn count(&self) -> u64 {
+        self.chunks.last().map_or(0, |chunk| chunk.rows.end)
+    }
+
+    /// The chunks, oldest first.
+    pub fn chunks(&self) -> &[Chunk] {
+        &self.chunks
+    }
+
+    /// The row numbers of a version.
+    pub fn rows(&self, version: Version) -> Range<u64> {
+        let delta = self.delta.clone().unwrap_or(0..self.count());
+        match version {
+            Version::Old => 0..delta.start,
+            Version::Delta => delta,
+            Version::Full => 0..delta.end,
+        }
+    }
+
+    /// Where some rows lie, chunk by chunk, each part with the number of its first row.
+    pub fn slices(&self, rows: Range<u64>) -> impl Iterator<Item = (u64, Slice<'_>)> {
+        self.chunks.iter().filter_map(move |chunk| {
+            let (first, end) = (rows.start.max(chunk.rows.start), rows.end.min(chunk.rows.end));
+            let within = || first - chunk.rows.start..end - chunk.rows.start;
+            (first < end).then(|| (first, Slice { columns: &chunk.columns, rows: within() }))
+        })
+    }
+
+    /// Starts a round: the rows added since the last one become the delta.
+    pub fn advance(&mut self) {
+        self.delta = Some(self.delta.as_ref().map_or(0, |delta| delta.end)..self.count());
+    }
+
+    /// Makes sure that at least `rows` more fit in the last chunk, and returns how many do.
+    pub fn reserve(&mut self, device: &dyn Device, rows: u64) -> Result<u64> {
+        let room = self.chunks.last().map_or(0, |chunk| chunk.capacity - chunk.count());
+        if room >= rows {
+            return Ok(room);
+        }
+        self.chunks.pop_if(|chunk| chunk.rows.is_empty());
+        // Growing by half keeps the chunks few. Near the end of memory, smaller chunks use what is left.
+        let mut capacity = (self.count() / 2).max(2 * rows);
+        loop {
+            match Chunk::new(device, &self.domains, self.count(), capacity) {
+                Err(Error::OutOfMemory { .. }) if capacity > rows => capacity = rows.max(capacity / 2),
+                chunk => break self.chunks.push(chunk?),
+            }
+        }
+        Ok(capacity)
+    }
+
+    /// Takes in `rows` that a kernel wrote after the end of the last chunk.
+    pub fn commit(&mut self, rows: u64) {
+        if let Some(chunk) = self.chunks.last_mut() {
+            chunk.rows.end += rows;
+            debug_assert!(chunk.count() <= chunk.capacity);
+        }
+    }
+
+    /// Copies some rows of one column to another column, starting at its row `at`.
+    pub fn copy(
+        &self,
+        device: &dyn Device,
+        column: usize,
+        rows: Range<u64>,
+        to: &Column,
+        at: u64,
+    ) -> Result<()> {
+        self.slices(rows.clone()).try_for_each(|(first, slice)| {
+            let at = at + first - rows.start;
+            device.transfer(&Transfer::copy(
+                &slice.columns[column],
+                slice.rows.start,
+                to,
+                at..at + slice.count(),
+            ))
+        })
+    }
+
+    /// A copy of some rows, in new columns of just their size.
+    pub fn copy_out(&self, device: &dyn Device, rows: Range<u64>) -> Result<Vec<Column>> {
+        let Chunk { columns, .. } = Chunk::new(device, &self.domains, 0, rows.end - rows.start)?;
+        for (at, column) in columns.iter().enumerate() {
+            self.copy(device, at, rows.clone(), column, 0)?;
+        }
+        Ok(columns)
+    }
+
+    /// Ends the rounds, and gives back the last chunk's room if it is far more than the log holds.
+    pub fn seal(&mut self, device: &dyn Device) -> Result<()> {
+        self.delta = None;
+        let rows = self.count();
+        if self.chunks.last().is_some_and(|chunk| chunk.capacity / 4 > rows) {
+            *self = Self::from_columns(self.copy_out(device, 0..rows)?, rows);
+        }
+        Ok(())
+    }
+}

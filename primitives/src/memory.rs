@@ -1,0 +1,103 @@
+//! Buffers that free themselves, and the ledger that keeps their sum within a limit.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::{Error, Result, cpu, cuda};
+
+/// What a new buffer holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fill {
+    /// Anything: the caller writes before it reads.
+    Any,
+    /// Zeros.
+    Zero,
+}
+
+/// A shared handle to memory on one device. Its size is a multiple of 8 bytes, and never 0.
+#[derive(Clone)]
+pub struct Buffer(Arc<Allocation>);
+
+struct Allocation {
+    memory: Memory,
+    charge: Charge,
+}
+
+pub(crate) enum Memory {
+    Host(cpu::Memory),
+    Cuda(cuda::Memory),
+}
+
+impl Buffer {
+    /// The size in bytes.
+    pub fn bytes(&self) -> u64 {
+        self.0.charge.bytes
+    }
+
+    pub(crate) fn memory(&self) -> &Memory {
+        &self.0.memory
+    }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+}
+
+/// Counts the bytes allocated on one device.
+#[derive(Debug)]
+pub struct Ledger {
+    memory: &'static str,
+    limit: u64,
+    used: AtomicU64,
+    peak: AtomicU64,
+}
+
+struct Charge {
+    ledger: Arc<Ledger>,
+    bytes: u64,
+}
+
+impl Ledger {
+    pub(crate) fn new(memory: &'static str, limit: u64) -> Arc<Self> {
+        Arc::new(Self { memory, limit, used: 0.into(), peak: 0.into() })
+    }
+
+    /// Makes a buffer of at least `bytes` with `allocate`, which answers `None` if the device is full.
+    pub(crate) fn allocate(
+        self: &Arc<Self>,
+        bytes: u64,
+        allocate: impl FnOnce(usize) -> Result<Option<Memory>>,
+    ) -> Result<Buffer> {
+        let bytes = bytes.max(1).div_ceil(8).saturating_mul(8);
+        let memory = match usize::try_from(bytes) {
+            Ok(size) if bytes <= self.available() => allocate(size)?,
+            _ => None,
+        };
+        let Self { memory: name, limit, .. } = **self;
+        let memory =
+            memory.ok_or(Error::OutOfMemory { memory: name, needed: bytes, used: self.used(), limit })?;
+        self.peak.fetch_max(self.used.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+        Ok(Buffer(Arc::new(Allocation { memory, charge: Charge { ledger: self.clone(), bytes } })))
+    }
+
+    /// The bytes allocated now.
+    pub fn used(&self) -> u64 {
+        self.used.load(Relaxed)
+    }
+
+    /// The bytes that may still be allocated.
+    pub fn available(&self) -> u64 {
+        self.limit.saturating_sub(self.used())
+    }
+
+    /// The most bytes allocated at once since the last call.
+    pub fn take_peak(&self) -> u64 {
+        self.peak.swap(self.used(), Relaxed)
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.ledger.used.fetch_sub(self.bytes, Relaxed);
+    }
+}
