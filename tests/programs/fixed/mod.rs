@@ -1,0 +1,58 @@
+//! Programs written by hand, for the shapes and sizes that chance would not reach.
+
+mod limits;
+mod recursion;
+mod values;
+
+use corsac::Device;
+
+use crate::case::Case;
+use crate::check::check;
+
+/// Gives each program a test on each device, and a place in [`all`].
+macro_rules! programs {
+    ($($module:ident::$name:ident,)*) => {
+        pub fn all() -> Vec<Case> {
+            vec![$($module::$name()),*]
+        }
+
+        $(mod $name {
+            #[test]
+            fn cpu() {
+                super::assert_right(&super::$module::$name(), corsac::Device::Cpu);
+            }
+
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn gpu() {
+                super::assert_right(&super::$module::$name(), corsac::Device::Gpu);
+            }
+        })*
+    };
+}
+
+programs! {
+    recursion::left_linear_closure,
+    recursion::right_linear_closure,
+    recursion::non_linear_closure,
+    recursion::same_generation,
+    recursion::alias_analysis,
+    recursion::two_thousand_rounds,
+    limits::forty_filtering_disjunctions,
+    limits::forty_atom_disjunctions,
+    limits::forty_binding_disjunctions,
+    limits::twelve_joins,
+    limits::two_hundred_columns,
+    limits::hub,
+    limits::lopsided_product,
+    limits::shared_leading_columns,
+    values::arithmetic_on_extremes,
+    values::division_by_zero,
+    values::extremes_as_the_only_column,
+}
+
+fn assert_right(case: &Case, device: Device) {
+    if let Err(report) = check(case, device) {
+        panic!("{report}");
+    }
+}

@@ -1,0 +1,64 @@
+//! The edges of integer arithmetic and of storage.
+
+use itertools::{Itertools, iproduct};
+
+use crate::case::Case;
+use crate::generate::EXTREMES;
+use crate::oracle::calculate;
+use crate::syntax::Operator;
+
+/// Every operator on every pair of extreme values.
+pub fn arithmetic_on_extremes() -> Case {
+    let operators = || (0..).zip(Operator::ALL);
+    let rules =
+        operators().map(|(i, op)| format!("result({i}, x, y, x {op} y) <- number(x), number(y).")).join("\n");
+    let results = iproduct!(operators(), EXTREMES, EXTREMES)
+        .filter_map(|((i, operator), x, y)| Some([i, x, y, calculate(x, operator, y)?]));
+    Case::new(format!("number(x) -> int(x).\n{rules}"))
+        .given("number", EXTREMES.map(|x| [x]))
+        .derives("result", results)
+}
+
+/// A missing value falsifies the nearest atom or comparison, and nothing further out.
+pub fn division_by_zero() -> Case {
+    let text = "
+        number(0). number(2). number(3).
+        unequal(x) <- number(x), 6 / x != 2.
+        not_equal(x) <- number(x), !(6 / x = 2).
+        absent(x) <- number(x), !number(7 % x + 2).
+        either(x) <- number(x), (6 / x = 3 ; x < 1).
+        unused(x) <- number(x), y = 6 / x.
+        times_zero(x) <- number(x), 6 / x * 0 = 0.
+        itself(x) <- number(x), 6 / x = 6 / x.
+        divisor(x), quotient(6 / x) <- number(x).";
+    Case::new(text)
+        .derives("unequal", [[2]])
+        .derives("not_equal", [[0], [2]])
+        .derives("absent", [[0]])
+        .derives("either", [[0], [2]])
+        .derives("unused", [[2], [3]])
+        .derives("times_zero", [[2], [3]])
+        .derives("itself", [[2], [3]])
+        .derives("divisor", [[2], [3]])
+        .derives("quotient", [[2], [3]])
+}
+
+/// A computed column keeps all 64 bits, so no pattern is left over to mark a set's empty slots.
+pub fn extremes_as_the_only_column() -> Case {
+    let text = "
+        start(x) -> int(x).
+        probe(x) -> int(x).
+        mirrored(x) <- start(x).
+        mirrored(-1 - x) <- mirrored(x).
+        found(x) <- probe(x), mirrored(x).
+        lost(x) <- probe(x), !mirrored(x).
+        added(x) <- mirrored(x), !start(x).";
+    let mirrored = [i64::MIN, -1, 0, i64::MAX];
+    Case::new(text)
+        .given("start", [[i64::MIN], [0]])
+        .given("probe", EXTREMES.map(|x| [x]))
+        .derives("mirrored", mirrored.map(|x| [x]))
+        .derives("found", mirrored.map(|x| [x]))
+        .derives("lost", EXTREMES.into_iter().filter(|x| !mirrored.contains(x)).map(|x| [x]))
+        .derives("added", [[-1], [i64::MAX]])
+}

@@ -1,0 +1,29 @@
+//! Differential tests: whole programs, run through the public API and checked against an oracle.
+//!
+//! ```text
+//! generate ──> syntax ──> oracle ──┐           ┌──> check   on each device, in each configuration
+//!                                  ├──> case ──┤
+//! fixed ───────────────────────────┘           └──> nvrtc   every kernel compiles
+//! ```
+//!
+//! `syntax`, `oracle` and `generate` use nothing from the engine.
+//!
+//! ```sh
+//! cargo test --test programs                            # the CPU
+//! cargo test --test programs -- --ignored gpu           # the GPU
+//! cargo test --test programs -- --ignored nvrtc         # the GPU's kernels, with NVRTC alone
+//! CORSAC_SEEDS=17 cargo test --test programs random     # one seed, or a range such as 1000..2000
+//! ```
+
+mod case;
+mod census;
+mod check;
+mod fixed;
+mod generate;
+mod memory;
+mod nvrtc;
+mod oracle;
+mod parallel;
+mod print;
+mod random;
+mod syntax;

@@ -1,0 +1,63 @@
+//! Random programs agree with the oracle.
+
+use std::ops::Range;
+
+use corsac::Device;
+use itertools::Itertools;
+use rand::prelude::*;
+
+use crate::case::Case;
+use crate::check::check;
+use crate::{generate, parallel};
+
+const CPU_SEEDS: Range<u64> = 0..200;
+
+/// Fewer, because NVRTC compiles each of their kernels. The census checks that they still have every feature.
+pub const GPU_SEEDS: Range<u64> = 0..40;
+
+/// The seeds that `CORSAC_SEEDS` names, as `17` or `100..200`, or else the default ones.
+pub fn seeds(default: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("CORSAC_SEEDS") else { return default };
+    let number = |text: &str| text.parse::<u64>().expect("CORSAC_SEEDS is like 17 or 100..200");
+    let seeds = match text.split_once("..") {
+        Some((start, end)) => number(start)..number(end),
+        None => number(&text)..number(&text) + 1,
+    };
+    assert!(!seeds.is_empty(), "CORSAC_SEEDS={text} names no seed");
+    seeds
+}
+
+pub fn case(seed: u64) -> Case {
+    let program = generate::program(seed);
+    let mut case = Case::from_oracle(&program);
+    let mut rng = StdRng::seed_from_u64(!seed);
+    if rng.random_bool(0.7) {
+        case.text = generate::shuffled(&program, &mut rng).to_string();
+    }
+    // Asking for less leaves rules, and single heads of rules, for the engine to drop.
+    if rng.random_bool(0.25) {
+        let last = &program.predicates.last().expect("a program has predicates").name;
+        case.expected.retain(|predicate, _| predicate == last || rng.random_bool(0.3));
+    }
+    case
+}
+
+fn agree_with_the_oracle(device: Device, seeds: Range<u64>) {
+    let outcomes = parallel::map(seeds, |seed| check(&case(seed), device).map_err(|report| (seed, report)));
+    let failures = outcomes.into_iter().filter_map(Result::err).collect_vec();
+    for (seed, report) in failures.iter().take(3) {
+        println!("// CORSAC_SEEDS={seed}\n{report}\n");
+    }
+    assert!(failures.is_empty(), "these seeds fail: {}", failures.iter().map(|(seed, _)| seed).format(", "));
+}
+
+#[test]
+fn cpu() {
+    agree_with_the_oracle(Device::Cpu, seeds(CPU_SEEDS));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu() {
+    agree_with_the_oracle(Device::Gpu, seeds(GPU_SEEDS));
+}
