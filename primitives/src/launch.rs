@@ -21,6 +21,9 @@ const TASKS_PER_WORKER: u64 = 4;
 
 /// A pipeline on a device.
 pub trait Executable {
+    /// Whether [`Self::wait`] is known to return at once.
+    fn is_ready(&self) -> bool;
+
     /// Waits until it can be launched.
     fn wait(&self) -> Result<()>;
 

@@ -73,6 +73,11 @@ fn gather(device: &dyn Device, from: &Column, first: u64, order: &Column, bits: 
     Ok(to)
 }
 
+/// For each value of `positions`, the entry of `table` at that position.
+pub fn look_up(device: &dyn Device, table: &Column, positions: &Column) -> Result<Column> {
+    gather(device, table, positions.domain().min as u64, positions, u64::BITS)
+}
+
 fn permute(device: &dyn Device, slice: &Slice, order: &Column, bits: u32) -> Result<()> {
     slice.columns.iter().try_for_each(|column| {
         let gathered = gather(device, column, slice.rows.start, order, bits)?;

@@ -59,6 +59,10 @@ impl<'a> Interpreted<'a> {
 }
 
 impl Executable for Interpreted<'_> {
+    fn is_ready(&self) -> bool {
+        true
+    }
+
     fn wait(&self) -> Result<()> {
         Ok(())
     }

@@ -176,6 +176,10 @@ impl<'a> Compiled<'a> {
 }
 
 impl Executable for Compiled<'_> {
+    fn is_ready(&self) -> bool {
+        self.kernel.get().is_some()
+    }
+
     fn wait(&self) -> Result<()> {
         self.kernel().map(drop)
     }

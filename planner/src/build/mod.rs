@@ -1,0 +1,244 @@
+//! Writes the first plan for a stratum: a semi-naive loop, with its joins in a good order.
+//!
+//! ```text
+//! block0: what needs no member of the stratum
+//! block1: next round, or stop at the fixpoint
+//! block2: for each rule, one variant for each atom that reads a member
+//! block3: return
+//! ```
+
+mod chain;
+mod conjunction;
+mod cost;
+mod goal;
+
+use std::collections::HashMap;
+
+use corsac_frontend::{PredicateId, Program, RuleId, Stratum};
+use corsac_kernel_ir::{BlockId, RelationId, Version};
+
+use self::conjunction::RulePlanner;
+use self::goal::Goal;
+use crate::plan::{Access, Block, Exit, Operator, Plan, Query, Role, Slot, Table, TableId, Term, Var};
+use crate::{Catalog, input_of, result_of};
+
+/// The tables of a plan, which are added as they are first used.
+struct Tables<'a> {
+    program: &'a Program,
+    catalog: &'a Catalog,
+    list: Vec<Table>,
+    stored: HashMap<RelationId, TableId>,
+}
+
+pub(crate) fn build(program: &Program, stratum: &Stratum, catalog: &Catalog) -> Plan {
+    let mut tables = Tables { program, catalog, list: Vec::new(), stored: HashMap::new() };
+    for &member in &stratum.predicates {
+        let table =
+            tables.add(program[member].name.clone(), program[member].columns.len(), Role::Output(member));
+        tables.stored.insert(result_of(member), table);
+    }
+    let is_member = |predicate| stratum.predicates.binary_search(&predicate).is_ok();
+
+    let mut first = Vec::from_iter(stratum.predicates.iter().filter_map(|&member| tables.copy_input(member)));
+    let mut repeated = Vec::new();
+    for &rule in &stratum.rules {
+        let body = &program[rule].body;
+        let mut plan =
+            |goals: Vec<Goal>, queries: &mut Vec<Query>| tables.plan_rule(rule, goals, &is_member, queries);
+        goal::base_variant(body, &is_member).into_iter().for_each(|goals| plan(goals, &mut first));
+        goal::delta_variants(body, &is_member).for_each(|goals| plan(goals, &mut repeated));
+    }
+
+    let blocks = match stratum.recursive {
+        false => vec![(first, Exit::Return)],
+        true => vec![
+            (first, Exit::Jump(BlockId(1))),
+            (vec![], Exit::NextRound { body: BlockId(2), done: BlockId(3) }),
+            (repeated, Exit::Jump(BlockId(1))),
+            (vec![], Exit::Return),
+        ],
+    };
+    Plan {
+        tables: tables.list,
+        blocks: blocks.into_iter().map(|(queries, exit)| Block { queries, exit }).collect(),
+    }
+}
+
+impl Tables<'_> {
+    fn add(&mut self, name: String, arity: usize, role: Role) -> TableId {
+        self.list.push(Table { name, arity, role });
+        TableId(self.list.len() - 1)
+    }
+
+    fn temporary(&mut self, purpose: &str, arity: usize) -> TableId {
+        self.add(format!("{purpose}#{}", self.list.len()), arity, Role::Temporary)
+    }
+
+    fn input(&mut self, name: String, relation: RelationId) -> TableId {
+        let statistics = self.catalog.statistics(relation).clone();
+        let table = self.add(name, statistics.columns.len(), Role::Input(relation, statistics));
+        self.stored.insert(relation, table);
+        table
+    }
+
+    /// The table that an atom reads or a head writes.
+    fn of(&mut self, predicate: PredicateId) -> TableId {
+        let relation = self.catalog.relation_for(predicate);
+        let known = self.stored.get(&result_of(predicate)).or(self.stored.get(&relation)).copied();
+        known.unwrap_or_else(|| self.input(self.program[predicate].name.clone(), relation))
+    }
+
+    /// The query that starts a member off with its facts, if it has any.
+    fn copy_input(&mut self, member: PredicateId) -> Option<Query> {
+        if self.catalog.statistics(input_of(member)).rows == 0 {
+            return None;
+        }
+        let table = self.input(format!("{}.input", self.program[member].name), input_of(member));
+        let vars = (0..self.program[member].columns.len()).map(Var);
+        Some(Query {
+            rule: None,
+            names: vars.clone().map(|var| format!("c{}", var.0)).collect(),
+            scan: Some(Access {
+                table,
+                version: Version::Full,
+                slots: vars.clone().map(Slot::Bind).collect(),
+            }),
+            operators: vec![Operator::Insert(self.of(member), vars.map(Term::Var).collect())],
+        })
+    }
+
+    fn plan_rule(
+        &mut self,
+        rule: RuleId,
+        goals: Vec<Goal>,
+        is_member: &impl Fn(PredicateId) -> bool,
+        queries: &mut Vec<Query>,
+    ) {
+        let heads = self.program[rule].heads.iter().filter(|head| is_member(head.predicate));
+        let targets = Vec::from_iter(heads.map(|head| (self.of(head.predicate), head.terms.clone())));
+        RulePlanner::new(self, rule, queries).plan(goals, &targets);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use expect_test::expect;
+
+    use crate::testing::{check_plan, plan_with};
+
+    #[test]
+    fn each_recursive_atom_has_a_variant_that_scans_its_delta() {
+        check_plan("p(1, 2). p(x, y) <- edge(x, y). p(x, z) <- p(x, y), p(y, z).", &[], expect![[r#"
+            block0:
+              scan p.input(c0, c1)
+                insert p(c0, c1)
+              scan edge(x, y)
+                insert p(x, y)
+              jump block1
+            block1:
+              next round block2, or at the fixpoint block3
+            block2:
+              scan p.delta(x, y)
+                join p(y, z) on y
+                insert p(x, z)
+              scan p.delta(y, z)
+                join p.old(x, y) on y
+                insert p(x, z)
+              jump block1
+            block3:
+              return
+        "#]]);
+    }
+
+    #[test]
+    fn joins_follow_shared_variables_whatever_the_written_order() {
+        check_plan("out(x, w) <- a(x, y), c(z, w), b(y, z), few(x).", &[], expect![[r#"
+            block0:
+              scan few(x)
+                join a(x, y) on x
+                join b(y, z) on y
+                join c(z, w) on z
+                insert out(x, w)
+              return
+        "#]]);
+    }
+
+    #[test]
+    fn a_disjunction_of_tests_is_one_selection() {
+        check_plan("out(x) <- a(x, y), (x / y > 2 ; few(y), !b(x + 1, _)).", &[], expect![[r#"
+            block0:
+              scan a(x, y)
+                map _2 = x + 1
+                select ((y != 0) and (2 < (x / y))) or (few(y) and not b(_2, _))
+                insert out(x)
+              return
+        "#]]);
+    }
+
+    #[test]
+    fn disjunctions_that_bind_become_unions() {
+        check_plan(
+            "out(x, z) <- node(x), (a(x, y) ; b(x, y)), (c(y, z) ; z = y + 1).",
+            &[],
+            expect![[r#"
+                block0:
+                  scan node(x)
+                    join a(x, y) on x
+                    insert union#2(x, y)
+                  scan node(x)
+                    join b(x, y) on x
+                    insert union#2(x, y)
+                  scan union#2(x, y)
+                    join c(y, z) on y
+                    insert out(x, z)
+                  scan union#2(x, y)
+                    map z = y + 1
+                    insert out(x, z)
+                  return
+            "#]],
+        );
+    }
+
+    #[test]
+    fn a_recursive_branch_is_a_variant_of_its_own() {
+        check_plan("seen(y) <- node(y), (few(y) ; seen(x), edge(x, y)).", &[], expect![[r#"
+            block0:
+              scan few(y)
+                intersect node(y)
+                insert seen(y)
+              jump block1
+            block1:
+              next round block2, or at the fixpoint block3
+            block2:
+              scan seen.delta(x)
+                join edge(x, y) on x
+                intersect node(y)
+                insert seen(y)
+              jump block1
+            block3:
+              return
+        "#]]);
+    }
+
+    #[test]
+    fn a_negated_join_is_evaluated_for_the_rows_that_reach_it() {
+        check_plan("out(x) <- a(x, y), !(b(y, z), z > x).", &[], expect![[r#"
+            block0:
+              scan a(x, y)
+                join b(y, z) on y
+                select x < z
+                insert negated#2(x, y)
+              scan a(x, y)
+                subtract negated#2(x, y)
+                insert out(x)
+              return
+        "#]]);
+    }
+
+    #[test]
+    fn disjunctions_add_up_and_do_not_multiply() {
+        let steps = (0..40).map(|at| format!(", (a(v{at}, v{0}) ; b(v{at}, v{0}))", at + 1));
+        let plan = plan_with(&format!("out(v40) <- node(v0){}.", String::from_iter(steps)), &[]);
+        assert_eq!(plan.queries().count(), 80);
+    }
+}

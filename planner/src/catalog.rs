@@ -1,0 +1,126 @@
+//! What the planner knows about the data.
+
+use std::collections::HashMap;
+
+use corsac_frontend::PredicateId;
+use corsac_kernel_ir::{self as ir, DictionaryId, Domain, Home, RelationId, VariableKind};
+
+/// The stored relation with a predicate's facts and the rows from its files.
+pub fn input_of(predicate: PredicateId) -> RelationId {
+    RelationId(2 * predicate.0)
+}
+
+/// The stored relation with all the rows of a predicate that has rules.
+pub fn result_of(predicate: PredicateId) -> RelationId {
+    RelationId(2 * predicate.0 + 1)
+}
+
+/// The stored relations, and how their values are coded.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    relations: HashMap<RelationId, Statistics>,
+    dictionaries: Vec<Vec<i64>>,
+    /// The dictionary in which a constant for each of these columns is best written.
+    preferred: HashMap<(PredicateId, usize), DictionaryId>,
+}
+
+/// A summary of one relation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statistics {
+    /// How many rows it has, none of them twice. An estimate is never 0.
+    pub rows: u64,
+    /// One for each column.
+    pub columns: Vec<ColumnStatistics>,
+    /// Whether it lies in one piece, in ascending order.
+    pub sorted: bool,
+}
+
+/// A summary of one column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ColumnStatistics {
+    /// What it can hold.
+    pub domain: Domain,
+    /// About how many different values it has.
+    pub distinct: u64,
+}
+
+impl Statistics {
+    /// All that can be said of a relation from its size and its domains.
+    pub fn unmeasured(rows: u64, domains: &[Domain]) -> Self {
+        let column = |&domain: &Domain| ColumnStatistics {
+            domain,
+            distinct: rows.min(domain.span().saturating_add(1)),
+        };
+        Self { rows, columns: domains.iter().map(column).collect(), sorted: false }
+    }
+}
+
+impl Catalog {
+    /// Adds a dictionary, whose `values` ascend, for the given columns.
+    pub fn add_dictionary(&mut self, values: Vec<i64>, columns: &[(PredicateId, usize)]) -> DictionaryId {
+        let id = DictionaryId(self.dictionaries.len());
+        self.dictionaries.push(values);
+        self.preferred.extend(columns.iter().map(|&column| (column, id)));
+        id
+    }
+
+    /// The values of a dictionary.
+    pub fn dictionary(&self, id: DictionaryId) -> &[i64] {
+        &self.dictionaries[id.0]
+    }
+
+    /// The dictionary that was added for a column.
+    pub fn dictionary_for(&self, predicate: PredicateId, column: usize) -> Option<DictionaryId> {
+        self.preferred.get(&(predicate, column)).copied()
+    }
+
+    /// Records a relation, in place of what was known of it.
+    pub fn record(&mut self, relation: RelationId, statistics: Statistics) {
+        self.relations.insert(relation, statistics);
+    }
+
+    /// Records a guess at what a program will produce, so that later strata can be planned before it runs.
+    pub fn assume(&mut self, program: &ir::Program) {
+        let logs = || {
+            program.variables.iter().filter_map(|variable| match &variable.kind {
+                VariableKind::Log(log) => Some((log.home, &log.columns)),
+                VariableKind::Set(_) | VariableKind::Index(_) => None,
+            })
+        };
+        let read = logs().filter_map(|(home, _)| match home {
+            Home::Input(relation) => Some(self.relations.get(&relation)?.rows),
+            Home::Output(_) | Home::Scratch => None,
+        });
+        let rows = read.max().unwrap_or(0).max(1);
+        for (home, columns) in logs() {
+            if let Home::Output(relation) = home {
+                self.record(relation, Statistics::unmeasured(rows, columns));
+            }
+        }
+    }
+
+    /// The relation that a later stratum should read for a predicate: its result if it has been evaluated,
+    /// and otherwise its input.
+    pub fn relation_for(&self, predicate: PredicateId) -> RelationId {
+        Some(result_of(predicate))
+            .filter(|result| self.relations.contains_key(result))
+            .unwrap_or(input_of(predicate))
+    }
+
+    /// What was recorded of a relation. Every predicate's input must be, even if it is empty.
+    pub fn statistics(&self, relation: RelationId) -> &Statistics {
+        &self.relations[&relation]
+    }
+
+    /// The position of a value in a dictionary.
+    pub fn encode(&self, dictionary: DictionaryId, value: i64) -> Option<i64> {
+        self.dictionary(dictionary).binary_search(&value).ok().map(|at| at as i64)
+    }
+
+    /// The values that a domain stands for.
+    pub(crate) fn decoded(&self, domain: Domain) -> Domain {
+        domain.dictionary.map_or(domain, |id| {
+            Domain::range(self.dictionary(id)[domain.min as usize], self.dictionary(id)[domain.max as usize])
+        })
+    }
+}

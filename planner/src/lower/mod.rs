@@ -1,0 +1,178 @@
+//! Lowers a plan to Kernel IR: a log for each table, the sets and indexes that its lookups need, and one
+//! kernel for each operator.
+
+mod domains;
+mod query;
+mod storage;
+mod values;
+
+use corsac_frontend::RuleId;
+use corsac_kernel_ir::{self as ir, Kernel, Origin, Terminator};
+
+use self::storage::Storage;
+use crate::Catalog;
+use crate::plan::{Exit, Plan};
+
+/// The unfused kernels of a plan, with no memory allocated or freed yet.
+pub fn lower(plan: &Plan, catalog: &Catalog) -> ir::Program {
+    let mut program = ir::Program::default();
+    let storage = Storage::declare(plan, domains::infer(plan, catalog), &mut program);
+    for (at, block) in plan.blocks.iter().enumerate() {
+        let mut kernels = storage.builds(&program, at == 0, block);
+        for query in &block.queries {
+            kernels.extend(query::lower(query, &storage, catalog, &mut program));
+        }
+        let terminator = match block.exit {
+            Exit::Jump(next) => Terminator::Jump(next),
+            Exit::NextRound { body, done } => {
+                kernels.extend(storage.outputs.iter().copied().map(Kernel::Advance));
+                Terminator::IfDelta { logs: storage.outputs.clone(), then: body, otherwise: done }
+            }
+            Exit::Return => Terminator::Return,
+        };
+        program.blocks.push(ir::Block { kernels, terminator });
+    }
+    program
+}
+
+fn origin_of(rule: Option<RuleId>) -> Origin {
+    Origin(rule.map_or(0, |rule| rule.0 + 1))
+}
+
+/// The rule that a kernel was made from, if any was.
+pub fn rule_of(origin: Origin) -> Option<RuleId> {
+    origin.0.checked_sub(1).map(RuleId)
+}
+
+#[cfg(test)]
+mod tests {
+    use corsac_kernel_ir::Domain;
+    use expect_test::expect;
+
+    use crate::testing::{check_kernels, with_inputs};
+    use crate::{Statistics, input_of};
+
+    #[test]
+    fn lookups_on_one_key_share_an_index_and_a_member_gets_a_growing_one() {
+        let rules = "p(x, y) <- edge(x, y), edge(y, _). p(x, z) <- p(x, y), edge(y, w), p(z, w).";
+        check_kernels(with_inputs(rules), expect![[r#"
+            output p(0..=999, 0..=999)
+            set p{} of p
+            input edge(0..=999, 0..=999) sorted
+            index edge[0] of edge from [0] to [1]
+            index p[1] of p from [1] to [0] growing
+            index edge[1] of edge from [1] to [0]
+            block0:
+              allocate edge[0]
+              build edge[0]
+              allocate p
+              allocate p{}
+              pipeline over edge
+                r0 = load edge.0
+                r1 = load edge.1
+                r2 = exists edge[0](r1)
+                filter r2
+                emit p(r0, r1) if new in p{}
+              allocate edge[1]
+              build edge[1]
+              allocate p[1]
+              jump block1
+            block1:
+              advance p
+              if delta(p) block2 else block3
+            block2:
+              build p[1]
+              pipeline over p.delta
+                r0 = load p.0
+                r1 = load p.1
+                probe edge[0](r1)
+                r2 = load edge[0].1
+                probe p[1](r2)
+                r3 = load p[1].0
+                emit p(r0, r3) if new in p{}
+              pipeline over p.delta
+                r0 = load p.0
+                r1 = load p.1
+                probe edge[1](r1)
+                r2 = load edge[1].0
+                probe p[1].old(r2)
+                r3 = load p[1].0
+                emit p(r3, r0) if new in p{}
+              jump block1
+            block3:
+              free p{}
+              free edge[0]
+              free p[1]
+              free edge[1]
+              return
+        "#]]);
+    }
+
+    #[test]
+    fn a_merge_join_reads_its_matches_beside_the_scan() {
+        check_kernels(with_inputs("out(x, y, z) <- a(x, y), b(x, z)."), expect![[r#"
+            output out(0..=999, 0..=999, 0..=999)
+            input a(0..=999, 0..=999) sorted
+            input b(0..=999, 0..=999) sorted
+            scratch matches%3(row, row)
+            block0:
+              allocate matches%3
+              merge-match b with a on 0..1 into matches%3
+              allocate out
+              pipeline over b
+                r0 = load b.0
+                r1 = load b.1
+                r2 = load matches%3.0
+                r3 = load matches%3.1
+                range a[r2..r3]
+                r4 = load a.1
+                emit out(r0, r4, r1)
+              free matches%3
+              return
+        "#]]);
+    }
+
+    #[test]
+    fn codes_are_copied_and_compared_as_they_are_and_translated_for_arithmetic() {
+        let (program, mut catalog) =
+            with_inputs("out(x, 50, x + y) <- edge(x, y), x < y, y != 7, !edge(y * 2, _).");
+        let [edge, out] = ["edge", "out"].map(|name| program.predicate(name).unwrap());
+        let dictionary =
+            Some(catalog.add_dictionary(vec![-9, 50, 1 << 40], &[(edge, 0), (edge, 1), (out, 0), (out, 1)]));
+        catalog
+            .record(input_of(edge), Statistics::unmeasured(4, &[Domain { dictionary, min: 0, max: 2 }; 2]));
+        check_kernels((program, catalog), expect![[r#"
+            output out(d0[0..=2], d0[1..=1], any)
+            set out{} of out
+            input edge(d0[0..=2], d0[0..=2])
+            index edge[0] of edge from [0] to []
+            block0:
+              allocate edge[0]
+              build edge[0]
+              allocate out
+              allocate out{}
+              pipeline over edge
+                r0 = load edge.0
+                r1 = load edge.1
+                r2 = r0 < r1
+                filter r2
+                r3 = -1
+                r4 = r1 != r3
+                filter r4
+                r5 = decode d0 r0
+                r6 = decode d0 r1
+                r7 = r5 + r6
+                r8 = 2
+                r9 = r6 * r8
+                r10 = encode d0 r9
+                r11 = exists edge[0](r10)
+                r12 = not r11
+                filter r12
+                r13 = 1
+                emit out(r0, r13, r7) if new in out{}
+              free out{}
+              free edge[0]
+              return
+        "#]]);
+    }
+}

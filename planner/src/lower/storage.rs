@@ -1,0 +1,132 @@
+//! Chooses the data structures: which tables need a set, and which indexes the lookups need.
+
+use std::collections::BTreeSet;
+
+use corsac_kernel_ir::{self as ir, Domain, Home, Kernel, VariableId, VariableKind};
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use crate::plan::{Access, Block, JoinKind, JoinMethod, Operator, Plan, Query, Role, Slot, TableId};
+use crate::result_of;
+
+/// The variables that hold a plan's tables.
+pub(super) struct Storage {
+    logs: Vec<VariableId>,
+    sets: Vec<Option<VariableId>>,
+    /// One for each table and key. It carries every column that some lookup on that key reads.
+    indexes: IndexMap<(TableId, Vec<usize>), VariableId>,
+    pub outputs: Vec<VariableId>,
+}
+
+fn index_key(access: &Access) -> (TableId, Vec<usize>) {
+    (access.table, access.keys().map(|(column, _)| column).collect())
+}
+
+impl Storage {
+    pub fn declare(plan: &Plan, domains: Vec<Vec<Domain>>, program: &mut ir::Program) -> Self {
+        let mut needs_set = may_get_duplicates(plan);
+        let mut payloads: IndexMap<_, BTreeSet<usize>> = IndexMap::new();
+        for (_, access) in
+            plan.queries().flat_map(Query::lookups).filter(|(method, _)| *method == JoinMethod::Lookup)
+        {
+            match access.is_whole_tuple() {
+                true => needs_set[access.table.0] = true,
+                false => payloads
+                    .entry(index_key(access))
+                    .or_default()
+                    .extend(access.binds().map(|(column, _)| column)),
+            }
+        }
+
+        let mut storage =
+            Self { logs: Vec::new(), sets: Vec::new(), indexes: IndexMap::new(), outputs: Vec::new() };
+        for ((table, columns), needs_set) in plan.tables.iter().zip(domains).zip(needs_set) {
+            let (home, sorted) = match &table.role {
+                Role::Input(relation, statistics) => (Home::Input(*relation), statistics.sorted),
+                Role::Output(predicate) => (Home::Output(result_of(*predicate)), false),
+                Role::Temporary => (Home::Scratch, false),
+            };
+            let log =
+                program.declare(table.name.clone(), VariableKind::Log(ir::Log { columns, home, sorted }));
+            storage.logs.push(log);
+            storage.sets.push(needs_set.then(|| declare_set(program, log)));
+            storage.outputs.extend(matches!(home, Home::Output(_)).then_some(log));
+        }
+        for ((table, key), payload) in payloads {
+            let name = format!("{}[{}]", plan.table(table).name, key.iter().format(","));
+            let growing = matches!(plan.table(table).role, Role::Output(_));
+            let index = ir::Index {
+                log: storage.log(table),
+                key: key.clone(),
+                payload: payload.into_iter().collect(),
+                growing,
+            };
+            storage.indexes.insert((table, key), program.declare(name, VariableKind::Index(index)));
+        }
+        storage
+    }
+
+    pub fn log(&self, table: TableId) -> VariableId {
+        self.logs[table.0]
+    }
+
+    pub fn set(&self, table: TableId) -> Option<VariableId> {
+        self.sets[table.0]
+    }
+
+    /// The set or the index that answers a lookup.
+    pub fn serving(&self, access: &Access) -> VariableId {
+        self.set(access.table)
+            .filter(|_| access.is_whole_tuple())
+            .unwrap_or_else(|| self.indexes[&index_key(access)])
+    }
+
+    /// What a block builds before its queries run. The sets and indexes of inputs are built once, in the
+    /// first block. A growing index takes in each delta, in the block that uses it. Other sets are kept
+    /// up by the inserts themselves.
+    pub fn builds(&self, program: &ir::Program, first_block: bool, block: &Block) -> Vec<Kernel> {
+        let all = self.sets.iter().flatten().chain(self.indexes.values()).copied();
+        let due = all.filter(|&variable| match program.log_of(variable).1.home {
+            Home::Input(_) => first_block,
+            Home::Output(_) => {
+                !first_block && !block.queries.is_empty() && program.as_index(variable).is_some()
+            }
+            Home::Scratch => false,
+        });
+        due.map(Kernel::Build).collect()
+    }
+}
+
+pub(super) fn declare_set(program: &mut ir::Program, log: VariableId) -> VariableId {
+    program.declare(format!("{}{{}}", program[log].name), VariableKind::Set(log))
+}
+
+/// For each table, whether a row can be inserted twice. It cannot if there is just one insert, which runs
+/// once for each table, and its tuple keeps every column of every row that went into it.
+fn may_get_duplicates(plan: &Plan) -> Vec<bool> {
+    let mut duplicates = vec![false; plan.tables.len()];
+    let mut written = vec![false; plan.tables.len()];
+    for (at, block) in plan.blocks.iter().enumerate() {
+        for query in &block.queries {
+            let mut read = Vec::from_iter(query.scan.iter().flat_map(|scan| &scan.slots));
+            for operator in &query.operators {
+                match operator {
+                    Operator::Join(JoinKind::Inner, _, access) => read.extend(&access.slots),
+                    Operator::Insert(table, _) => {
+                        let kept = BTreeSet::from_iter(operator.reads());
+                        let loses = read.iter().any(|slot| match slot {
+                            Slot::Key(_) => false,
+                            Slot::Bind(var) => !kept.contains(var),
+                            Slot::Ignore => true,
+                        });
+                        let repeats = at > 0 && plan.table(*table).role != Role::Temporary;
+                        duplicates[table.0] |=
+                            std::mem::replace(&mut written[table.0], true) || loses || repeats;
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+    duplicates
+}

@@ -1,0 +1,65 @@
+//! Joins two sorted inputs on their leading columns by merging, which needs no index and no set.
+//!
+//! ```text
+//! scan a(x, y)                 scan a(x, y)
+//!   join b(x, z) on x    =>      join b(x, z) on x by merging
+//! ```
+//!
+//! Runs last, since it applies only to a join that stays straight after its scan.
+
+use crate::plan::{Access, JoinMethod, Operator, Plan, Slot, Table};
+
+pub(super) fn choose_merge_joins(plan: Plan) -> Plan {
+    plan.map_queries(|query, tables| {
+        if let (Some(scan), Some(Operator::Join(_, method, joined))) =
+            (&query.scan, query.operators.first_mut())
+            && in_same_order(scan, joined, tables)
+        {
+            *method = JoinMethod::Merge;
+        }
+    })
+}
+
+fn in_same_order(scan: &Access, joined: &Access, tables: &[Table]) -> bool {
+    let sorted = |access: &Access| tables[access.table.0].statistics().filter(|known| known.sorted);
+    let (Some(left), Some(right)) = (sorted(scan), sorted(joined)) else { return false };
+    let mut keys = joined.keys().enumerate().peekable();
+    keys.peek().is_some()
+        && keys.all(|(at, (column, key))| {
+            at == column
+                && key.var().is_some_and(|var| scan.slots.get(at) == Some(&Slot::Bind(var)))
+                && left.columns[at].domain.dictionary == right.columns[at].domain.dictionary
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use expect_test::expect;
+
+    use crate::Pass;
+    use crate::testing::check_plan;
+
+    #[test]
+    fn only_leading_columns_in_the_same_order_merge() {
+        let rules = "out(y, z) <- a(x, y), b(x, z).
+                     out(x, y) <- a(x, y), !b(x, y).
+                     out(x, y) <- a(x, y), !b(y, x).
+                     out(x, z) <- a(x, y), b(y, z).";
+        check_plan(rules, &[Pass::MergeJoins], expect![[r#"
+            block0:
+              scan b(x, z)
+                join a(x, y) on x by merging
+                insert out(y, z)
+              scan a(x, y)
+                subtract b(x, y) by merging
+                insert out(x, y)
+              scan a(x, y)
+                subtract b(y, x)
+                insert out(x, y)
+              scan a(x, y)
+                join b(y, z) on y
+                insert out(x, z)
+              return
+        "#]]);
+    }
+}

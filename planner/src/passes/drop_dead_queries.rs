@@ -1,0 +1,75 @@
+//! Drops the queries that can add no row, and then those whose rows nothing reads.
+//!
+//! ```text
+//! scan a(x, y)
+//!   join empty(y, z) on y
+//!   insert out(x, z)          =>     scan b(x, y)
+//! scan b(x, y)                         insert out(x, y)
+//!   subtract empty(x, y)
+//!   insert out(x, y)
+//! ```
+//!
+//! Runs after `fold_constants`, which finds the tests that are false, and before `share_prefixes`, while
+//! inserts come only at the ends of queries.
+
+use crate::plan::{Expr, JoinKind, Operator, Plan, Query, Role};
+
+pub(super) fn drop_dead_queries(mut plan: Plan) -> Plan {
+    let temporary = Vec::from_iter(plan.tables.iter().map(|table| table.role == Role::Temporary));
+    let empty_input = plan.tables.iter().map(|table| table.statistics().is_some_and(|known| known.rows == 0));
+    let mut empty = Vec::from_iter(empty_input.zip(&temporary).map(|(empty, &temporary)| empty || temporary));
+    let mut unread = temporary;
+    for block in &mut plan.blocks {
+        block.queries.retain_mut(|query| {
+            let alive = can_have_rows(query, &empty);
+            if alive {
+                query.operators.retain(
+                    |operator| !matches!(operator, Operator::Join(_, _, access) if empty[access.table.0]),
+                );
+                query.targets().for_each(|table| empty[table.0] = false);
+            }
+            alive
+        });
+        block.queries.reverse();
+        block.queries.retain(|query| {
+            let needed = query.targets().any(|table| !unread[table.0]);
+            if needed {
+                let lookups = query.lookups().into_iter().map(|(_, access)| access);
+                lookups.chain(&query.scan).for_each(|access| unread[access.table.0] = false);
+            }
+            needed
+        });
+        block.queries.reverse();
+    }
+    plan
+}
+
+fn can_have_rows(query: &Query, empty: &[bool]) -> bool {
+    let stops_all = |operator: &Operator| match operator {
+        Operator::Select(test) => *test == Expr::FALSE,
+        Operator::Join(JoinKind::Inner | JoinKind::Semi, _, access) => empty[access.table.0],
+        _ => false,
+    };
+    !query.scan.as_ref().is_some_and(|scan| empty[scan.table.0]) && !query.operators.iter().any(stops_all)
+}
+
+#[cfg(test)]
+mod tests {
+    use expect_test::expect;
+
+    use crate::Pass;
+    use crate::testing::check_plan;
+
+    #[test]
+    fn empty_inputs_and_false_tests_remove_queries_and_their_helpers() {
+        let rules = "out(x, z) <- a(x, y), none(y, z).
+                     out(x, y) <- b(x, y), !none(x, y).
+                     out(x, y) <- c(x, y), x < y, !(a(y, z), b(z, x)), 1 > 2.";
+        check_plan(rules, &[Pass::ConstantFolding, Pass::DeadRules], expect![[r#"
+            block0:
+              scan b(x, y)
+                insert out(x, y)
+              return
+        "#]]);
+    }
+}

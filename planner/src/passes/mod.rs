@@ -1,0 +1,38 @@
+//! The passes over a plan. Each keeps its meaning, so any of them can be left out.
+
+mod choose_merge_joins;
+mod drop_dead_queries;
+mod fold_constants;
+mod push_projections;
+mod push_selections;
+mod share_prefixes;
+
+use crate::Plan;
+
+/// An optimisation of the plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pass {
+    /// Works out what does not depend on the data.
+    ConstantFolding,
+    /// Drops what can add no row to the results asked for.
+    DeadRules,
+    /// Tests each condition as early as its variables allow.
+    SelectionPushDown,
+    /// Runs once the operators that several queries start with.
+    CommonSubexpressions,
+    /// Drops each column as soon as nothing needs it.
+    ProjectionPushDown,
+    /// Merges inputs that are already in order, in place of indexing one.
+    MergeJoins,
+}
+
+pub(crate) type Rewrite = fn(Plan) -> Plan;
+
+pub(crate) const ORDER: [(Pass, Rewrite); 6] = [
+    (Pass::ConstantFolding, fold_constants::fold_constants),
+    (Pass::DeadRules, drop_dead_queries::drop_dead_queries),
+    (Pass::SelectionPushDown, push_selections::push_selections),
+    (Pass::CommonSubexpressions, share_prefixes::share_prefixes),
+    (Pass::ProjectionPushDown, push_projections::push_projections),
+    (Pass::MergeJoins, choose_merge_joins::choose_merge_joins),
+];

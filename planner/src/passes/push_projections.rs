@@ -1,0 +1,94 @@
+//! Reads no column that nothing needs, and drops each before the next join multiplies it.
+//!
+//! ```text
+//! scan a(x, y)                 scan a(x, y)
+//!   join b(y, z) on y            join b(y, z) on y
+//!   join c(z, w) on z    =>      project (x, z)
+//!   join a(w, v) on w            join c(z, w) on z
+//!   insert out(x)                semijoin a(w, _) on w
+//!                                insert out(x)
+//! ```
+
+use std::collections::BTreeSet;
+
+use crate::plan::{Access, JoinKind, Operator, Plan, Query, Slot, Var};
+
+pub(super) fn push_projections(plan: Plan) -> Plan {
+    plan.map_queries(|query, _| {
+        drop_unused(query);
+        drop_idle_projections(query);
+    })
+}
+
+/// Goes backwards, and puts a projection on the live variables before each inner join.
+fn drop_unused(query: &mut Query) {
+    let mut live = BTreeSet::new();
+    let mut kept = Vec::new();
+    for mut operator in std::mem::take(&mut query.operators).into_iter().rev() {
+        match &mut operator {
+            Operator::Map(var, _) if !live.remove(var) => continue,
+            Operator::Join(kind @ JoinKind::Inner, _, access) => {
+                ignore_unused(access, &mut live);
+                if access.binds().next().is_none() {
+                    *kind = JoinKind::Semi;
+                }
+            }
+            _ => {}
+        }
+        live.extend(operator.reads());
+        let expands = matches!(operator, Operator::Join(JoinKind::Inner, ..));
+        kept.push(operator);
+        kept.extend(expands.then(|| Operator::Project(live.iter().copied().collect())));
+    }
+    query.scan.iter_mut().for_each(|scan| ignore_unused(scan, &mut live));
+    query.operators = kept.into_iter().rev().collect();
+}
+
+fn ignore_unused(access: &mut Access, live: &mut BTreeSet<Var>) {
+    for slot in &mut access.slots {
+        if matches!(slot, Slot::Bind(var) if !live.remove(var)) {
+            *slot = Slot::Ignore;
+        }
+    }
+}
+
+/// Removes the projections that keep every column.
+fn drop_idle_projections(query: &mut Query) {
+    let mut width = query.scan.iter().flat_map(Access::binds).count();
+    query.operators.retain(|operator| {
+        width += operator.binds().len();
+        match operator {
+            Operator::Project(kept) => std::mem::replace(&mut width, kept.len()) > kept.len(),
+            _ => true,
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use expect_test::expect;
+
+    use crate::Pass;
+    use crate::testing::check_plan;
+
+    #[test]
+    fn columns_go_early_and_a_join_that_adds_none_is_a_semijoin() {
+        let rule = "out(x, w) <- out(x, y), b(y, z), c(z, w), a(w, v), unused = x + 1.";
+        check_plan(rule, &[Pass::ProjectionPushDown], expect![[r#"
+            block0:
+              jump block1
+            block1:
+              next round block2, or at the fixpoint block3
+            block2:
+              scan out.delta(x, y)
+                join b(y, z) on y
+                project (x, z)
+                join c(z, w) on z
+                semijoin a(w, _) on w
+                insert out(x, w)
+              jump block1
+            block3:
+              return
+        "#]]);
+    }
+}

@@ -1,0 +1,60 @@
+//! Plans small programs for the tests of this crate.
+
+use corsac_frontend::{PredicateId, Program, Source};
+use corsac_kernel_ir::{Domain, Fusion};
+use expect_test::Expect;
+
+use crate::{Catalog, Pass, Plan, Statistics, input_of, lower, passes, plan};
+
+/// The inputs that a test may read, with their sizes. Their values run from 0 to 999.
+const INPUTS: [(&str, usize, u64); 7] = [
+    ("a", 2, 5000),
+    ("b", 2, 2000),
+    ("c", 2, 1000),
+    ("edge", 2, 3000),
+    ("node", 1, 900),
+    ("few", 1, 3),
+    ("none", 2, 0),
+];
+
+pub fn compile(text: &str) -> Program {
+    corsac_frontend::compile(&[Source { name: "test.logic".into(), text: text.into() }])
+        .unwrap_or_else(|errors| panic!("{errors}"))
+}
+
+pub fn with_inputs(rules: &str) -> (Program, Catalog) {
+    let declare = |(name, arity, _)| match arity {
+        1 => format!("{name}(x) -> int(x).\n"),
+        _ => format!("{name}(x, y) -> int(x), int(y).\n"),
+    };
+    let program = compile(&(INPUTS.map(declare).concat() + rules));
+    let mut catalog = Catalog::default();
+    for (at, predicate) in program.predicates.iter().enumerate() {
+        let rows = INPUTS.get(at).map_or(predicate.facts.len() as u64, |input| input.2);
+        let statistics = Statistics::unmeasured(rows, &vec![Domain::range(0, 999); predicate.columns.len()]);
+        catalog.record(input_of(PredicateId(at)), Statistics { sorted: true, ..statistics });
+    }
+    (program, catalog)
+}
+
+/// The plan of the only stratum, after just these passes.
+pub fn plan_with(rules: &str, enabled: &[Pass]) -> Plan {
+    let (program, catalog) = with_inputs(rules);
+    let disabled = Vec::from_iter(
+        passes::ORDER.into_iter().map(|(pass, _)| pass).filter(|pass| !enabled.contains(pass)),
+    );
+    assert_eq!(program.strata.len(), 1);
+    plan(&program, &program.strata[0], &catalog, &disabled)
+}
+
+#[track_caller]
+pub fn check_plan(rules: &str, enabled: &[Pass], expected: Expect) {
+    expected.assert_eq(&plan_with(rules, enabled).to_string());
+}
+
+/// Checks the fused kernels of the only stratum, after every pass.
+#[track_caller]
+pub fn check_kernels((program, catalog): (Program, Catalog), expected: Expect) {
+    let lowered = lower(&plan(&program, &program.strata[0], &catalog, &[]), &catalog);
+    expected.assert_eq(&corsac_kernel_ir::finish(lowered, Fusion::On).to_string());
+}

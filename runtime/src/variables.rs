@@ -1,0 +1,112 @@
+//! The managed variables of a running program.
+//!
+//! The Kernel IR's verifier and its liveness pass see to it that a variable is used only while it is
+//! allocated, and as the kind that it is. The accessors here rely on that.
+
+use corsac_kernel_ir::{Home, Program, VariableId, VariableKind};
+use corsac_primitives::{Device, Index, Log, Result, Set};
+
+use crate::Store;
+
+enum Value {
+    Free,
+    Log(Log),
+    Set(Set),
+    Index(Index),
+}
+
+pub(crate) struct Variables<'a> {
+    device: &'a dyn Device,
+    program: &'a Program,
+    values: Vec<Value>,
+    bit_sets: bool,
+}
+
+fn misused(variable: VariableId) -> ! {
+    unreachable!("the Kernel IR uses {variable:?} while it is free, or as the wrong kind")
+}
+
+impl<'a> Variables<'a> {
+    /// The inputs are there from the start. They share the store's memory.
+    pub fn new(device: &'a dyn Device, program: &'a Program, store: &Store, bit_sets: bool) -> Self {
+        let values = program.variables.iter().map(|variable| match &variable.kind {
+            VariableKind::Log(log) => match log.home {
+                Home::Input(relation) => store.logs.get(&relation).cloned().map_or(Value::Free, Value::Log),
+                Home::Output(_) | Home::Scratch => Value::Free,
+            },
+            VariableKind::Set(_) | VariableKind::Index(_) => Value::Free,
+        });
+        Self { device, program, values: values.collect(), bit_sets }
+    }
+
+    pub fn allocate(&mut self, variable: VariableId) -> Result<()> {
+        let columns = self.program.columns(variable);
+        self.values[variable.0] = match &self.program[variable].kind {
+            VariableKind::Log(_) => Value::Log(Log::new(columns.to_vec())),
+            VariableKind::Set(_) => Value::Set(Set::new(self.device, columns, self.bit_sets)?),
+            VariableKind::Index(shape) => Value::Index(Index::new(self.device, shape, columns)?),
+        };
+        Ok(())
+    }
+
+    pub fn free(&mut self, variable: VariableId) {
+        self.values[variable.0] = Value::Free;
+    }
+
+    pub fn build(&mut self, variable: VariableId) -> Result<()> {
+        let (log, shape) = self.program.log_of(variable);
+        match self.values.get_disjoint_mut([log.0, variable.0]) {
+            Ok([Value::Log(log), Value::Set(set)]) => *set = Set::of(self.device, log, self.bit_sets)?,
+            Ok([Value::Log(log), Value::Index(index)]) => index.update(self.device, log, shape.sorted)?,
+            _ => misused(variable),
+        }
+        Ok(())
+    }
+
+    /// Makes room for at least `rows` more in a log and its set, and returns how many fit in both.
+    pub fn reserve(&mut self, log: VariableId, set: Option<VariableId>, rows: u64) -> Result<u64> {
+        let device = self.device;
+        let in_set = match set.map(|set| self.values.get_disjoint_mut([log.0, set.0])) {
+            None => u64::MAX,
+            Some(Ok([Value::Log(log), Value::Set(set)])) => set.reserve(device, log, rows)?,
+            Some(_) => misused(log),
+        };
+        Ok(self.log_mut(log).reserve(device, rows)?.min(in_set))
+    }
+
+    pub fn log(&self, variable: VariableId) -> &Log {
+        let Value::Log(log) = &self.values[variable.0] else { misused(variable) };
+        log
+    }
+
+    pub fn log_mut(&mut self, variable: VariableId) -> &mut Log {
+        let Value::Log(log) = &mut self.values[variable.0] else { misused(variable) };
+        log
+    }
+
+    pub fn set(&self, variable: VariableId) -> &Set {
+        let Value::Set(set) = &self.values[variable.0] else { misused(variable) };
+        set
+    }
+
+    pub fn index(&self, variable: VariableId) -> &Index {
+        let Value::Index(index) = &self.values[variable.0] else { misused(variable) };
+        index
+    }
+
+    /// Moves the outputs to the store: all of them, or none.
+    pub fn finish(self, store: &mut Store) -> Result<()> {
+        let mut outputs = Vec::new();
+        for (variable, value) in self.program.variables.iter().zip(self.values) {
+            if let (VariableKind::Log(shape), Value::Log(mut log)) = (&variable.kind, value)
+                && let Home::Output(relation) = shape.home
+            {
+                log.seal(self.device)?;
+                outputs.push((relation, log));
+            }
+        }
+        self.device.synchronize()?;
+        store.logs.extend(outputs);
+        Ok(())
+    }
+}
