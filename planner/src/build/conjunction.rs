@@ -64,7 +64,12 @@ impl<'a, 'p> RulePlanner<'a, 'p> {
             let delta = goals.iter().position(|goal| goal.version == Version::Delta);
             let cheapest = || {
                 let candidates = self.candidates(&goals);
-                cost::first(&candidates, &self.unused).map(|at| candidates[at].goal)
+                let comparisons = goals
+                    .iter()
+                    .map(|goal| goal.literal)
+                    .filter(|literal| matches!(literal, Literal::Compare(_)));
+                cost::first(&candidates, &Vec::from_iter(comparisons), &self.unused)
+                    .map(|at| candidates[at].goal)
             };
             if let Some(first) = delta.or_else(cheapest) {
                 self.read(&mut chain, &goals.remove(first));

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use corsac_frontend::{Atom, Term, VariableId};
+use corsac_frontend::{Atom, Literal, Term, VariableId};
 use corsac_kernel_ir::Domain;
 use itertools::Itertools;
 
@@ -86,27 +86,49 @@ pub(super) fn next<'a>(
     effects.reduce(|best, other| if other.1 < best.1 { other } else { best })
 }
 
-/// The position of the best atom to scan.
-pub(super) fn first(candidates: &[Candidate], unused: &BTreeSet<VariableId>) -> Option<usize> {
+/// The position of the best atom to scan. Equalities among `comparisons` connect atoms as variables do.
+pub(super) fn first(
+    candidates: &[Candidate],
+    comparisons: &[&Literal],
+    unused: &BTreeSet<VariableId>,
+) -> Option<usize> {
     let by_size = (0..candidates.len()).sorted_by_key(|&at| candidates[at].statistics.rows);
     let starts = by_size.clone().interleave(by_size.rev()).unique().take(STARTS).sorted();
-    starts
-        .map(|start| (start, total_cost(candidates, start, unused)))
-        .min_by(|a, b| a.1.total_cmp(&b.1))
-        .map(|best| best.0)
+    let costs = starts.map(|start| (start, total_cost(candidates, start, comparisons.to_vec(), unused)));
+    costs.min_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
 }
 
-fn total_cost(candidates: &[Candidate], start: usize, unused: &BTreeSet<VariableId>) -> f64 {
+fn total_cost(
+    candidates: &[Candidate],
+    start: usize,
+    mut comparisons: Vec<&Literal>,
+    unused: &BTreeSet<VariableId>,
+) -> f64 {
     let mut rest = Vec::from_iter(candidates);
     let scanned = rest.remove(start);
-    let mut rows = scanned.matches(&BTreeSet::new());
-    let mut cost = scanned.statistics.rows as f64;
-    let mut bound = BTreeSet::from_iter(scanned.atom.variables());
+    let mut bound = BTreeSet::new();
+    bind(&mut bound, [], &mut comparisons);
+    let (mut rows, mut cost) = (scanned.matches(&bound), scanned.statistics.rows as f64);
+    bind(&mut bound, scanned.atom.variables(), &mut comparisons);
     while let Some((at, effect)) = next(rest.iter().copied(), &bound, unused) {
         let joined = rest.remove(at);
         cost += joined.index_cost(&bound) + rows * (1.0 + effect.fanout);
         rows *= effect.fanout;
-        bound.extend(joined.atom.variables());
+        bind(&mut bound, joined.atom.variables(), &mut comparisons);
     }
     cost
+}
+
+/// Adds `variables` to `bound`, and all that `comparisons` then define. Removes those that are used.
+fn bind(
+    bound: &mut BTreeSet<VariableId>,
+    variables: impl IntoIterator<Item = VariableId>,
+    comparisons: &mut Vec<&Literal>,
+) {
+    bound.extend(variables);
+    let mut before = usize::MAX;
+    while comparisons.len() < std::mem::replace(&mut before, comparisons.len()) {
+        comparisons
+            .retain(|comparison| comparison.binds(bound).map(|defined| bound.extend(defined)).is_none());
+    }
 }

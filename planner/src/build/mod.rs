@@ -128,7 +128,10 @@ mod tests {
 
     #[test]
     fn each_recursive_atom_has_a_variant_that_scans_its_delta() {
-        check_plan("p(1, 2). p(x, y) <- edge(x, y). p(x, z) <- p(x, y), p(y, z).", &[], expect![[r#"
+        check_plan(
+            "p(1, 2). p(x, y) <- edge(x, y). p(x, z) <- p(x, y), p(y, z).",
+            &[],
+            expect![[r#"
             block0:
               scan p.input(c0, c1)
                 insert p(c0, c1)
@@ -147,12 +150,16 @@ mod tests {
               jump block1
             block3:
               return
-        "#]]);
+        "#]],
+        );
     }
 
     #[test]
     fn joins_follow_shared_variables_whatever_the_written_order() {
-        check_plan("out(x, w) <- a(x, y), c(z, w), b(y, z), few(x).", &[], expect![[r#"
+        check_plan(
+            "out(x, w) <- a(x, y), c(z, w), b(y, z), few(x).",
+            &[],
+            expect![[r#"
             block0:
               scan few(x)
                 join a(x, y) on x
@@ -160,19 +167,24 @@ mod tests {
                 join c(z, w) on z
                 insert out(x, w)
               return
-        "#]]);
+        "#]],
+        );
     }
 
     #[test]
     fn a_disjunction_of_tests_is_one_selection() {
-        check_plan("out(x) <- a(x, y), (x / y > 2 ; few(y), !b(x + 1, _)).", &[], expect![[r#"
+        check_plan(
+            "out(x) <- a(x, y), (x / y > 2 ; few(y), !b(x + 1, _)).",
+            &[],
+            expect![[r#"
             block0:
               scan a(x, y)
                 map _2 = x + 1
                 select ((y != 0) and (2 < (x / y))) or (few(y) and not b(_2, _))
                 insert out(x)
               return
-        "#]]);
+        "#]],
+        );
     }
 
     #[test]
@@ -201,7 +213,10 @@ mod tests {
 
     #[test]
     fn a_recursive_branch_is_a_variant_of_its_own() {
-        check_plan("seen(y) <- node(y), (few(y) ; seen(x), edge(x, y)).", &[], expect![[r#"
+        check_plan(
+            "seen(y) <- node(y), (few(y) ; seen(x), edge(x, y)).",
+            &[],
+            expect![[r#"
             block0:
               scan few(y)
                 intersect node(y)
@@ -217,12 +232,16 @@ mod tests {
               jump block1
             block3:
               return
-        "#]]);
+        "#]],
+        );
     }
 
     #[test]
     fn a_negated_join_is_evaluated_for_the_rows_that_reach_it() {
-        check_plan("out(x) <- a(x, y), !(b(y, z), z > x).", &[], expect![[r#"
+        check_plan(
+            "out(x) <- a(x, y), !(b(y, z), z > x).",
+            &[],
+            expect![[r#"
             block0:
               scan a(x, y)
                 join b(y, z) on y
@@ -232,7 +251,8 @@ mod tests {
                 subtract negated#2(x, y)
                 insert out(x)
               return
-        "#]]);
+        "#]],
+        );
     }
 
     #[test]

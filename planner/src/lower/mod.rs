@@ -55,7 +55,9 @@ mod tests {
     #[test]
     fn lookups_on_one_key_share_an_index_and_a_member_gets_a_growing_one() {
         let rules = "p(x, y) <- edge(x, y), edge(y, _). p(x, z) <- p(x, y), edge(y, w), p(z, w).";
-        check_kernels(with_inputs(rules), expect![[r#"
+        check_kernels(
+            with_inputs(rules),
+            expect![[r#"
             output p(0..=999, 0..=999)
             set p{} of p
             input edge(0..=999, 0..=999) sorted
@@ -105,12 +107,15 @@ mod tests {
               free p[1]
               free edge[1]
               return
-        "#]]);
+        "#]],
+        );
     }
 
     #[test]
     fn a_merge_join_reads_its_matches_beside_the_scan() {
-        check_kernels(with_inputs("out(x, y, z) <- a(x, y), b(x, z)."), expect![[r#"
+        check_kernels(
+            with_inputs("out(x, y, z) <- a(x, y), b(x, z)."),
+            expect![[r#"
             output out(0..=999, 0..=999, 0..=999)
             input a(0..=999, 0..=999) sorted
             input b(0..=999, 0..=999) sorted
@@ -129,7 +134,8 @@ mod tests {
                 emit out(r0, r4, r1)
               free matches%3
               return
-        "#]]);
+        "#]],
+        );
     }
 
     #[test]
@@ -141,7 +147,9 @@ mod tests {
             Some(catalog.add_dictionary(vec![-9, 50, 1 << 40], &[(edge, 0), (edge, 1), (out, 0), (out, 1)]));
         catalog
             .record(input_of(edge), Statistics::unmeasured(4, &[Domain { dictionary, min: 0, max: 2 }; 2]));
-        check_kernels((program, catalog), expect![[r#"
+        check_kernels(
+            (program, catalog),
+            expect![[r#"
             output out(d0[0..=2], d0[1..=1], any)
             set out{} of out
             input edge(d0[0..=2], d0[0..=2])
@@ -173,6 +181,7 @@ mod tests {
               free out{}
               free edge[0]
               return
-        "#]]);
+        "#]],
+        );
     }
 }

@@ -45,7 +45,10 @@ mod tests {
                      out(x, y) <- a(x, y), !b(x, y).
                      out(x, y) <- a(x, y), !b(y, x).
                      out(x, z) <- a(x, y), b(y, z).";
-        check_plan(rules, &[Pass::MergeJoins], expect![[r#"
+        check_plan(
+            rules,
+            &[Pass::MergeJoins],
+            expect![[r#"
             block0:
               scan b(x, z)
                 join a(x, y) on x by merging
@@ -60,6 +63,7 @@ mod tests {
                 join b(y, z) on y
                 insert out(x, z)
               return
-        "#]]);
+        "#]],
+        );
     }
 }

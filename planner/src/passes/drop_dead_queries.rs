@@ -65,11 +65,15 @@ mod tests {
         let rules = "out(x, z) <- a(x, y), none(y, z).
                      out(x, y) <- b(x, y), !none(x, y).
                      out(x, y) <- c(x, y), x < y, !(a(y, z), b(z, x)), 1 > 2.";
-        check_plan(rules, &[Pass::ConstantFolding, Pass::DeadRules], expect![[r#"
+        check_plan(
+            rules,
+            &[Pass::ConstantFolding, Pass::DeadRules],
+            expect![[r#"
             block0:
               scan b(x, y)
                 insert out(x, y)
               return
-        "#]]);
+        "#]],
+        );
     }
 }

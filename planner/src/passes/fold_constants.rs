@@ -91,16 +91,18 @@ mod tests {
     #[test]
     fn constants_reach_keys_and_heads_and_settle_tests() {
         let rule = "out(x, k) <- a(x, y), k = 2 * 3, b(y + 0, k), 1 < k, (k = 5 ; x / k > 1).";
-        check_plan(rule, &[Pass::ConstantFolding], expect![[r#"
+        check_plan(
+            rule,
+            &[Pass::ConstantFolding],
+            expect![[r#"
             block0:
-              scan b(_1, k)
-                product a(x, y)
-                select k = 6
-                select 1 < k
-                select _1 = (y + 0)
-                select (k = 5) or ((k != 0) and (1 < (x / k)))
-                insert out(x, k)
+              scan a(x, y)
+                map _1 = y + 0
+                select 1 < (x / 6)
+                intersect b(_1, 6)
+                insert out(x, 6)
               return
-        "#]]);
+        "#]],
+        );
     }
 }

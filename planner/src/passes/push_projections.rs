@@ -74,7 +74,10 @@ mod tests {
     #[test]
     fn columns_go_early_and_a_join_that_adds_none_is_a_semijoin() {
         let rule = "out(x, w) <- out(x, y), b(y, z), c(z, w), a(w, v), unused = x + 1.";
-        check_plan(rule, &[Pass::ProjectionPushDown], expect![[r#"
+        check_plan(
+            rule,
+            &[Pass::ProjectionPushDown],
+            expect![[r#"
             block0:
               jump block1
             block1:
@@ -89,6 +92,7 @@ mod tests {
               jump block1
             block3:
               return
-        "#]]);
+        "#]],
+        );
     }
 }

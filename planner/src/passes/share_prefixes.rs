@@ -78,7 +78,10 @@ mod tests {
         let rules = "out(x, z) <- a(x, y), b(y, z).
                      out(w, w) <- a(u, v), b(v, w), u < w.
                      out(x, z) <- a(x, y), c(y, z).";
-        check_plan(rules, &[Pass::CommonSubexpressions], expect![[r#"
+        check_plan(
+            rules,
+            &[Pass::CommonSubexpressions],
+            expect![[r#"
             block0:
               scan a(u, v)
                 join b(v, w) on v
@@ -89,6 +92,7 @@ mod tests {
                 join c(y, z) on y
                 insert out(x, z)
               return
-        "#]]);
+        "#]],
+        );
     }
 }
