@@ -1,8 +1,7 @@
 //! Rows that are legal, but are probably not what their author meant.
 //!
-//! Any text is a valid string, so in columns of strings a file's quirks cause no error. They show in its
-//! first rows, and are worth a warning. Each function looks at a record that has been read as a row, and
-//! returns the advice to give.
+//! Any text is a valid string, so in columns of strings a file's quirks cause no error. They are worth a
+//! warning. Each function looks at a record that has been read as a row, and returns the advice to give.
 
 use crate::column::header_order;
 use crate::record::Records;
@@ -10,6 +9,11 @@ use crate::{Column, Format, Type};
 
 /// How far down a header is looked for, below titles and notes.
 const HEADER_LINES: u64 = 20;
+
+pub(crate) fn about_any_row(records: &Records) -> Option<&'static str> {
+    let only_separators = records.line().iter().all(|&byte| byte == records.format().separator());
+    (only_separators && records.cells().len() > 1).then_some("if it is a blank line, delete it")
+}
 
 /// `order` gives the column of each cell.
 pub(crate) fn about_first_row(

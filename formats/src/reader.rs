@@ -17,6 +17,7 @@ use crate::record::Records;
 use crate::{Column, Error, Fault, Format, Type, doubt, to_batch};
 
 const BATCH_ROWS: usize = 1 << 16;
+const MAX_WARNINGS: usize = 5;
 
 /// The rows of a file, in batches. It ends after the first error.
 pub struct Reader {
@@ -57,7 +58,7 @@ impl Reader {
         })
     }
 
-    /// The guesses made about the lines read so far, which the user should hear of.
+    /// The first few guesses made about the lines read so far, which the user should hear of.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -119,7 +120,7 @@ impl Reader {
             _ if self.has_header => None,
             _ => doubt::about_later_row(&self.records, &self.columns),
         };
-        if let Some(advice) = advice {
+        if let Some(advice) = advice.or_else(|| doubt::about_any_row(&self.records)) {
             self.warn("a row", advice);
         }
         self.progress = Progress::AmongRows;
@@ -160,8 +161,10 @@ impl Reader {
     }
 
     fn warn(&mut self, guess: &str, remedy: &str) {
-        let (place, line) = (self.records.place(), excerpt(self.records.line()));
-        self.warnings.push(format!("{place}: took {line} for {guess}; {remedy}"));
+        if self.warnings.len() < MAX_WARNINGS {
+            let (place, line) = (self.records.place(), excerpt(self.records.line()));
+            self.warnings.push(format!("{place}: took {line} for {guess}; {remedy}"));
+        }
     }
 
     fn push_held_blank(&mut self) -> Result<(), Fault> {

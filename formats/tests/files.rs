@@ -129,6 +129,7 @@ fn a_guess_about_the_first_line_comes_with_a_warning() {
 fn a_quirk_that_strings_would_hide_comes_with_a_warning() {
     for (name, contents, expected) in [
         ("l.csv", "Lanes,\n\nfrom,to\na,b\n", "l.csv:3: took \"from,to\" for a row; if it is the header"),
+        ("l.csv", "a,b\n,\n\"\",\"\"\n", "l.csv:2: took \",\" for a row; if it is a blank line"),
         ("l.csv", "a, b\nc, d\n", "its spaces are part of the values"),
         ("l.tsv", "\"a\"\t\"b\"\n", "its quotes are part of the values"),
     ] {
