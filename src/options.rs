@@ -18,7 +18,8 @@ pub struct Options {
     pub device: Device,
     /// How many CPU threads to use, at least one. The default is one for each core.
     pub threads: Option<usize>,
-    /// The most bytes that evaluation may hold, on the host and the GPU together.
+    /// The most bytes that evaluation may hold, on the host and the GPU together. The database's own copy of
+    /// the facts given to it is not counted.
     pub memory_limit: Option<u64>,
     /// The most bytes to allocate on the GPU.
     pub device_memory: Option<u64>,

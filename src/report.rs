@@ -13,11 +13,11 @@ pub struct Report {
     pub evaluate: Duration,
     /// The part of `evaluate` spent planning.
     pub plan: Duration,
-    /// The time spent waiting for kernels to compile.
+    /// The part of `evaluate` spent waiting for kernels to compile.
     pub compile_wait: Duration,
     /// The most bytes held on the device at one time.
     pub peak_bytes: u64,
-    /// The number of rows in each predicate that was evaluated, by name.
+    /// The number of rows in each predicate that was evaluated or has no rules, by name.
     pub rows: Vec<(String, u64)>,
 }
 

@@ -19,9 +19,7 @@ pub fn run(args: &RunArgs) -> Result<(), Failure> {
     args.stats.as_deref().map(check_folder_of).transpose()?;
     let wanted = outputs.predicates();
     if wanted.is_empty() {
-        super::warn(
-            "no derived predicate is unused by the others, so there is no output; ask with --print or --count",
-        );
+        super::warn("there is no end result to show; name a predicate with --print or --count");
     }
 
     let mut stats = Stats::default();

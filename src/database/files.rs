@@ -79,6 +79,5 @@ pub(super) fn no_input(predicate: Predicate<'_>, folders: &[PathBuf]) -> Warning
         let paths = paths.map(|(folder, extension)| folder.join(format!("{name}.{extension}")));
         format!("looked for {}, each also with .gz", paths.map(|path| path.display().to_string()).join(", "))
     };
-    let place = format!("{}:{}:{}", place.file, place.line, place.column);
     Warning { message: format!("{place}: `{name}` has no rule, fact or file, so it is empty; {detail}") }
 }

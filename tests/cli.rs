@@ -1,0 +1,291 @@
+//! The command line, as a shell meets it. Any GPU is hidden, so every machine gives the same results.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use tempfile::TempDir;
+
+const CLOSURE: &str = "
+    edge(x, y) -> int(x), int(y).
+    path(x, y) <- edge(x, y).
+    path(x, z) <- path(x, y), edge(y, z).";
+const PATHS: &str = "1\t2\n1\t10\n2\t10\n";
+/// Counts for ever, one row a round.
+const ENDLESS: &str = "n(0). n(x + 1) <- n(x).";
+/// Doubles in size every round.
+const EXPLOSIVE: &str = "n(1). n(2 * x), n(2 * x + 1) <- n(x).";
+
+/// A working folder that starts with `tc.logic` and its input, `in/edge.tsv`.
+struct Folder(TempDir);
+
+struct Outcome {
+    status: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        fs::create_dir(folder.0.path().join("in")).unwrap();
+        folder.with("tc.logic", CLOSURE).with("in/edge.tsv", "2\t10\n1\t2\n")
+    }
+
+    fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
+        fs::write(self.0.path().join(name), contents).unwrap();
+        self
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn list(&self, name: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.0.path().join(name)).unwrap();
+        itertools::sorted(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap())).collect()
+    }
+
+    fn corsac(&self, arguments: &str) -> Outcome {
+        finish(start(self.0.path(), arguments))
+    }
+}
+
+fn start(folder: &Path, arguments: &str) -> Child {
+    Command::new(env!("CARGO_BIN_EXE_corsac"))
+        .args(arguments.split_whitespace())
+        .current_dir(folder)
+        .env("CUDA_VISIBLE_DEVICES", "")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
+}
+
+fn finish(child: Child) -> Outcome {
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Outcome { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+impl Outcome {
+    /// The standard output of a run that had nothing to complain of.
+    #[track_caller]
+    fn success(self) -> String {
+        assert_eq!((self.status, &*self.stderr), (Some(0), ""));
+        self.stdout
+    }
+
+    #[track_caller]
+    fn check(self, status: i32, words: &[&str]) {
+        assert_eq!((self.status, &*self.stdout), (Some(status), ""), "{}", self.stderr);
+        for word in words {
+            assert!(self.stderr.contains(word), "no {word:?} in: {}", self.stderr);
+        }
+    }
+}
+
+#[test]
+fn outputs_follow_the_order_of_their_flags() {
+    let outcome =
+        Folder::new().corsac("run tc.logic -F in --device cpu --count edge --print path --count path");
+    assert_eq!(outcome.success(), format!("edge\t2\n{PATHS}path\t3\n"));
+}
+
+#[test]
+fn with_nothing_asked_for_the_end_results_are_printed() {
+    let folder = Folder::new().with("more.logic", r#"far() <- path(1, 10). note("a\tb", x) <- path(x, 2)."#);
+    assert_eq!(folder.corsac("run tc.logic -F in").success(), format!("path\n{PATHS}"));
+    assert_eq!(folder.corsac("run tc.logic more.logic -F in").success(), "far\n()\n\nnote\na\\tb\t1\n");
+    folder.with("facts.logic", "p(1).").corsac("run facts.logic").check(0, &["warning:", "--print"]);
+}
+
+#[test]
+fn inputs_add_up() {
+    let folder = Folder::new().with("a.csv", "x,y\n10,11\n").with("b.tbl", "11|12|\n");
+    let outcome = folder.corsac("run tc.logic -F in --input edge=a.csv --input edge=b.tbl --count path");
+    assert_eq!(outcome.success(), "path\t10\n");
+}
+
+#[test]
+fn a_missing_input_is_warned_of_with_the_files_looked_for() {
+    let outcome = Folder::new().corsac("run tc.logic -F . --print path");
+    outcome.check(0, &["warning: tc.logic:2:5: `edge`", "edge.facts", "edge.csv", ".gz"]);
+}
+
+#[test]
+fn results_go_to_files() {
+    let folder = Folder::new();
+    assert_eq!(folder.corsac("run tc.logic -F in --output path=p.csv").success(), "");
+    assert_eq!(folder.read("p.csv"), PATHS.replace('\t', ","));
+
+    assert_eq!(folder.corsac("run tc.logic -F in -D out/default").success(), "");
+    assert_eq!(folder.list("out/default"), ["path.tsv"]);
+    assert_eq!(folder.read("out/default/path.tsv"), PATHS);
+
+    assert_eq!(folder.corsac("run tc.logic -F in -D asked --count edge").success(), "edge\t2\n");
+    assert_eq!(folder.list("asked"), ["edge.tsv"]);
+}
+
+#[test]
+fn stats_cover_every_repeat() {
+    let folder = Folder::new();
+    let outcome = folder.corsac("run tc.logic -F in --count path --repeat 3 --stats s.json");
+    assert_eq!(outcome.success(), "path\t3\n");
+    let stats: serde_json::Value = serde_json::from_str(&folder.read("s.json")).unwrap();
+    assert_eq!((&stats["device"], &stats["rows"]["path"]), (&"cpu".into(), &3.into()));
+    assert!(stats["peak_bytes"].as_u64() > Some(0), "{stats}");
+
+    let time = |name| stats["ms"][name].as_f64().unwrap();
+    let repeats =
+        Vec::from_iter(stats["ms"]["evaluate"].as_array().unwrap().iter().map(|t| t.as_f64().unwrap()));
+    let evaluate: f64 = repeats.iter().sum();
+    assert_eq!((repeats.len(), time("compile_wait")), (3, 0.0));
+    assert!(time("plan") <= evaluate, "{stats}");
+    assert!(time("startup") + time("load") + evaluate + time("output") <= time("total"), "{stats}");
+}
+
+#[test]
+fn no_option_changes_the_answer() {
+    let folder = Folder::new();
+    let passes = "fusion bit-sets constant-folding selection-push-down projection-push-down \
+                  common-subexpressions dead-rules merge-joins";
+    let options = ["-j 1", "--compile wait", "--compile never", "--timeout 1h", "--memory-limit 1GiB"];
+    for option in passes.split(' ').map(|pass| format!("--disable {pass}")).chain(options.map(String::from)) {
+        assert_eq!(
+            folder.corsac(&format!("run tc.logic -F in --print path {option}")).success(),
+            PATHS,
+            "{option}"
+        );
+    }
+}
+
+#[test]
+fn faults_in_the_program_or_the_data_give_status_1() {
+    let folder = Folder::new()
+        .with("bad.logic", "q(1).\np(x) <- q(y).\nr(z) <- q(y).")
+        .with("latin.logic", b"p(1).\n// Bod\xf8")
+        .with("bad.csv", "1,2\n3,four\n")
+        .with("in/edge.parquet", "");
+    assert_eq!(folder.corsac("check tc.logic").success(), "");
+    folder.corsac("check bad.logic").check(1, &["bad.logic:2:3", "bad.logic:3:3"]);
+    folder.corsac("run bad.logic").check(1, &["bad.logic:2:3"]);
+    folder.corsac("check latin.logic").check(1, &["latin.logic:2", "UTF-8"]);
+    folder.corsac("run absent.logic").check(1, &["cannot read absent.logic"]);
+    folder.corsac("run tc.logic -F absent").check(1, &["cannot read absent"]);
+    folder.corsac("run tc.logic --input edge=bad.csv").check(1, &["bad.csv:2", "column 2 (y)", "four"]);
+    folder.corsac("run tc.logic --input edge=in/edge.parquet").check(1, &["Parquet is not supported"]);
+}
+
+#[test]
+fn mistakes_in_the_command_give_status_2() {
+    let folder = Folder::new();
+    folder.corsac("run").check(2, &["PROGRAM"]);
+    for (arguments, words) in [
+        ("--print paths", "did you mean `path`?"),
+        ("--input egde=absent.tsv", "did you mean `edge`?"),
+        ("--input edge", "edge=roads.tsv"),
+        ("--output path=p.parquet", "Parquet is not supported"),
+        ("--disable everything", "bit-sets"),
+        ("--memory-limit lots", "--memory-limit"),
+        ("--timeout soon", "--timeout"),
+        ("--repeat 0", "--repeat"),
+        ("-j 0", "-j"),
+    ] {
+        folder.corsac(&format!("run tc.logic {arguments}")).check(2, &[words]);
+    }
+}
+
+#[test]
+fn a_missing_output_folder_is_found_before_evaluation() {
+    let folder = Folder::new().with("n.logic", ENDLESS);
+    folder
+        .corsac("run n.logic --timeout 20s --output n=absent/n.tsv")
+        .check(1, &["cannot write absent/n.tsv"]);
+    folder
+        .corsac("run n.logic --timeout 20s --stats absent/s.json")
+        .check(1, &["cannot write absent/s.json"]);
+}
+
+#[test]
+fn running_out_of_time_gives_status_3() {
+    Folder::new()
+        .with("n.logic", ENDLESS)
+        .corsac("run n.logic --device cpu --timeout 200ms")
+        .check(3, &["time"]);
+}
+
+#[test]
+fn running_out_of_memory_gives_status_3_and_leaves_old_files_alone() {
+    let folder = Folder::new().with("n.logic", EXPLOSIVE).with("n.tsv", "old\n");
+    folder.corsac("run n.logic --device cpu --memory-limit 32MiB --output n=n.tsv").check(3, &["memory"]);
+    assert_eq!(folder.read("n.tsv"), "old\n");
+}
+
+#[test]
+fn a_missing_gpu_is_listed_and_gives_status_3() {
+    let folder = Folder::new();
+    let devices = folder.corsac("devices").success();
+    assert!(devices.contains("gpu\tunusable\t") && devices.contains("cpu\tusable\t"), "{devices}");
+    folder.corsac("run tc.logic -F in --device gpu").check(3, &["GPU"]);
+    folder.corsac("explain tc.logic -F in --device gpu").check(3, &["GPU"]);
+}
+
+#[test]
+fn every_stage_is_explained_without_a_gpu() {
+    let folder = Folder::new();
+    let explain = |flags: &str| folder.corsac(&format!("explain tc.logic -F in {flags}")).success();
+    for (stage, words) in [("core", "<-"), ("plan", "path"), ("kernels", "path"), ("cuda", "PIPELINE_KERNEL")]
+    {
+        assert!(explain(&format!("--stage {stage}")).contains(words), "{stage}");
+    }
+    assert_eq!(explain(""), explain("--stage plan"));
+    assert_ne!(explain("--stage kernels"), explain("--stage kernels --disable fusion"));
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let edges = String::from_iter((0..100_000).map(|n| format!("{n}\t{n}\n")));
+    let folder = Folder::new().with("in/edge.tsv", edges);
+    let mut child = start(folder.0.path(), "run tc.logic -F in --print edge --stats s.json");
+    let first = BufReader::new(child.stdout.take().unwrap()).lines().next();
+    assert_eq!(first.unwrap().unwrap(), "0\t0");
+    assert_eq!(finish(child).success(), "");
+    assert!(folder.read("s.json").contains("100000"));
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_gives_status_130() {
+    let folder = Folder::new().with("n.logic", ENDLESS);
+    let mut child = start(folder.0.path(), "run n.logic tc.logic --timeout 60s");
+    // The warning about `edge` shows that the process is past its start.
+    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    finish(child).check(130, &[]);
+}
+
+/// Runs the command that an example gives in its opening comment.
+fn run_example(path: &str) -> String {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let text = fs::read_to_string(root.join("examples").join(path)).unwrap();
+    let arguments = text.lines().find_map(|line| line.strip_prefix("//     corsac ")).unwrap();
+    finish(start(root, arguments)).success()
+}
+
+#[test]
+fn the_examples_run_as_they_say() {
+    assert_eq!(
+        run_example("ferries.logic"),
+        "destination\nCopenhagen\nFrederikshavn\nGothenburg\nKiel\n\nout_of_reach\nHelsinki\nStockholm\nTallinn\n"
+    );
+    assert_eq!(
+        run_example("dependencies/program.logic"),
+        "exposed\nbackup\tinflate\t7\nwebshop\ttls\t9\n\ncircular\nmarkup\ntemplates\n"
+    );
+    assert_eq!(
+        run_example("points-to/program.logic"),
+        "points_to\np\ta\np\tb\nq\tb\nr\tp\ns\ta\ns\tb\nt\tb\n"
+    );
+}
