@@ -20,8 +20,10 @@ const HEADERS: [(&str, &str); 4] = [
     ("pipeline.cuh", include_str!("kernels/pipeline.cuh")),
 ];
 
-fn options(architecture: u32) -> [String; 3] {
-    [format!("--gpu-architecture=sm_{architecture}"), "--std=c++17".into(), "--fmad=false".into()]
+/// Lambdas with `auto` parameters need the default of `__device__`.
+fn options(architecture: u32) -> [String; 4] {
+    let architecture = format!("--gpu-architecture=sm_{architecture}");
+    [&architecture, "--std=c++17", "--fmad=false", "--device-as-default-execution-space"].map(String::from)
 }
 
 /// Compiles a kernel for the H100 with no GPU and no cache, to check that it compiles.

@@ -73,9 +73,9 @@ struct Column {
   }
 
   INLINE void store(u64 row, u64 offset) const {
-    if (shift == 2) reinterpret_cast<u32*>(data)[row] = u32(offset);
-    else if (shift == 1) reinterpret_cast<u16*>(data)[row] = u16(offset);
-    else if (shift == 3) reinterpret_cast<u64*>(data)[row] = offset;
+    if (u32(shift) == 2) reinterpret_cast<u32*>(data)[row] = u32(offset);
+    else if (u32(shift) == 1) reinterpret_cast<u16*>(data)[row] = u16(offset);
+    else if (u32(shift) == 3) reinterpret_cast<u64*>(data)[row] = offset;
     else data[row] = u8(offset);
   }
 

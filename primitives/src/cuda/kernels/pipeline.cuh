@@ -85,17 +85,20 @@ template <class Functor> struct Worker {
     return {whole.first + skipped, min(1ull << shift, whole.count - skipped)};
   }
 
-  // Runs stage K, and the stages after it, on the matches of the lanes of `parent`. Work that resumes at
-  // a later stage passes through untouched, so that each stage's code stands once in the kernel.
-  template <int K> INLINE void expand(const Frame& parent, const Matches matches) {
-    const bool passing = K + 1 < Functor::STAGES && K < schedule.stage;
-    if (!passing && __any_sync(ALL_LANES, matches.count > MAX_MATCHES)) functor.suspend = true;
-    if (functor.suspend) return leave<K>(parent, matches);
+  // Runs stage K, and the stages after it, on the matches of the lanes of `parent`.
+  template <int K> INLINE void expand(const Frame& parent, Matches matches) {
+    functor.suspend = __any_sync(ALL_LANES, functor.suspend || matches.count > MAX_MATCHES);
+    if (!functor.suspend) matches = visit<K>(parent, matches.first, u32(matches.count));
+    if (functor.suspend) leave<K>(parent, matches);
+  }
 
-    // The matches of all lanes are numbered in a row, and a batch takes the next WARP of them.
-    const u32 count = passing ? 1 : u32(matches.count), end = warp_prefix_sum(count);
-    const u32 total = __shfl_sync(ALL_LANES, end, WARP - 1);
-    const u64 origin = matches.first - (end - count);
+  // Numbers the matches of all lanes in a row, and takes WARP of them at a time. Returns those of this
+  // lane that it did not get to. Work that resumes at a later stage passes through untouched, so that each
+  // stage's code stands once in the kernel.
+  template <int K> INLINE Matches visit(const Frame& parent, u64 first, u32 count) {
+    const bool passing = K + 1 < Functor::STAGES && K < u32(schedule.stage);
+    const u32 end = warp_prefix_sum(count), total = passing ? 1 : __shfl_sync(ALL_LANES, end, WARP - 1);
+    const u64 origin = first - (end - count);
     u32 done = 0;
     for (; done < total && !functor.suspend; done += WARP) {
       Frame frame = parent;
@@ -107,17 +110,16 @@ template <class Functor> struct Worker {
         count_batch();
       }
       if constexpr (K + 1 < Functor::STAGES) {
+#pragma unroll 1
         for (u32 run = 0; run < (passing ? 1 : functor.runs(Stage<K>{})); ++run) {
-          Matches next{passing ? origin + (end - count) : 0, passing ? matches.count : 0};
+          Matches next{origin + (end - count), passing ? count : 0};
           if (live) next = functor.find(Stage<K>{}, frame, run);
           expand<K + 1>(frame, next);
         }
       }
     }
-    if (done < total) {
-      const u32 next = min(max(done, end - count), end);
-      leave<K>(parent, {origin + next, end - next});
-    }
+    const u32 next = passing ? end : min(max(done, end - count), end);
+    return {origin + next, end - next};
   }
 
   // The first lane whose matches end after `number`.
@@ -146,15 +148,11 @@ template <class Functor> struct Worker {
   // Writes matches to the backlog of stage K. A warp does so at most once for each run of that stage.
   template <int K> INLINE void leave(Frame frame, const Matches matches) const {
     const u32 lanes = __ballot_sync(ALL_LANES, matches.count != 0);
-    if (!lanes) return;
-    const u64 rows = warp_prefix_sum(matches.count);
     u64 entry = 0;
-    if (lane() == WARP - 1) {
-      entry = atomicAdd(schedule.counter(ENTRIES + K), u64(__popc(lanes)));
-      atomicAdd(schedule.counter(ROWS + K), rows);
-    }
-    entry = __shfl_sync(ALL_LANES, entry, WARP - 1) + rank_in(lanes);
+    if (lanes && lane() == 0) entry = atomicAdd(schedule.counter(ENTRIES + K), u64(__popc(lanes)));
+    entry = __shfl_sync(ALL_LANES, entry, 0) + rank_in(lanes);
     if (!matches.count) return;
+    atomicAdd(schedule.counter(ROWS + K), matches.count);
     schedule.output[K].offsets[entry] = matches.count;
     u64* word = schedule.output[K].frames + entry * frame_words<K>();
     *word = matches.first;
