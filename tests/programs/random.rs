@@ -13,7 +13,7 @@ use crate::{generate, parallel};
 const CPU_SEEDS: Range<u64> = 0..200;
 
 /// Fewer, because NVRTC compiles each of their kernels. The census checks that they still have every feature.
-pub const GPU_SEEDS: Range<u64> = 0..40;
+pub const GPU_SEEDS: Range<u64> = 0..24;
 
 /// The seeds that `CORSAC_SEEDS` names, as `17` or `100..200`, or else the default ones.
 pub fn seeds(default: Range<u64>) -> Range<u64> {

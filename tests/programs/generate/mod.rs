@@ -23,7 +23,7 @@ const ATTEMPTS: usize = 12;
 /// The program of a seed. The kinds of data take turns, so that a short range of seeds has them all.
 pub fn program(seed: u64) -> Program {
     let mut rng = StdRng::seed_from_u64(seed);
-    let large = seed % 8 == 7;
+    let large = seed % 16 == 7;
     let size = if large { rng.random_range(1500..2500) } else { rng.random_range(4..24) };
     let domain = Domain::draw(&mut rng, size, Spread::ALL[seed as usize % 5], !seed.is_multiple_of(3));
     let limit = if large { 16_000 } else { 1_000 };
