@@ -6,7 +6,7 @@ use corsac_primitives::cuda::Cuda;
 use corsac_primitives::{
     Binding, Column, Device, Index, Launch, Log, Set, Settings, Sink, Slice, Work, sorting,
 };
-use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{BatchSize, Criterion, Throughput};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
@@ -120,13 +120,12 @@ fn measure(criterion: &mut Criterion, name: &str, device: &dyn Device, rows: u64
     group.finish();
 }
 
-fn primitives(criterion: &mut Criterion) {
-    measure(criterion, "cpu", &Cpu::open(Settings::default()).unwrap(), 1 << 21);
+fn main() {
+    let mut criterion = Criterion::default().configure_from_args();
+    measure(&mut criterion, "cpu", &Cpu::open(Settings::default()).unwrap(), 1 << 21);
     match Cuda::open(Settings::default()) {
-        Ok(cuda) => measure(criterion, "gpu", &cuda, 1 << 25),
+        Ok(cuda) => measure(&mut criterion, "gpu", &cuda, 1 << 25),
         Err(why) => eprintln!("{why}"),
     }
+    criterion.final_summary();
 }
-
-criterion_group!(benches, primitives);
-criterion_main!(benches);

@@ -47,7 +47,9 @@ impl Buffer {
 #[derive(Debug)]
 pub struct Ledger {
     memory: &'static str,
-    limit: u64,
+    /// The most that the limit can be.
+    ceiling: u64,
+    limit: AtomicU64,
     used: AtomicU64,
     peak: AtomicU64,
 }
@@ -58,8 +60,13 @@ struct Charge {
 }
 
 impl Ledger {
-    pub(crate) fn new(memory: &'static str, limit: u64) -> Arc<Self> {
-        Arc::new(Self { memory, limit, used: 0.into(), peak: 0.into() })
+    pub(crate) fn new(memory: &'static str, ceiling: u64) -> Arc<Self> {
+        Arc::new(Self { memory, ceiling, limit: ceiling.into(), used: 0.into(), peak: 0.into() })
+    }
+
+    /// Sets the limit, though never above what it was when the device was opened.
+    pub fn restrict(&self, bytes: u64) {
+        self.limit.store(bytes.min(self.ceiling), Relaxed);
     }
 
     /// Makes a buffer of at least `bytes` with `allocate`, which answers `None` if the device is full.
@@ -73,7 +80,7 @@ impl Ledger {
             Ok(size) if bytes <= self.available() => allocate(size)?,
             _ => None,
         };
-        let Self { memory: name, limit, .. } = **self;
+        let (name, limit) = (self.memory, self.limit.load(Relaxed));
         let memory =
             memory.ok_or(Error::OutOfMemory { memory: name, needed: bytes, used: self.used(), limit })?;
         self.peak.fetch_max(self.used.fetch_add(bytes, Relaxed) + bytes, Relaxed);
@@ -87,7 +94,7 @@ impl Ledger {
 
     /// The bytes that may still be allocated.
     pub fn available(&self) -> u64 {
-        self.limit.saturating_sub(self.used())
+        self.limit.load(Relaxed).saturating_sub(self.used())
     }
 
     /// The most bytes allocated at once since the last call.

@@ -80,28 +80,27 @@ impl Set {
     /// After an error the set is of no further use.
     pub fn reserve(&mut self, device: &dyn Device, log: &Log, rows: u64) -> Result<u64> {
         if self.capacity() < log.count() + rows {
-            let step = if 1 << self.bits < QUICK_GROWTH_SLOTS && !device.profile().tiny { 2 } else { 1 };
-            self.grow(device, log, Self::bits_for(log.count() + rows).max(self.bits + step))?;
+            self.grow(device, log, Self::bits_for(log.count() + rows))?;
         }
         Ok(self.capacity() - log.count())
     }
 
-    fn grow(&mut self, device: &dyn Device, log: &Log, bits: u32) -> Result<()> {
-        let larger = |allow_bits| Self::with_slots(device, log.domains(), allow_bits, bits);
-        let grown = match larger(self.allow_bits) {
+    fn grow(&mut self, device: &dyn Device, log: &Log, least_bits: u32) -> Result<()> {
+        let (domains, allow_bits) = (log.domains(), self.allow_bits);
+        let step = if 1 << self.bits < QUICK_GROWTH_SLOTS && !device.profile().tiny { 2 } else { 1 };
+        *self = match Self::with_slots(device, domains, allow_bits, least_bits.max(self.bits + step)) {
             Ok(grown) if grown.kind == SetKind::Keys => {
                 device.rehash(self, &grown)?;
                 *self = grown;
                 return Ok(());
             }
             Err(Error::OutOfMemory { .. }) => {
-                // There may be room once the old table has gone.
-                *self = Self::new(device, log.domains(), self.allow_bits)?;
-                larger(self.allow_bits)?
+                // The smallest that will do may fit once the old table has gone.
+                *self = Self::new(device, domains, allow_bits)?;
+                Self::with_slots(device, domains, allow_bits, least_bits)?
             }
             grown => grown?,
         };
-        *self = grown;
         self.fill(device, log)
     }
 

@@ -10,6 +10,9 @@ use crate::interpreter::Interpreter;
 /// The logs that a pipeline writes, each with its set and the number of emits into it.
 type Targets = IndexMap<VariableId, (Option<VariableId>, u64)>;
 
+/// Keeps room that is made on a guess to a small part of the memory that is left.
+const FREE_BYTES_PER_GUESSED_ROW: u64 = 1024;
+
 impl Interpreter<'_, '_> {
     pub(crate) fn run_pipeline(
         &mut self,
@@ -57,7 +60,8 @@ impl Interpreter<'_, '_> {
     /// each one's limit. A wrong guess costs only a suspension.
     fn make_room(&mut self, targets: &Targets, work: &Work, crew: Crew) -> Result<Vec<u64>, Cause> {
         let profile = self.device.profile();
-        let likely = (2 * work.rows()).min(profile.foresight);
+        let affordable = self.device.ledger().available() / FREE_BYTES_PER_GUESSED_ROW;
+        let likely = (2 * work.rows()).min(profile.foresight).min(affordable);
         let mut limit = |(&log, &(set, emits)): (&VariableId, &(Option<VariableId>, u64))| {
             let overshoot = emits * crew.overshoot;
             let limit = self.variables.reserve(log, set, overshoot + likely)? - overshoot;

@@ -26,6 +26,12 @@ impl Engine {
     /// Replaces all data. `inputs` has an entry for each predicate, and `strings` has each string's code.
     pub fn load(&mut self, inputs: &[Rows], strings: &IndexSet<String>) -> Result<(), Error> {
         (self.store, self.catalog, self.looked_ahead) = Default::default();
+        if let Some(limit) = self.options.memory_limit {
+            // The caller keeps its copy of the inputs, which counts against the limit too.
+            let values: usize = inputs.iter().map(|rows| rows.len * rows.columns.len()).sum();
+            let held = values * size_of::<i64>() + strings.iter().map(String::len).sum::<usize>();
+            self.device.ledger().restrict(limit.saturating_sub(held as u64));
+        }
         let (store, catalog) = self.send(inputs, strings).map_err(device_error)?;
         (self.store, self.catalog) = (store, catalog);
         Ok(())

@@ -188,10 +188,17 @@ impl Engine {
         let rule =
             rule.map_or_else(String::new, |rule| format!(", in the rule at {}", self.program[rule].place));
         let place = format!("while evaluating {}{rule}", self.names(stratum));
-        match error.cause {
-            Cause::TimedOut => Error::new(ErrorKind::TimedOut, format!("out of time {place}")),
-            Cause::Device(cause) => Error::new(kind_of(&cause), format!("{cause}\n{place}")),
-        }
+        let (kind, what) = match error.cause {
+            Cause::TimedOut => (ErrorKind::TimedOut, "out of time".to_owned()),
+            Cause::Device(cause) => (kind_of(&cause), cause.to_string()),
+        };
+        let help = match kind {
+            ErrorKind::TimedOut | ErrorKind::OutOfMemory => {
+                "\n  help: look for a recursion with no bound or a join with no shared variable, or raise the limit"
+            }
+            _ => "",
+        };
+        Error::new(kind, format!("{what}\n  {place}{help}"))
     }
 }
 
