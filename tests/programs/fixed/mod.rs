@@ -49,6 +49,7 @@ programs! {
     values::arithmetic_on_extremes,
     values::division_by_zero,
     values::extremes_as_the_only_column,
+    values::projection_around_an_empty_input,
 }
 
 fn assert_right(case: &Case, device: Device) {

@@ -62,3 +62,12 @@ pub fn extremes_as_the_only_column() -> Case {
         .derives("lost", EXTREMES.into_iter().filter(|x| !mirrored.contains(x)).map(|x| [x]))
         .derives("added", [[-1], [i64::MAX]])
 }
+
+/// With `blocked` empty the negation is planned away, which leaves a projection that fusion sees through.
+pub fn projection_around_an_empty_input() -> Case {
+    let text = "
+        blocked(x, y) -> int(x), int(y).
+        pair(1, 1). pair(1, 2).
+        first(x) <- pair(x, _), x > 0, !(blocked(y, x), y > x).";
+    Case::new(text).derives("first", [[1]])
+}
