@@ -29,11 +29,14 @@ impl Interpreter<'_, '_> {
             }
             None => vec![(Vec::new(), 0..1)],
         };
+        if chunks.is_empty() {
+            return Ok(());
+        }
+        self.wait_for(executable)?;
         let mut targets = Targets::new();
         pipeline.emits().for_each(|(log, set)| targets.entry(log).or_insert((set, 0)).1 += 1);
 
         for (source, rows) in chunks {
-            self.wait_for(executable)?;
             let mut pending = vec![Work::source(self.device.profile(), rows)];
             while let Some(work) = pending.pop() {
                 self.check_deadline()?;

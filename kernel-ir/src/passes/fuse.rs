@@ -15,8 +15,8 @@
 //! fuse. An expansion holds the registers that it carries for as long as its matches last, so a pipeline
 //! takes only so many. Kernels that need their whole input, such as an index build, are never pipelines.
 //!
-//! A set on the log in between is dropped with it. That lets duplicates through, which is harmless: a
-//! stream that can have duplicates always ends in a set.
+//! A set on the log in between is dropped with it. That lets duplicates through, so lowering must
+//! not count on a scratch set: a stream that can have duplicates ends in a set of its own.
 
 use crate::{Kernel, Pipeline, Program, Register, Step, VariableId};
 

@@ -102,13 +102,17 @@ pub(super) fn declare_set(program: &mut ir::Program, log: VariableId) -> Variabl
 }
 
 /// For each table, whether a row can be inserted twice. It cannot if there is just one insert, which runs
-/// once for each table, and its tuple keeps every column of every row that went into it.
+/// once for each table, and its tuple keeps every column of every row that went into it. The
+/// duplicates of a temporary table carry over to what scans it, since fusion may drop that table's set.
 fn may_get_duplicates(plan: &Plan) -> Vec<bool> {
     let mut duplicates = vec![false; plan.tables.len()];
     let mut written = vec![false; plan.tables.len()];
     for (at, block) in plan.blocks.iter().enumerate() {
         for query in &block.queries {
             let mut read = Vec::from_iter(query.scan.iter().flat_map(|scan| &scan.slots));
+            let is_temporary = |table| plan.table(table).role == Role::Temporary;
+            let inherits =
+                query.scan.as_ref().is_some_and(|scan| is_temporary(scan.table) && duplicates[scan.table.0]);
             for operator in &query.operators {
                 match operator {
                     Operator::Join(JoinKind::Inner, _, access) => read.extend(&access.slots),
@@ -119,9 +123,9 @@ fn may_get_duplicates(plan: &Plan) -> Vec<bool> {
                             Slot::Bind(var) => !kept.contains(var),
                             Slot::Ignore => true,
                         });
-                        let repeats = at > 0 && plan.table(*table).role != Role::Temporary;
+                        let repeats = at > 0 && !is_temporary(*table);
                         duplicates[table.0] |=
-                            std::mem::replace(&mut written[table.0], true) || loses || repeats;
+                            std::mem::replace(&mut written[table.0], true) || loses || repeats || inherits;
                     }
                     _ => {}
                 }

@@ -86,6 +86,10 @@ struct Column {
 // C++ has no empty arrays, so an array of N has one element that nothing reads when N is 0.
 template <class T, int N> using Array = T[N > 0 ? N : 1];
 
+// Unrolling keeps a tuple in registers. A wide one would not fit there, and would be slow to compile.
+#define PRAGMA(text) _Pragma(#text)
+#define FOR_EACH_COLUMN(c, N) PRAGMA(unroll (N <= 12 ? 12 : 1)) for (int c = 0; c < N; ++c)
+
 // Spreads the bits of a word over all of its hash.
 INLINE u64 mix(u64 word) {
   word *= 0x9E3779B97F4A7C15ull;
@@ -103,23 +107,20 @@ template <class T, int N> struct Tuple {
 
   INLINE bool within(const Column* columns) const {
     bool inside = true;
-#pragma unroll
-    for (int c = 0; c < N; ++c) inside &= offset(columns, c) <= Offset(columns[c].span);
+    FOR_EACH_COLUMN(c, N) inside &= offset(columns, c) <= Offset(columns[c].span);
     return inside;
   }
 
   // The tuple's number among all tuples over the columns, which it lies within.
   INLINE u64 key(const Column* columns) const {
     u64 key = 0;
-#pragma unroll
-    for (int c = 0; c < N; ++c) key = columns[c].extend_key(key, offset(columns, c));
+    FOR_EACH_COLUMN(c, N) key = columns[c].extend_key(key, offset(columns, c));
     return key;
   }
 
   INLINE u64 hash() const {
     u64 hash = 0;
-#pragma unroll
-    for (int c = 0; c < N; ++c) hash = mix(hash + u64(i64(values[c])));
+    FOR_EACH_COLUMN(c, N) hash = mix(hash + u64(i64(values[c])));
     return hash;
   }
 };

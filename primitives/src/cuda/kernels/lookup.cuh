@@ -78,8 +78,7 @@ struct RowSet {
     const u64 later = partition_point(1, chunk_count, [&](u64 at) { return chunks[at * (N + 1)] <= row; });
     const u64* chunk = chunks + (later - 1) * (N + 1);
     bool same = true;
-#pragma unroll
-    for (int c = 0; c < N; ++c) {
+    FOR_EACH_COLUMN(c, N) {
       Column column = columns[c];
       column.data = reinterpret_cast<u8*>(chunk[1 + c]);
       same &= column.fresh_offset(row - chunk[0]) == tuple.offset(columns, c);
@@ -138,8 +137,7 @@ template <int N, int MAX_RUNS> struct Index {
       if (!has_tag(pair.x, hash)) continue;
       const u64 first = (pair.x & ROW_MASK) - 1;
       bool same = true;
-#pragma unroll
-      for (int c = 0; c < N; ++c) same &= key[c].template value<T>(first) == tuple.values[c];
+      FOR_EACH_COLUMN(c, N) same &= key[c].template value<T>(first) == tuple.values[c];
       if (same) return {first, pair.y - first};
     }
   }

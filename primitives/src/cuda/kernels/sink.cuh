@@ -26,8 +26,7 @@ template <class Set, int N> struct Sink {
     if (!lanes) return 0;
     const u64 at = reserve(__popc(lanes), suspend) + rank_in(lanes);
     if (fresh) {
-#pragma unroll
-      for (int c = 0; c < N; ++c) relation.columns[c].store(chunk_row + at, tuple.offset(relation.columns, c));
+      FOR_EACH_COLUMN(c, N) relation.columns[c].store(chunk_row + at, tuple.offset(relation.columns, c));
     }
     return log_row + at;
   }
@@ -82,8 +81,7 @@ template <int STEP, class T, int N, u32 ROWS> struct StagedEmitter {
     const bool fresh = live && sink.relation.set.insert(tuple.key(columns));
     const u32 lanes = __ballot_sync(ALL_LANES, fresh);
     if (fresh) {
-#pragma unroll
-      for (int c = 0; c < N; ++c) stage(c)[staged + rank_in(lanes)] = tuple.offset(columns, c);
+      FOR_EACH_COLUMN(c, N) stage(c)[staged + rank_in(lanes)] = tuple.offset(columns, c);
     }
     staged += __popc(lanes);
     if (staged > threshold) flush(sink, suspend);
@@ -95,8 +93,7 @@ template <int STEP, class T, int N, u32 ROWS> struct StagedEmitter {
     const u64 first = sink.chunk_row + sink.reserve(staged, suspend);
 #pragma unroll 1
     for (u32 i = lane(); i < staged; i += WARP) {
-#pragma unroll
-      for (int c = 0; c < N; ++c) sink.relation.columns[c].store(first + i, stage(c)[i]);
+      FOR_EACH_COLUMN(c, N) sink.relation.columns[c].store(first + i, stage(c)[i]);
     }
     __syncwarp();
     staged = 0;
