@@ -13,7 +13,7 @@ pub struct Report {
     pub evaluate: Duration,
     /// The part of `evaluate` spent planning.
     pub plan: Duration,
-    /// The part of `evaluate` spent waiting for kernels to compile.
+    /// The time spent waiting for kernels to compile: before `load`, and as a part of `evaluate`.
     pub compile_wait: Duration,
     /// The most bytes held on the device at one time.
     pub peak_bytes: u64,
@@ -21,7 +21,7 @@ pub struct Report {
     pub rows: Vec<(String, u64)>,
 }
 
-/// Something about the inputs that is allowed but may be a mistake.
+/// Something that is allowed but may be a mistake.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
     pub(crate) message: String,

@@ -29,11 +29,11 @@ pub fn project(from: VariableId, columns: &[usize]) -> Kernel {
 }
 
 /// `log(x, y, z) <- from(x, y), edge(y, z).`
-pub fn join(from: VariableId, version: Version, log: VariableId) -> Kernel {
+pub fn join(from: VariableId, version: Version, log: VariableId, set: Option<VariableId>) -> Kernel {
     let (mut pipeline, mut tuple) = scan(from, version, &[0, 1]);
     pipeline.steps.push(Step::Probe { index: EDGE_INDEX, version: Version::Full, key: vec![tuple[1]] });
     tuple.push(pipeline.compute(NODE, |to| Step::Load { to, from: EDGE_INDEX, column: 1 }));
-    pipeline.steps.push(Step::Emit { log, set: None, tuple });
+    pipeline.steps.push(Step::Emit { log, set, tuple });
     Kernel::Pipeline(pipeline)
 }
 
@@ -50,7 +50,10 @@ pub fn closure() -> Program {
     let blocks = [
         (vec![Kernel::Build(EDGE_INDEX), project(EDGE, &[0, 1])], Terminator::Jump(BlockId(1))),
         (vec![Kernel::Advance(PATH)], again),
-        (vec![join(PATH, Version::Delta, JOINED), project(JOINED, &[0, 2])], Terminator::Jump(BlockId(1))),
+        (
+            vec![join(PATH, Version::Delta, JOINED, None), project(JOINED, &[0, 2])],
+            Terminator::Jump(BlockId(1)),
+        ),
         (vec![], Terminator::Return),
     ];
     program.blocks = blocks.map(|(kernels, terminator)| Block { kernels, terminator }).into();

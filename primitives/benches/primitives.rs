@@ -109,7 +109,7 @@ fn measure(criterion: &mut Criterion, name: &str, device: &dyn Device, rows: u64
         let (mut out, mut pending) =
             (Log::new(vec![dense; 2]), vec![Work::source(device.profile(), 0..rows)]);
         while let Some(work) = pending.pop() {
-            let crew = executable.crew(&work).unwrap();
+            let crew = executable.crew(&work, u64::MAX).unwrap();
             let limit = out.reserve(device, crew.overshoot + work.rows()).unwrap() - crew.overshoot;
             let launch = Launch { bindings: &bindings, sinks: &[Sink { log: &out, set: None, limit }], crew };
             let outcome = executable.launch(&launch, work).unwrap();

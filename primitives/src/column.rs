@@ -99,6 +99,11 @@ impl Column {
 }
 
 impl Slice<'_> {
+    /// Whether the rows lie within every column.
+    pub(crate) fn is_in_bounds(&self) -> bool {
+        self.rows.start <= self.rows.end && self.columns.iter().all(|column| self.rows.end <= column.capacity)
+    }
+
     /// How many rows there are.
     pub fn count(&self) -> u64 {
         self.rows.end - self.rows.start

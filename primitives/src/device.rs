@@ -1,6 +1,7 @@
 //! What a device must be able to do.
 
 use std::ops::{Range, RangeInclusive};
+use std::time::Duration;
 
 use corsac_kernel_ir::{Pipeline, Program};
 
@@ -15,7 +16,7 @@ pub trait Device: Send {
     /// Its memory in use.
     fn ledger(&self) -> &Ledger;
 
-    /// Takes memory from its pool.
+    /// Takes memory, which goes back when the buffer is dropped.
     fn allocate(&self, bytes: u64, fill: Fill) -> Result<Buffer>;
 
     /// Copies host memory to the start of a buffer.
@@ -27,8 +28,8 @@ pub trait Device: Send {
     /// Waits for all work so far.
     fn synchronize(&self) -> Result<()>;
 
-    /// Waits until the primitives below can run without waiting for a compiler.
-    fn wait_until_ready(&self) -> Result<()>;
+    /// Waits until the primitives below can run without waiting for a compiler, and says how long that took.
+    fn wait_until_ready(&self) -> Result<Duration>;
 
     /// Moves bits from one column to another.
     fn transfer(&self, transfer: &Transfer) -> Result<()>;
@@ -87,8 +88,8 @@ pub struct Profile {
     pub patience: u64,
     /// How many batches a worker may run in one launch.
     pub stamina: u64,
-    /// The most rows to make room for before they exist. A launch that needs more is suspended and
-    /// resumed, which this many rows repay.
+    /// The most bytes to set aside for rows before they exist. A launch that needs more is suspended and
+    /// resumed, which writing this much repays.
     pub foresight: u64,
     /// A bit matrix replaces a hash table of which it is at most this many times the size. The table's
     /// size stands for the inserts to come, and clearing the matrix must cost less than it saves on them.

@@ -23,7 +23,16 @@ pub enum Error {
         /// The most bytes that may be allocated.
         limit: u64,
     },
-    /// The device, or something that it needs, is missing. The text says what to do.
+    /// The driver had too little memory for its own needs.
+    #[error("out of GPU memory: there is too little left to {operation}")]
+    DriverOutOfMemory {
+        /// What was asked of it.
+        operation: &'static str,
+    },
+    /// The machine has no GPU, or no driver.
+    #[error("no usable GPU: {0}")]
+    NoGpu(String),
+    /// Something that the device needs is missing. The text says what to do.
     #[error("{0}")]
     Unavailable(String),
     /// The driver refused an operation.

@@ -27,8 +27,8 @@ pub trait Executable {
     /// Waits until it can be launched.
     fn wait(&self) -> Result<()>;
 
-    /// Who would run `work`.
-    fn crew(&self, work: &Work) -> Result<Crew>;
+    /// Who would run `work`: as many workers as it can use, but if possible with no more than `overshoot`.
+    fn crew(&self, work: &Work, overshoot: u64) -> Result<Crew>;
 
     /// Runs some or all of `work`, and at least one batch.
     fn launch(&self, launch: &Launch, work: Work) -> Result<Outcome>;

@@ -71,7 +71,10 @@ impl Interpreter<'_, '_> {
             (Kernel::Allocate(variable), _) => self.variables.allocate(*variable)?,
             (Kernel::Free(variable), _) => self.variables.free(*variable),
             (Kernel::Advance(log), _) => self.variables.log_mut(*log).advance(),
-            (Kernel::Build(variable), _) => self.variables.build(*variable)?,
+            (Kernel::Build(variable), _) => {
+                self.check_deadline()?;
+                self.variables.build(*variable)?;
+            }
             (&Kernel::MergeMatch { left, right, key, matches }, _) => {
                 let (left, right) = (self.variables.log(left), self.variables.log(right));
                 *self.variables.log_mut(matches) = sorting::merge_match(self.device, left, right, key)?;

@@ -10,8 +10,10 @@ use crate::interpreter::Interpreter;
 /// The logs that a pipeline writes, each with its set and the number of emits into it.
 type Targets = IndexMap<VariableId, (Option<VariableId>, u64)>;
 
-/// Keeps room that is made on a guess to a small part of the memory that is left.
-const FREE_BYTES_PER_GUESSED_ROW: u64 = 1024;
+/// Room that is made ahead of need takes at most this part of the memory that is left.
+const SPARE_SHARE: u64 = 16;
+/// About what a row takes in a hash table.
+const SET_BYTES_PER_ROW: u64 = 16;
 
 impl Interpreter<'_, '_> {
     pub(crate) fn run_pipeline(
@@ -35,13 +37,20 @@ impl Interpreter<'_, '_> {
         self.wait_for(executable)?;
         let mut targets = Targets::new();
         pipeline.emits().for_each(|(log, set)| targets.entry(log).or_insert((set, 0)).1 += 1);
+        let bytes = |(log, set): (VariableId, Option<VariableId>)| {
+            let columns = self.program.columns(log).iter().map(|column| column.bytes() as u64);
+            columns.chain(set.map(|_| SET_BYTES_PER_ROW)).sum::<u64>()
+        };
+        let row_bytes = pipeline.emits().map(bytes).sum::<u64>().max(1);
 
         for (source, rows) in chunks {
             let mut pending = vec![Work::source(self.device.profile(), rows)];
             while let Some(work) = pending.pop() {
                 self.check_deadline()?;
-                let crew = executable.crew(&work)?;
-                let limits = self.make_room(&targets, &work, crew)?;
+                let spare = self.device.ledger().available() / SPARE_SHARE;
+                let crew = executable.crew(&work, spare / row_bytes)?;
+                let likely = (2 * work.rows()).min(spare.min(self.device.profile().foresight) / row_bytes);
+                let limits = self.make_room(&targets, crew, likely)?;
                 let sinks = Vec::from_iter(targets.iter().zip(limits).map(|((&log, &(set, _)), limit)| {
                     Sink { log: self.variables.log(log), set: set.map(|set| self.variables.set(set)), limit }
                 }));
@@ -59,12 +68,10 @@ impl Interpreter<'_, '_> {
         Ok(())
     }
 
-    /// Gives each sink room for the crew's overshoot and for what the work is likely to add, and returns
-    /// each one's limit. A wrong guess costs only a suspension.
-    fn make_room(&mut self, targets: &Targets, work: &Work, crew: Crew) -> Result<Vec<u64>, Cause> {
+    /// Gives each sink room for the crew's overshoot and for the rows that are `likely`, and returns each
+    /// one's limit. A wrong guess costs only a suspension.
+    fn make_room(&mut self, targets: &Targets, crew: Crew, likely: u64) -> Result<Vec<u64>, Cause> {
         let profile = self.device.profile();
-        let affordable = self.device.ledger().available() / FREE_BYTES_PER_GUESSED_ROW;
-        let likely = (2 * work.rows()).min(profile.foresight).min(affordable);
         let mut limit = |(&log, &(set, emits)): (&VariableId, &(Option<VariableId>, u64))| {
             let overshoot = emits * crew.overshoot;
             let limit = self.variables.reserve(log, set, overshoot + likely)? - overshoot;

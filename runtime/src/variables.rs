@@ -1,7 +1,7 @@
 //! The managed variables of a running program.
 //!
-//! The Kernel IR's verifier and its liveness pass see to it that a variable is used only while it is
-//! allocated, and as the kind that it is. The accessors here rely on that.
+//! The Kernel IR's liveness pass allocates each variable around its uses, and its verifier checks that each
+//! is used as the kind that it is. The accessors here rely on both.
 
 use corsac_kernel_ir::{Home, Program, VariableId, VariableKind};
 use corsac_primitives::{Device, Index, Log, Result, Set};

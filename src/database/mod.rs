@@ -83,14 +83,15 @@ impl Database {
     pub fn evaluate(&mut self, predicates: &[&str]) -> Result<Report, Error> {
         let wanted = self.resolve(predicates)?;
         let start = Instant::now();
+        let waited = self.engine.wait_for_compiler()?;
         self.send_inputs()?;
-        let load = start.elapsed();
+        let load = start.elapsed() - waited;
         let done = self.engine.evaluate(&wanted)?;
         Ok(Report {
             load,
             evaluate: done.evaluate,
             plan: done.plan,
-            compile_wait: done.compile_wait,
+            compile_wait: waited + done.compile_wait,
             peak_bytes: done.peak_bytes,
             rows: done.rows.iter().map(|&(id, rows)| (self.program.core[id].name.clone(), rows)).collect(),
         })
@@ -104,11 +105,14 @@ impl Database {
         self.engine.explain(&wanted, stage)
     }
 
-    /// What may be wrong with the inputs so far: guesses made while reading files, and predicates that a rule
-    /// reads but that nothing has filled.
+    /// What may be wrong so far: a GPU that is there but cannot be used, guesses made while reading files,
+    /// and predicates that a rule reads but that nothing has filled.
     pub fn warnings(&self) -> Vec<Warning> {
         let unfilled = self.program.predicates().filter(|p| p.needs_input() && !self.inputs.was_given(p.id));
-        self.guesses.iter().cloned().chain(unfilled.map(|p| files::no_input(p, &self.folders))).collect()
+        let unfilled = unfilled.map(|p| files::no_input(p, &self.folders));
+        let device =
+            self.engine.passed_over().map(|why| Warning { message: format!("using the CPU: {why}") });
+        device.into_iter().chain(self.guesses.iter().cloned()).chain(unfilled).collect()
     }
 
     fn resolve(&self, names: &[&str]) -> Result<Vec<PredicateId>, Error> {

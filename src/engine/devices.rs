@@ -4,7 +4,7 @@ use corsac_primitives::cpu::{self, Cpu};
 use corsac_primitives::cuda::{self, Cuda};
 use corsac_primitives::{self as primitives, Settings};
 
-use super::device_error;
+use super::{device_error, kind_of};
 use crate::{Compile, Device, Error, Options};
 
 pub(crate) struct Found {
@@ -25,8 +25,15 @@ pub(crate) fn devices() -> Vec<Found> {
     ]
 }
 
-/// The device that the options ask for, and which kind it is.
-pub(super) fn open(options: &Options) -> Result<(Device, Box<dyn primitives::Device>), Error> {
+pub(super) struct Opened {
+    pub kind: Device,
+    pub device: Box<dyn primitives::Device>,
+    /// What is wrong with the GPU, if there is one and the CPU stands in for it.
+    pub passed_over: Option<String>,
+}
+
+/// The device that the options ask for.
+pub(super) fn open(options: &Options) -> Result<Opened, Error> {
     let settings = Settings {
         threads: options.threads,
         memory_limit: options.memory_limit,
@@ -36,13 +43,24 @@ pub(super) fn open(options: &Options) -> Result<(Device, Box<dyn primitives::Dev
         #[cfg(not(feature = "testing"))]
         tiny_buffers: false,
     };
+    let mut passed_over = None;
     if options.device != Device::Cpu {
         let memory_limit = options.memory_limit.into_iter().chain(options.device_memory).min();
         match Cuda::open(Settings { memory_limit, ..settings }) {
-            Ok(cuda) => return Ok((Device::Gpu, Box::new(cuda))),
-            Err(error) if options.device == Device::Gpu => return Err(device_error(error)),
-            Err(_) => {}
+            Ok(cuda) => return Ok(Opened { kind: Device::Gpu, device: Box::new(cuda), passed_over }),
+            Err(error) if options.device == Device::Gpu => {
+                return Err(Error::new(
+                    kind_of(&error),
+                    format!("{error}\n  help: `--device cpu` needs no GPU"),
+                ));
+            }
+            Err(primitives::Error::NoGpu(_)) => {}
+            Err(error) => passed_over = Some(error.to_string()),
         }
     }
-    Ok((Device::Cpu, Box::new(Cpu::open(settings).map_err(device_error)?)))
+    Ok(Opened {
+        kind: Device::Cpu,
+        device: Box::new(Cpu::open(settings).map_err(device_error)?),
+        passed_over,
+    })
 }

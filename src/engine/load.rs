@@ -1,6 +1,7 @@
 //! Puts the inputs on the device: coded, narrowed, sorted and free of duplicates, with their statistics.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use corsac_frontend::PredicateId;
 use corsac_kernel_ir::{DictionaryId, Domain};
@@ -23,6 +24,11 @@ const SAMPLE_ROWS: usize = 1 << 14;
 const PARALLEL_ROWS: usize = 1 << 16;
 
 impl Engine {
+    /// Waits for the kernels that loading needs, which have been compiling since the device was opened.
+    pub fn wait_for_compiler(&self) -> Result<Duration, Error> {
+        self.device.wait_until_ready().map_err(device_error)
+    }
+
     /// Replaces all data. `inputs` has an entry for each predicate, and `strings` has each string's code.
     pub fn load(&mut self, inputs: &[Rows], strings: &IndexSet<String>) -> Result<(), Error> {
         (self.store, self.catalog, self.looked_ahead) = Default::default();
@@ -48,7 +54,6 @@ impl Engine {
         }
         let ranks = ranks(strings);
         store.ranks = Some(Column::upload(device, hull(&ranks), &ranks)?);
-        device.wait_until_ready()?;
 
         for (predicate, rows) in (0..).map(PredicateId).zip(inputs) {
             let (mut columns, mut summaries) = (Vec::new(), Vec::new());

@@ -47,12 +47,13 @@ pub(crate) struct Engine {
     derived: Vec<bool>,
     /// Whether the kernels of later strata have been started since the inputs were loaded.
     looked_ahead: bool,
+    passed_over: Option<String>,
     device: Box<dyn primitives::Device>,
 }
 
 impl Engine {
     pub fn open(program: Arc<Program>, options: &Options) -> Result<Self, Error> {
-        let (kind, device) = devices::open(options)?;
+        let devices::Opened { kind, device, passed_over } = devices::open(options)?;
         let mut derived = vec![false; program.predicates.len()];
         program
             .strata
@@ -68,6 +69,7 @@ impl Engine {
             catalog,
             derived,
             looked_ahead: false,
+            passed_over,
             device,
         })
     }
@@ -75,6 +77,11 @@ impl Engine {
     /// The GPU or the CPU.
     pub fn device(&self) -> Device {
         self.kind
+    }
+
+    /// Why a GPU that the machine has is not in use, although the options allow it.
+    pub fn passed_over(&self) -> Option<&str> {
+        self.passed_over.as_deref()
     }
 
     /// Evaluates `wanted` from the inputs alone. After a failure there are no results.
@@ -194,7 +201,7 @@ impl Engine {
         };
         let help = match kind {
             ErrorKind::TimedOut | ErrorKind::OutOfMemory => {
-                "\n  help: look for a recursion with no bound or a join with no shared variable, or raise the limit"
+                "\n  help: raise the limit, or look for a recursion with no bound or a very large join; `corsac explain` shows the plan"
             }
             _ => "",
         };
@@ -204,8 +211,12 @@ impl Engine {
 
 fn kind_of(error: &primitives::Error) -> ErrorKind {
     match error {
-        primitives::Error::OutOfMemory { .. } => ErrorKind::OutOfMemory,
-        primitives::Error::Unavailable(_) | primitives::Error::Driver { .. } => ErrorKind::Device,
+        primitives::Error::OutOfMemory { .. } | primitives::Error::DriverOutOfMemory { .. } => {
+            ErrorKind::OutOfMemory
+        }
+        primitives::Error::NoGpu(_)
+        | primitives::Error::Unavailable(_)
+        | primitives::Error::Driver { .. } => ErrorKind::Device,
         primitives::Error::Compile(_) => ErrorKind::Internal,
     }
 }

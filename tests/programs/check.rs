@@ -45,7 +45,6 @@ impl Configuration {
         options.device = self.device;
         options.disabled = self.disabled.clone();
         options.tiny_buffers = self.tiny_buffers;
-        // Otherwise these small programs could end before their generated kernels had run.
         options.compile = Compile::Wait;
         options
     }

@@ -15,8 +15,9 @@
 //! fuse. An expansion holds the registers that it carries for as long as its matches last, so a pipeline
 //! takes only so many. Kernels that need their whole input, such as an index build, are never pipelines.
 //!
-//! A set on the log in between is dropped with it. That lets duplicates through, so lowering must
-//! not count on a scratch set: a stream that can have duplicates ends in a set of its own.
+//! A set on the log in between is dropped with it, unless the duplicates that it removes are likely to be
+//! many and would be multiplied. So lowering must not count on the set of a scratch log that is scanned: a
+//! stream that can have duplicates ends in a set of its own.
 
 use crate::{Kernel, Pipeline, Program, Register, Step, VariableId};
 
@@ -39,6 +40,7 @@ pub(crate) fn fuse(mut program: Program) -> Program {
                 (block.kernels.last_mut(), &kernel)
                 && let Some((link, _)) = consumer.source
                 && private[link.0]
+                && !deduplication_pays(producer, consumer)
                 && let Some(woven) = weave(producer, link, consumer)
                 && within_budget(&woven, consumer)
             {
@@ -49,6 +51,17 @@ pub(crate) fn fuse(mut program: Program) -> Program {
         }
     }
     program
+}
+
+/// Whether to keep the set between two pipelines. Straight after a scan it costs one insert a row, and after
+/// two joins there are usually many duplicates. After one join it pays only on dense data, unless a product
+/// is about to multiply them all.
+fn deduplication_pays(producer: &Pipeline, consumer: &Pipeline) -> bool {
+    let expansions = |pipeline: &Pipeline| pipeline.steps.iter().filter(|step| step.expands()).count();
+    let is_product = |step: &Step| matches!(step, Step::Probe { key, .. } if key.is_empty());
+    matches!(producer.steps.last(), Some(Step::Emit { set: Some(_), .. }))
+        && expansions(consumer) > 0
+        && (expansions(producer) != 1 || consumer.steps.iter().any(is_product))
 }
 
 /// The two as one pipeline, if the last step of `producer` is all that writes `link`.
@@ -88,7 +101,7 @@ fn within_budget(woven: &Pipeline, consumer: &Pipeline) -> bool {
 mod tests {
     use super::*;
     use crate::testing::*;
-    use crate::{Home, Version};
+    use crate::{Home, VariableKind, Version};
 
     fn expansions(program: &Program) -> Vec<usize> {
         let body = program.pipelines().skip(1);
@@ -108,17 +121,28 @@ mod tests {
         assert_eq!(expansions(&fuse(program)), [1, 0, 0]);
     }
 
+    /// Six joins in a row, with or without a set between each two.
+    fn chain_of_joins(deduplicated: bool) -> Program {
+        let mut program = closure();
+        program.blocks[2].kernels.clear();
+        let mut last = (PATH, Version::Delta);
+        for at in 0..6 {
+            let next = program.declare(format!("t{at}"), log(3, Home::Scratch));
+            let set = deduplicated.then(|| program.declare(format!("s{at}"), VariableKind::Set(next)));
+            program.blocks[2].kernels.push(join(last.0, last.1, next, set));
+            last = (next, Version::Full);
+        }
+        program.blocks[2].kernels.push(project(last.0, &[0, 2]));
+        program
+    }
+
     #[test]
     fn a_long_chain_of_joins_is_cut_at_the_budget() {
-        let mut program = closure();
-        program.blocks[2].kernels.truncate(1);
-        let mut last = JOINED;
-        for at in 0..5 {
-            let next = program.declare(format!("t{at}"), log(3, Home::Scratch));
-            program.blocks[2].kernels.push(join(last, Version::Full, next));
-            last = next;
-        }
-        program.blocks[2].kernels.push(project(last, &[0, 2]));
-        assert_eq!(expansions(&fuse(program)), [4, 2]);
+        assert_eq!(expansions(&fuse(chain_of_joins(false))), [4, 2]);
+    }
+
+    #[test]
+    fn duplicates_are_removed_after_every_second_join() {
+        assert_eq!(expansions(&fuse(chain_of_joins(true))), [2, 2, 2]);
     }
 }

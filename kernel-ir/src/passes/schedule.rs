@@ -95,8 +95,8 @@ mod tests {
         let kernels = [
             Kernel::Build(EDGE_INDEX),
             project(EDGE, &[0, 1]),
-            join(EDGE, Version::Full, JOINED),
-            join(EDGE, Version::Full, other),
+            join(EDGE, Version::Full, JOINED, None),
+            join(EDGE, Version::Full, other, None),
             project(JOINED, &[0, 2]),
             project(other, &[0, 2]),
         ];

@@ -15,6 +15,8 @@ use crate::Statistics;
 /// The cost of sorting a row into an index, and of using a table as it lies, in scans of a row.
 const INDEX_COST: f64 = 4.0;
 const SORTED_INDEX_COST: f64 = 0.25;
+/// The share of rows that a comparison is taken to keep.
+const SELECTIVITY: f64 = 0.3;
 /// How many first atoms to try, smallest and largest in turn.
 const STARTS: usize = 12;
 /// A member of the stratum is taken to be large, and to have many matches for each key.
@@ -35,7 +37,7 @@ pub(super) struct Effect {
     /// Whether it multiplies rows that it shares no variable with.
     pub product: bool,
     /// The rows out for each row in.
-    fanout: f64,
+    pub fanout: f64,
 }
 
 pub(super) fn growing(arity: usize) -> Statistics {
@@ -109,26 +111,31 @@ fn total_cost(
     let mut bound = BTreeSet::new();
     bind(&mut bound, [], &mut comparisons);
     let (mut rows, mut cost) = (scanned.matches(&bound), scanned.statistics.rows as f64);
-    bind(&mut bound, scanned.atom.variables(), &mut comparisons);
+    rows *= bind(&mut bound, scanned.atom.variables(), &mut comparisons);
     while let Some((at, effect)) = next(rest.iter().copied(), &bound, unused) {
         let joined = rest.remove(at);
         cost += joined.index_cost(&bound) + rows * (1.0 + effect.fanout);
-        rows *= effect.fanout;
-        bind(&mut bound, joined.atom.variables(), &mut comparisons);
+        rows *= effect.fanout * bind(&mut bound, joined.atom.variables(), &mut comparisons);
     }
     cost
 }
 
-/// Adds `variables` to `bound`, and all that `comparisons` then define. Removes those that are used.
+/// Adds `variables` to `bound`, and all that `comparisons` then define. Removes the comparisons that are
+/// used, and returns the share of rows that pass those that are tests.
 fn bind(
     bound: &mut BTreeSet<VariableId>,
     variables: impl IntoIterator<Item = VariableId>,
     comparisons: &mut Vec<&Literal>,
-) {
+) -> f64 {
     bound.extend(variables);
-    let mut before = usize::MAX;
+    let (mut before, mut share) = (usize::MAX, 1.0);
     while comparisons.len() < std::mem::replace(&mut before, comparisons.len()) {
-        comparisons
-            .retain(|comparison| comparison.binds(bound).map(|defined| bound.extend(defined)).is_none());
+        comparisons.retain(|comparison| {
+            let Some(defined) = comparison.binds(bound) else { return true };
+            share *= if defined.is_empty() { SELECTIVITY } else { 1.0 };
+            bound.extend(defined);
+            false
+        });
     }
+    share
 }

@@ -4,7 +4,9 @@
 //! which it does: that atom reads the delta, those before it the old rows, and those after it all rows.
 //! The disjunctions around that atom are replaced by the branch that holds it, and the others stay whole.
 
-use corsac_frontend::{Atom, Literal, PredicateId};
+use std::collections::BTreeSet;
+
+use corsac_frontend::{Atom, Literal, PredicateId, VariableId};
 use corsac_kernel_ir::Version;
 
 /// A literal as one variant sees it.
@@ -33,6 +35,11 @@ impl<'a> Goal<'a> {
     pub fn is_plain(&self) -> bool {
         !self.is_disjunction() && self.parts.iter().flatten().all(Self::is_plain)
     }
+}
+
+/// The variables that goals have in common with what is around them.
+pub(super) fn variables_of(goals: &[Goal]) -> BTreeSet<VariableId> {
+    goals.iter().flat_map(|goal| goal.literal.variables()).collect()
 }
 
 /// The body as it is while every member is empty, unless that makes it false.

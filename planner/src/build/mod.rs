@@ -8,8 +8,10 @@
 //! ```
 
 mod chain;
+mod choice;
 mod conjunction;
 mod cost;
+mod filters;
 mod goal;
 
 use std::collections::HashMap;
@@ -172,6 +174,76 @@ mod tests {
     }
 
     #[test]
+    fn each_side_of_a_product_is_filtered_first() {
+        let rules =
+            "out(x, z) <- node(x), x > 5, a(y, z), b(y, _), y < 3. out(x, x) <- c(x, _), node(y), y < 1.";
+        check_plan(rules, &[], expect![[r#"
+            block0:
+              scan node(x)
+                select 5 < x
+                insert factor#4(x)
+              scan a(y, z)
+                join b(y, _1) on y
+                product factor#4(x)
+                select y < 3
+                insert out(x, z)
+              scan node(y)
+                product c(x, _1)
+                select y < 1
+                insert out(x, x)
+              return
+        "#]]);
+    }
+
+    #[test]
+    fn joins_that_only_test_for_a_match_do_not_multiply_the_rows() {
+        check_plan("out(x) <- out(w), a(w, x), a(x, y), y > 5, a(x, z), a(z, _).", &[], expect![[r#"
+            block0:
+              jump block1
+            block1:
+              next round block2, or at the fixpoint block3
+            block2:
+              scan out.delta(w)
+                join a(w, x) on w
+                insert rows#2(x)
+              scan rows#2(x)
+                join a(x, y) on x
+                select 5 < y
+                insert found#3(x)
+              scan rows#2(x)
+                join a(x, z) on x
+                join a(z, _1) on z
+                intersect found#3(x)
+                insert out(x)
+              jump block1
+            block3:
+              return
+        "#]]);
+    }
+
+    #[test]
+    fn a_disjunction_with_few_matches_comes_before_an_atom_with_many() {
+        check_plan("out(y) <- out(x), a(x, y), (c(x, y) ; y = x + 1).", &[], expect![[r#"
+            block0:
+              jump block1
+            block1:
+              next round block2, or at the fixpoint block3
+            block2:
+              scan out.delta(x)
+                join c(x, y) on x
+                intersect a(x, y)
+                insert out(y)
+              scan out.delta(x)
+                map y = x + 1
+                intersect a(x, y)
+                insert out(y)
+              jump block1
+            block3:
+              return
+        "#]]);
+    }
+
+    #[test]
     fn a_disjunction_of_tests_is_one_selection() {
         check_plan(
             "out(x) <- a(x, y), (x / y > 2 ; few(y), !b(x + 1, _)).",
@@ -196,14 +268,14 @@ mod tests {
                 block0:
                   scan node(x)
                     join a(x, y) on x
-                    insert union#2(x, y)
+                    insert union#4(x, y)
                   scan node(x)
                     join b(x, y) on x
-                    insert union#2(x, y)
-                  scan union#2(x, y)
+                    insert union#4(x, y)
+                  scan union#4(x, y)
                     join c(y, z) on y
                     insert out(x, z)
-                  scan union#2(x, y)
+                  scan union#4(x, y)
                     map z = y + 1
                     insert out(x, z)
                   return
@@ -242,16 +314,16 @@ mod tests {
             "out(x) <- a(x, y), !(b(y, z), z > x).",
             &[],
             expect![[r#"
-            block0:
-              scan a(x, y)
-                join b(y, z) on y
-                select x < z
-                insert negated#2(x, y)
-              scan a(x, y)
-                subtract negated#2(x, y)
-                insert out(x)
-              return
-        "#]],
+                block0:
+                  scan a(x, y)
+                    join b(y, z) on y
+                    select x < z
+                    insert found#3(x, y)
+                  scan a(x, y)
+                    subtract found#3(x, y)
+                    insert out(x)
+                  return
+            "#]],
         );
     }
 

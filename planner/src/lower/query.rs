@@ -26,7 +26,7 @@ pub(super) fn lower(
         source: query.scan.as_ref().map(|scan| (storage.log(scan.table), scan.version)),
         columns: query.scan.iter().flat_map(Access::binds).collect(),
     };
-    let mut kernels = Vec::new();
+    let mut kernels = storage.late_builds(program, query);
     for (at, operator) in query.operators.iter().enumerate() {
         let merge = match (operator, stream.source) {
             (Operator::Join(_, JoinMethod::Merge, access), Some((left, _))) => {

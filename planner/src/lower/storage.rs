@@ -83,7 +83,7 @@ impl Storage {
 
     /// What a block builds before its queries run. The sets and indexes of inputs are built once, in the
     /// first block. A growing index takes in each delta, in the block that uses it. Other sets are kept
-    /// up by the inserts themselves.
+    /// up by the inserts themselves, and an index on a temporary table waits for [`Self::late_builds`].
     pub fn builds(&self, program: &ir::Program, first_block: bool, block: &Block) -> Vec<Kernel> {
         let all = self.sets.iter().flatten().chain(self.indexes.values()).copied();
         let due = all.filter(|&variable| match program.log_of(variable).1.home {
@@ -94,6 +94,13 @@ impl Storage {
             Home::Scratch => false,
         });
         due.map(Kernel::Build).collect()
+    }
+
+    /// What to build just before a query: its indexes on temporary tables, which are complete by then.
+    pub fn late_builds(&self, program: &ir::Program, query: &Query) -> Vec<Kernel> {
+        let indexes =
+            query.lookups().into_iter().filter_map(|(_, access)| self.indexes.get(&index_key(access)));
+        indexes.copied().filter(|&index| program.is_scratch(index)).map(Kernel::Build).collect()
     }
 }
 

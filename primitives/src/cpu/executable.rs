@@ -67,8 +67,9 @@ impl Executable for Interpreted<'_> {
         Ok(())
     }
 
-    fn crew(&self, work: &Work) -> Result<Crew> {
-        let workers = work.tasks().min(self.cpu.profile.workers);
+    fn crew(&self, work: &Work, overshoot: u64) -> Result<Crew> {
+        let workers =
+            work.tasks().min((overshoot / self.batch_rows as u64).clamp(1, self.cpu.profile.workers));
         Ok(Crew { workers, overshoot: workers * self.batch_rows as u64 })
     }
 

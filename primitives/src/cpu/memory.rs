@@ -1,9 +1,9 @@
 //! Host memory that many threads may read and write at once.
 //!
-//! Kernels see a buffer only as a slice of atomics, whose relaxed loads and stores are plain moves. A
-//! column is always seen at its own width. So the rest of the back end needs no `unsafe`.
+//! Kernels see a buffer only as a slice of atomics, whose relaxed loads and stores are plain moves. So the rest of the back end needs no `unsafe`.
 
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use memmap2::{MmapOptions, MmapRaw};
@@ -52,16 +52,17 @@ pub(super) fn cells<T: Cell>(buffer: &Buffer) -> &[T] {
 }
 
 pub(super) fn write(to: &Buffer, bytes: &[u8]) {
-    let to = &cells::<AtomicU8>(to)[..bytes.len()];
-    // SAFETY: `to` is as long as `bytes`, and apart from it, since no `&[u8]` into a buffer exists. No
-    // kernel is running, because a device is used by one thread and finishes each call before the next.
-    unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), to.as_ptr().cast_mut().cast(), bytes.len()) }
+    cells::<AtomicU8>(to)[..bytes.len()]
+        .iter()
+        .zip(bytes)
+        .for_each(|(cell, &byte)| cell.store(byte, Relaxed));
 }
 
 pub(super) fn read(from: &Buffer, at: usize, bytes: &mut [u8]) {
-    let from = &cells::<AtomicU8>(from)[at..][..bytes.len()];
-    // SAFETY: as in `write`.
-    unsafe { std::ptr::copy_nonoverlapping(from.as_ptr().cast(), bytes.as_mut_ptr(), bytes.len()) }
+    cells::<AtomicU8>(from)[at..][..bytes.len()]
+        .iter()
+        .zip(bytes)
+        .for_each(|(cell, byte)| *byte = cell.load(Relaxed));
 }
 
 /// The machine's memory, or the container's share of it.

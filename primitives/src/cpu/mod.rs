@@ -14,6 +14,7 @@ mod worker;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use corsac_kernel_ir::{Pipeline, Program};
 use rayon::prelude::*;
@@ -28,6 +29,9 @@ use crate::{
 
 /// The rows in one task of a parallel primitive.
 const GRAIN: u64 = 1 << 15;
+
+/// Beyond this, threads only get in each other's way.
+const MAX_THREADS_PER_CORE: usize = 16;
 
 /// The host's cores and memory.
 pub struct Cpu {
@@ -46,7 +50,7 @@ pub(crate) fn cores() -> usize {
 }
 
 pub(crate) fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool> {
-    let threads = threads.unwrap_or_else(cores).max(1);
+    let threads = threads.unwrap_or_else(cores).clamp(1, MAX_THREADS_PER_CORE * cores());
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     pool.map_err(|cause| Error::Unavailable(format!("cannot start {threads} threads: {cause}")))
 }
@@ -60,7 +64,7 @@ impl Cpu {
             task_rows: 2048..=16384,
             patience: 32,
             stamina: 1 << 13,
-            foresight: 1 << 14,
+            foresight: 384 << 10,
             bits_per_table: 16,
             free_offsets: 1 << 8,
             tiny: false,
@@ -111,8 +115,8 @@ impl Device for Cpu {
         Ok(())
     }
 
-    fn wait_until_ready(&self) -> Result<()> {
-        Ok(())
+    fn wait_until_ready(&self) -> Result<Duration> {
+        Ok(Duration::ZERO)
     }
 
     fn transfer(&self, transfer: &Transfer) -> Result<()> {

@@ -78,6 +78,7 @@ impl Words {
     }
 
     pub fn rows(cuda: &Cuda, slice: &Slice) -> Result<Self> {
+        assert!(slice.is_in_bounds());
         let columns = Self::default().pointer_to(cuda, Self::default().columns(slice.columns))?;
         Ok(columns.and([slice.columns.len() as u64, slice.rows.start, slice.count()]))
     }

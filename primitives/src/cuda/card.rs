@@ -29,7 +29,10 @@ pub(super) struct Card {
 
 /// Names the operation in a driver's error.
 pub(super) fn failed(operation: &'static str) -> impl Fn(DriverError) -> Error {
-    move |error| Error::Driver { operation, cause: explain(error) }
+    move |error| match error.0 {
+        sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::DriverOutOfMemory { operation },
+        _ => Error::Driver { operation, cause: explain(error) },
+    }
 }
 
 fn explain(error: DriverError) -> String {
@@ -47,10 +50,11 @@ impl Card {
         // SAFETY: this only loads the driver's library, as every CUDA program does. Any other call into
         // cudarc would panic without it.
         if !unsafe { sys::is_culib_present() } {
-            return Err(unavailable("the NVIDIA driver (libcuda) is not installed".into()));
+            return Err(Error::NoGpu("the NVIDIA driver (libcuda) is not installed".into()));
         }
         let refused = |error| unavailable(format!("the NVIDIA driver says: {}", explain(error)));
-        result::init().map_err(refused)?;
+        result::init()
+            .map_err(|error| Error::NoGpu(format!("the NVIDIA driver says: {}", explain(error))))?;
         let mut driver = 0;
         // SAFETY: the library is present, and the pointer is to a live integer.
         unsafe { sys::cuDriverGetVersion(&mut driver) }.result().map_err(refused)?;
@@ -72,7 +76,7 @@ impl Card {
         let multiprocessors = u64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?);
         let threads = u64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?);
         let bytes = result::mem_get_info().map_err(refused)?.1 as u64;
-        let nvrtc = Nvrtc::find(Some(driver / 1000))
+        let nvrtc = Nvrtc::find(architecture, Some(driver / 1000))
             .map_err(|why| unavailable(format!("found the {name}, but {why}")))?;
         let resident_warps = multiprocessors * threads / WARP;
         Ok(Self { context, nvrtc, architecture, multiprocessors, resident_warps, name, bytes, driver })

@@ -28,17 +28,22 @@ fn options(architecture: u32) -> [String; 4] {
 
 /// Compiles a kernel for the H100 with no GPU and no cache, to check that it compiles.
 pub fn compile_offline(source: &str) -> Result<Vec<u8>> {
-    static NVRTC: LazyLock<Result<Nvrtc>> = LazyLock::new(|| Nvrtc::find(None).map_err(Error::Unavailable));
-    NVRTC.as_ref().map_err(Error::clone)?.compile(source, &HEADERS, &options(90))
+    const H100: u32 = 90;
+    static NVRTC: LazyLock<Result<Nvrtc>> =
+        LazyLock::new(|| Nvrtc::find(H100, None).map_err(Error::Unavailable));
+    NVRTC.as_ref().map_err(Error::clone)?.compile(source, &HEADERS, &options(H100))
 }
 
 /// A handle of the driver's to a module or a function. Modules stay loaded to the end of the process.
 #[derive(Clone, Copy)]
-pub(super) struct Handle<T>(pub T);
+pub(super) struct Handle<T: Loaded>(pub T);
+pub(super) trait Loaded {}
+impl Loaded for sys::CUmodule {}
+impl Loaded for sys::CUfunction {}
 // SAFETY: the driver lets any thread use a module or a function, and neither is ever unloaded.
-unsafe impl<T> Send for Handle<*mut T> {}
+unsafe impl<T: Loaded> Send for Handle<T> {}
 // SAFETY: as above.
-unsafe impl<T> Sync for Handle<*mut T> {}
+unsafe impl<T: Loaded> Sync for Handle<T> {}
 
 pub(super) type Function = Handle<sys::CUfunction>;
 

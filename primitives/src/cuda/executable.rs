@@ -7,7 +7,7 @@ use corsac_kernel_ir::{Pipeline, Program, Step};
 
 use super::arguments::{Words, word_address};
 use super::compiler::{Function, Module};
-use super::generate::{MAX_STAGED_ROWS, generate, max_runs};
+use super::generate::{burst, generate, max_runs};
 use super::stream::{Memory, Pinned, Stream};
 use super::{Cuda, WARP, WARPS};
 use crate::launch::{Backlog, Ranges};
@@ -64,6 +64,8 @@ pub(super) struct Compiled<'a> {
     /// Each step, with the most runs of its index if it has one.
     steps: Vec<(Step, usize)>,
     backlogs: Vec<BacklogShape>,
+    /// The most rows that a warp writes at once for one emit.
+    burst: u64,
 }
 
 /// What one warp can leave in the backlog of a stage.
@@ -88,6 +90,7 @@ impl<'a> Compiled<'a> {
             kernel: OnceCell::new(),
             steps: pipeline.steps.iter().map(|step| (step.clone(), runs(step))).collect(),
             backlogs: backlogs.collect(),
+            burst: if cuda.profile.tiny { WARP } else { burst(program, pipeline) },
         }
     }
 
@@ -100,11 +103,6 @@ impl<'a> Compiled<'a> {
         let blocks =
             self.cuda.stream.resident_blocks(function)?.min(MAX_BACKLOG_WORDS.div_ceil(WARPS * per_warp));
         Ok(*self.kernel.get_or_init(|| (function, blocks)))
-    }
-
-    /// The most rows that a warp holds back for one emit.
-    fn burst(&self) -> u64 {
-        if self.cuda.profile.tiny { WARP } else { MAX_STAGED_ROWS }
     }
 
     /// An empty backlog for each stage, with room for all that `warps` can leave.
@@ -139,7 +137,7 @@ impl<'a> Compiled<'a> {
         };
         let outputs =
             (0..Pipeline::MAX_STAGES).flat_map(|stage| outputs.get(stage).map_or([0, 0], addresses));
-        words.and(outputs).and([profile.patience, profile.stamina, self.burst()])
+        words.and(outputs).and([profile.patience, profile.stamina, self.burst])
     }
 
     /// The struct `Arguments` that `generate` declares, or a pointer to it if it is too large.
@@ -184,9 +182,10 @@ impl Executable for Compiled<'_> {
         self.kernel().map(drop)
     }
 
-    fn crew(&self, work: &Work) -> Result<Crew> {
-        let workers = work.tasks().min(WARPS * self.kernel()?.1);
-        Ok(Crew { workers, overshoot: workers * self.burst() })
+    fn crew(&self, work: &Work, overshoot: u64) -> Result<Crew> {
+        let blocks = (overshoot / (WARPS * self.burst)).clamp(1, self.kernel()?.1);
+        let workers = work.tasks().min(WARPS * blocks);
+        Ok(Crew { workers, overshoot: workers * self.burst })
     }
 
     fn launch(&self, launch: &Launch, work: Work) -> Result<Outcome> {

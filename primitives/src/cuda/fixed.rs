@@ -53,7 +53,8 @@ fn launch(cuda: &Cuda, file: File, name: &'static CStr, blocks: u64, parameters:
         Entry::Vacant(new) => *new.insert(cuda.fixed.modules[file as usize].function(name)?),
     };
     // SAFETY: each caller in this file passes the parameters that its kernel declares, and sizes the
-    // outputs itself. The inputs are slices and transfers, whose rows lie within their columns.
+    // outputs itself. The rows of the inputs are checked against their columns, except those that the
+    // order of a transfer names, which an earlier kernel wrote as row numbers of that column.
     unsafe { cuda.stream.launch(function, blocks, parameters) }
 }
 
@@ -66,6 +67,10 @@ pub(super) fn transfer(cuda: &Cuda, transfer: &Transfer) -> Result<()> {
     let Transfer { from, first, order, to, ref rows, field: Field { skip, mask, shift, keep } } = *transfer;
     let (order, order_bits) = order.unzip();
     let count = rows.end - rows.start;
+    let read = order.map_or(from.map(|from| (from, first)), |order| Some((order, 0)));
+    assert!(
+        rows.end <= to.capacity() && read.is_none_or(|(column, first)| first + count <= column.capacity())
+    );
     let words = Words::default().column(from).column(order).column(to);
     let words = words.and([
         first,
@@ -82,6 +87,7 @@ pub(super) fn transfer(cuda: &Cuda, transfer: &Transfer) -> Result<()> {
 
 /// Sums each tile, scans the sums, and then scans each tile from its sum.
 pub(super) fn scan(cuda: &Cuda, words: &Column, rows: Range<u64>) -> Result<()> {
+    assert!(rows.end < words.capacity() && words.domain().bytes() == 8);
     let (start, count) = (word_address(words, rows.start), rows.end - rows.start);
     let tiles = (count + 1).div_ceil(TILE);
     if tiles == 1 {

@@ -14,14 +14,20 @@ use crate::Index;
 
 /// The shared memory in which a block stages its rows. More would cost occupancy and L1 cache.
 const STAGING_BYTES: u64 = 16 << 10;
-pub(super) const MAX_STAGED_ROWS: u64 = 128;
+const MAX_STAGED_ROWS: u64 = 128;
 
 /// The source of a pipeline's kernel, which is named `pipeline`.
 pub fn generate(program: &Program, pipeline: &Pipeline) -> String {
     let mut source = String::new();
     // Writing to a string cannot fail.
-    let _ = Generator { program, pipeline, stages: pipeline.stages() }.write(&mut source);
+    let _ = Generator { program, pipeline }.write(&mut source);
     source
+}
+
+/// The most rows that a warp of the pipeline's kernel writes at once for one emit.
+pub(super) fn burst(program: &Program, pipeline: &Pipeline) -> u64 {
+    let generator = Generator { program, pipeline };
+    pipeline.steps.iter().filter_map(|step| generator.staged_rows(step)).max().unwrap_or(WARP)
 }
 
 /// How many runs an index has room for in a kernel's arguments.
@@ -32,7 +38,6 @@ pub(super) fn max_runs(program: &Program, index: VariableId) -> usize {
 struct Generator<'a> {
     program: &'a Program,
     pipeline: &'a Pipeline,
-    stages: Vec<Stage>,
 }
 
 fn integer(narrow: bool) -> &'static str {
@@ -41,6 +46,7 @@ fn integer(narrow: bool) -> &'static str {
 
 impl Generator<'_> {
     fn write(&self, out: &mut String) -> std::fmt::Result {
+        let stages = self.pipeline.stages();
         let steps = || self.pipeline.steps.iter().enumerate();
         writeln!(out, "#include \"pipeline.cuh\"\n\nstruct Arguments {{")?;
         for (at, step) in steps() {
@@ -48,7 +54,7 @@ impl Generator<'_> {
                 writeln!(out, "  {argument} a{at};")?;
             }
         }
-        writeln!(out, "}};\n\nstruct Functor {{\n  static constexpr int STAGES = {};", self.stages.len())?;
+        writeln!(out, "}};\n\nstruct Functor {{\n  static constexpr int STAGES = {};", stages.len())?;
         let registers = self.pipeline.registers.iter().enumerate();
         let registers = registers.map(|(at, domain)| format!(" {} r{at};", integer(domain.is_narrow())));
         writeln!(out, "  struct Frame {{{} }};\n", registers.format(""))?;
@@ -57,7 +63,7 @@ impl Generator<'_> {
         for (_, emitter) in &emits {
             writeln!(out, "  {emitter};")?;
         }
-        for (number, stage) in self.stages.iter().enumerate() {
+        for (number, stage) in stages.iter().enumerate() {
             self.write_stage(out, number, stage)?;
         }
         let flushes = emits.iter().map(|(at, _)| format!(" e{at}.flush(a.a{at}, suspend);"));
@@ -137,20 +143,23 @@ impl Generator<'_> {
         }
     }
 
+    /// How many rows a step stages, if it is an emit and that is worth doing.
+    fn staged_rows(&self, step: &Step) -> Option<u64> {
+        let Step::Emit { log, set, tuple } = step else { return None };
+        let row_bytes =
+            tuple.len() as u64 * if self.is_narrow(tuple, self.program.columns(*log)) { 4 } else { 8 };
+        let share = STAGING_BYTES / WARPS / self.pipeline.emits().count() as u64;
+        let rows = (share.checked_div(row_bytes)? / WARP * WARP).min(MAX_STAGED_ROWS);
+        (rows > WARP && self.set(*set) != "RowSet").then_some(rows)
+    }
+
     /// The declaration of the emitter for a step, if it is an emit.
     fn emitter(&self, at: usize, step: &Step) -> Option<String> {
-        let Step::Emit { log, set, tuple } = step else { return None };
-        let narrow = self.is_narrow(tuple, self.program.columns(*log));
-        let row_bytes = tuple.len() as u64 * if narrow { 4 } else { 8 };
-        let share = STAGING_BYTES / WARPS / self.pipeline.emits().count() as u64;
-        let rows = share.checked_div(row_bytes).map_or(0, |rows| (rows / WARP * WARP).min(MAX_STAGED_ROWS));
-        Some(match rows <= WARP || self.set(*set) == "RowSet" {
-            true => format!("DirectEmitter e{at}{{}}"),
-            false => format!(
-                "StagedEmitter<{at}, {}, {}, {rows}> e{at}{{schedule.burst}}",
-                integer(narrow),
-                tuple.len()
-            ),
+        let Step::Emit { log, tuple, .. } = step else { return None };
+        let (integer, arity) = (integer(self.is_narrow(tuple, self.program.columns(*log))), tuple.len());
+        Some(match self.staged_rows(step) {
+            Some(rows) => format!("StagedEmitter<{at}, {integer}, {arity}, {rows}> e{at}{{schedule.burst}}"),
+            None => format!("DirectEmitter e{at}{{}}"),
         })
     }
 

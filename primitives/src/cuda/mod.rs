@@ -15,6 +15,7 @@ mod stream;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use corsac_kernel_ir::{Pipeline, Program};
 
@@ -35,6 +36,9 @@ use crate::{
 const WARP: u64 = 32;
 const WARPS: u64 = 8;
 const BLOCK: u64 = WARP * WARPS;
+
+/// Left to the driver, for code and for the stacks of threads.
+const DRIVER_BYTES: u64 = 256 << 20;
 
 /// One stream of work on the first GPU.
 pub struct Cuda {
@@ -59,13 +63,14 @@ impl Cuda {
         let compiler = Compiler::new(card, settings)?;
         let fixed = Fixed::start(&compiler);
         let stream = Arc::new(Stream::new(card)?);
-        let limit = stream.free_bytes()?.min(settings.memory_limit.unwrap_or(u64::MAX));
+        let limit =
+            stream.free_bytes()?.saturating_sub(DRIVER_BYTES).min(settings.memory_limit.unwrap_or(u64::MAX));
         let profile = Profile {
             workers: card.resident_warps,
             task_rows: 32..=256,
             patience: 64,
             stamina: 1 << 15,
-            foresight: 1 << 23,
+            foresight: 192 << 20,
             bits_per_table: 32,
             free_offsets: 1 << 17,
             tiny: false,
@@ -102,8 +107,9 @@ impl Device for Cuda {
         self.stream.synchronize()
     }
 
-    fn wait_until_ready(&self) -> Result<()> {
-        self.fixed.wait()
+    fn wait_until_ready(&self) -> Result<Duration> {
+        let start = Instant::now();
+        self.fixed.wait().map(|()| start.elapsed())
     }
 
     fn transfer(&self, transfer: &Transfer) -> Result<()> {

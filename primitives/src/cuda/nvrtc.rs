@@ -18,11 +18,13 @@ const NAMES: [&str; 2] = ["libnvrtc.so.13", "libnvrtc.so.12"];
 
 type Handle = *mut c_void;
 type Strings = *const *const c_char;
+type GetIntegers = unsafe extern "C" fn(*mut c_int) -> c_int;
 type GetSize = unsafe extern "C" fn(Handle, *mut usize) -> c_int;
 type GetBytes = unsafe extern "C" fn(Handle, *mut u8) -> c_int;
 
 pub(super) struct Nvrtc {
     pub version: (c_int, c_int),
+    architectures: Vec<c_int>,
     create: unsafe extern "C" fn(*mut Handle, *const c_char, *const c_char, c_int, Strings, Strings) -> c_int,
     compile: unsafe extern "C" fn(Handle, c_int, Strings) -> c_int,
     destroy: unsafe extern "C" fn(*mut Handle) -> c_int,
@@ -65,10 +67,13 @@ fn candidates() -> Box<dyn Iterator<Item = PathBuf>> {
 }
 
 impl Nvrtc {
-    /// The first NVRTC whose code a driver of the given major version can load; or what is missing.
-    pub fn find(driver_major: Option<c_int>) -> std::result::Result<Self, String> {
-        let usable =
-            |nvrtc: &Self| nvrtc.version.0 >= 12 && driver_major.is_none_or(|major| nvrtc.version.0 <= major);
+    /// The first NVRTC that knows the architecture, and whose code a driver of the given major version can
+    /// load; or what is missing.
+    pub fn find(architecture: u32, driver_major: Option<c_int>) -> std::result::Result<Self, String> {
+        let usable = |nvrtc: &Self| {
+            (12..=driver_major.unwrap_or(c_int::MAX)).contains(&nvrtc.version.0)
+                && nvrtc.architectures.contains(&architecture.cast_signed())
+        };
         candidates().filter_map(|file| Self::load(&file).ok()).find(usable).ok_or_else(|| {
             let package = match driver_major {
                 Some(12) => "nvidia-cuda-nvrtc-cu12",
@@ -76,7 +81,7 @@ impl Nvrtc {
             };
             let place = if env::var_os(OVERRIDE).is_some() { format!(" where {OVERRIDE} points") } else { String::new() };
             format!(
-                "there is no NVRTC (libnvrtc) that suits the driver{place}; install it with `pip install {package}` \
+                "there is no NVRTC (libnvrtc) that suits the card and the driver{place}; install it with `pip install {package}` \
                  or with the CUDA toolkit, or set {OVERRIDE} to its folder"
             )
         })
@@ -97,13 +102,17 @@ impl Nvrtc {
                 &mut version.0,
                 &mut version.1,
             );
+            let mut count = 0;
+            library.get::<GetIntegers>("nvrtcGetNumSupportedArchs")?(&mut count);
+            let mut architectures = vec![0; count as usize];
+            library.get::<GetIntegers>("nvrtcGetSupportedArchs")?(architectures.as_mut_ptr());
             let (create, compile) =
                 (*library.get("nvrtcCreateProgram")?, *library.get("nvrtcCompileProgram")?);
             let destroy = *library.get("nvrtcDestroyProgram")?;
             let log = (*library.get("nvrtcGetProgramLogSize")?, *library.get("nvrtcGetProgramLog")?);
             let cubin = (*library.get("nvrtcGetCUBINSize")?, *library.get("nvrtcGetCUBIN")?);
             libraries.push(library);
-            Ok(Self { version, create, compile, destroy, log, cubin, _libraries: libraries })
+            Ok(Self { version, architectures, create, compile, destroy, log, cubin, _libraries: libraries })
         }
     }
 

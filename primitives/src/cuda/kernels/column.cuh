@@ -54,6 +54,7 @@ struct Column {
   u64 span, shift, mask;
 
   // Reads the aligned Word around a row. One load serves every width, with no branch to hold up the next.
+  // The word may take in bytes that were never written, which initcheck reports; the mask drops them.
   template <class Word = u64> INLINE Word offset(u64 row) const {
     const u64 byte = row << u32(shift);
     const u32 within = u32(byte) % sizeof(Word);

@@ -73,8 +73,9 @@ struct RowSet {
     }
   }
 
-  // The address of each load depends on the published row number, so it cannot be issued too early.
   template <class T, int N> INLINE bool holds(u64 row, const Column* columns, const Tuple<T, N>& tuple) const {
+    // Pairs with the fence before the row number was published.
+    __threadfence();
     const u64 later = partition_point(1, chunk_count, [&](u64 at) { return chunks[at * (N + 1)] <= row; });
     const u64* chunk = chunks + (later - 1) * (N + 1);
     bool same = true;

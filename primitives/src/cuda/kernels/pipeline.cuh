@@ -179,8 +179,9 @@ template <class Functor> struct Worker {
       __threadfence();
       finished = atomicAdd(schedule.counter(BLOCKS_DONE), 1ull) + 1;
     }
-    if (__shfl_sync(ALL_LANES, finished, 0) == gridDim.x && lane() < COUNTERS)
-      schedule.report[lane()] = atomicExch(schedule.counter(lane()), 0ull);
+    if (__shfl_sync(ALL_LANES, finished, 0) != gridDim.x) return;
+    __threadfence();
+    if (lane() < COUNTERS) schedule.report[lane()] = atomicExch(schedule.counter(lane()), 0ull);
   }
 };
 
