@@ -187,6 +187,8 @@ fn mistakes_in_the_command_give_status_2() {
         ("--input egde=absent.tsv", "did you mean `edge`?"),
         ("--input edge", "edge=roads.tsv"),
         ("--output path=p.parquet", "Parquet is not supported"),
+        ("--output path=o.tsv --output edge=./o.tsv", "two results"),
+        ("-D . --stats path.tsv", "two results"),
         ("--disable everything", "bit-sets"),
         ("--memory-limit lots", "--memory-limit"),
         ("--timeout soon", "--timeout"),

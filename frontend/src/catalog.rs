@@ -48,8 +48,8 @@ impl<'a> Catalog<'a> {
         }
         catalog.entries.sort_by_key(|_, entry| entry.first_mention);
 
-        heads().chain(reads).for_each(|atom| catalog.check_arity(atom, report));
-        catalog.check_defined(clauses, report);
+        heads().chain(reads.iter().copied()).for_each(|atom| catalog.check_arity(atom, report));
+        catalog.check_defined(clauses, &reads, report);
         catalog
     }
 
@@ -110,13 +110,17 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    fn check_defined(&self, clauses: &Clauses, report: &mut Report) {
+    fn check_defined(&self, clauses: &Clauses, reads: &[&Atom], report: &mut Report) {
+        // The first use of each name comes last, and so stays.
+        let arities: IndexMap<_, _> =
+            reads.iter().rev().map(|atom| (atom.predicate.text, atom.arguments.len())).collect();
         let undefined = self
             .iter()
             .filter(|(name, entry)| entry.definition.is_none() && !clauses.refused_words.contains(name));
         for (index, (name, entry)) in undefined.enumerate() {
             let similar = if index < MAX_SUGGESTIONS { self.similar(name).map(String::from) } else { None };
-            report.add(Mistake::Undefined { predicate: name.into(), similar }.at(entry.first_mention));
+            let arity = arities.get(name).copied().unwrap_or(0);
+            report.add(Mistake::Undefined { predicate: name.into(), arity, similar }.at(entry.first_mention));
         }
     }
 

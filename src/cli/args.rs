@@ -65,7 +65,7 @@ pub struct RunArgs {
     #[command(flatten, next_help_heading = "Evaluation")]
     pub engine: EngineArgs,
     /// Evaluate N times from the loaded inputs, keeping only compiled kernels
-    #[arg(long, value_name = "N", default_value = "1", help_heading = "Measurement")]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = at_least_one, help_heading = "Measurement")]
     pub repeat: NonZeroUsize,
     /// Write times, sizes and memory use to FILE as JSON
     #[arg(long, value_name = "FILE", help_heading = "Measurement")]
@@ -115,7 +115,7 @@ pub struct EngineArgs {
     #[arg(long, default_value = "auto", value_parser = one_of(DEVICES))]
     device: Device,
     /// The number of CPU threads [default: one for each core]
-    #[arg(short = 'j', value_name = "THREADS")]
+    #[arg(short = 'j', value_name = "THREADS", value_parser = at_least_one)]
     threads: Option<NonZeroUsize>,
     /// Stop when evaluation needs more memory than this on host and GPU together, as in 8GiB
     #[arg(long, value_name = "SIZE")]
@@ -181,4 +181,8 @@ fn predicate_and_file(argument: &str) -> Result<(String, PathBuf), &'static str>
         }
         _ => Err("expected a predicate and a file, as in edge=roads.tsv"),
     }
+}
+
+fn at_least_one(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "write a whole number from 1 up")
 }

@@ -21,6 +21,8 @@ pub enum Failure {
     File(PathBuf, #[source] io::Error),
     #[error("error: `{0}` cannot be the name of a file; write it with --output")]
     NotAFileName(String),
+    #[error("error: two results would be written to {}; give each a file of its own", .0.display())]
+    WrittenTwice(PathBuf),
 }
 
 impl Failure {
@@ -32,7 +34,7 @@ impl Failure {
                 _ => COULD_NOT_FINISH,
             },
             Self::Stdout(_) | Self::File(..) => INPUT_AT_FAULT,
-            Self::NotAFileName(_) => USAGE,
+            Self::NotAFileName(_) | Self::WrittenTwice(_) => USAGE,
         }
     }
 }

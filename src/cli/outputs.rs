@@ -1,5 +1,6 @@
 //! `--print`, `--count`, `--output` and `-D`: which results go where.
 
+use std::collections::HashMap;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -49,11 +50,21 @@ impl<'a> Outputs<'a> {
     }
 
     /// Makes the `-D` folder and looks for the others, so that a long run does not end with nowhere to write.
-    pub fn prepare(&self) -> Result<(), Failure> {
+    /// `stats` is one more file that the run will write.
+    pub fn prepare(&self, stats: Option<&Path>) -> Result<(), Failure> {
         if let Some(folder) = self.folder {
             fs::create_dir_all(folder).map_err(|error| Failure::File(folder.to_owned(), error))?;
         }
-        self.files.iter().try_for_each(|(_, path)| check_folder_of(path))
+        let contents = self.files.iter().map(|(predicate, path)| (Some(predicate.name()), path.as_path()));
+        let mut written = HashMap::new();
+        for (content, path) in contents.chain(stats.map(|path| (None, path))) {
+            // A pipe or a terminal takes one result after another.
+            let is_replaced = path.metadata().map_or(true, |file| file.is_file());
+            if *written.entry(resolve(path)?).or_insert(content) != content && is_replaced {
+                return Err(Failure::WrittenTwice(path.to_owned()));
+            }
+        }
+        Ok(())
     }
 
     /// A closed pipe ends only the output that goes to it.
@@ -89,10 +100,12 @@ impl<'a> Outputs<'a> {
     }
 }
 
-/// Fails unless the folder that would hold `file` exists.
-pub fn check_folder_of(file: &Path) -> Result<(), Failure> {
-    let folder = file.parent().unwrap_or(file).join(".");
-    folder.metadata().map(drop).map_err(|error| Failure::File(file.to_owned(), error))
+/// One name for a file however its folder is spelled. Fails unless that folder exists.
+fn resolve(file: &Path) -> Result<PathBuf, Failure> {
+    let folder = file.parent().unwrap_or(file).join(".").canonicalize();
+    Ok(folder
+        .map_err(|error| Failure::File(file.to_owned(), error))?
+        .join(file.file_name().unwrap_or_default()))
 }
 
 /// The file for a predicate, which lies directly in `folder` whatever the predicate is called.

@@ -7,7 +7,7 @@ use corsac::{Database, Program};
 use super::args::RunArgs;
 use super::failure::Failure;
 use super::inputs;
-use super::outputs::{Outputs, check_folder_of};
+use super::outputs::Outputs;
 use super::stats::{Stats, timed};
 
 pub fn run(args: &RunArgs) -> Result<(), Failure> {
@@ -15,8 +15,7 @@ pub fn run(args: &RunArgs) -> Result<(), Failure> {
     let program = Program::from_files(&args.programs)?;
     inputs::check(&program, &args.inputs)?;
     let outputs = Outputs::choose(&program, &args.outputs)?;
-    outputs.prepare()?;
-    args.stats.as_deref().map(check_folder_of).transpose()?;
+    outputs.prepare(args.stats.as_deref())?;
     let wanted = outputs.predicates();
     if wanted.is_empty() {
         super::warn("there is no end result to show; name a predicate with --print or --count");

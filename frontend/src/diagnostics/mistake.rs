@@ -56,7 +56,7 @@ pub enum Mistake {
     #[error("`{predicate}` is already declared with other types")]
     Redeclared { predicate: String, first: Place },
     #[error("`{predicate}` has no declaration, fact or rule")]
-    Undefined { predicate: String, similar: Option<String> },
+    Undefined { predicate: String, arity: usize, similar: Option<String> },
     #[error("`{predicate}` takes {}, but is given {found}", count(*expected, "argument"))]
     Arity { predicate: String, expected: usize, found: usize, origin: Place },
 
@@ -137,8 +137,15 @@ impl Mistake {
             Self::NotAnArgument { .. } => "use a variable from the left of `->`".into(),
             Self::Redeclared { first, .. } => format!("remove this declaration or the one at {first}"),
             Self::Undefined { similar: Some(similar), .. } => format!("did you mean `{similar}`?"),
-            Self::Undefined { predicate, .. } => {
-                format!("give it a fact or a rule, or declare it as an input: `{predicate}(x) -> int(x).`")
+            Self::Undefined { predicate, arity, .. } => {
+                let names = Vec::from_iter(
+                    (1..=*arity).map(|at| if *arity == 1 { "x".into() } else { format!("x{at}") }),
+                );
+                let types = Vec::from_iter(names.iter().map(|name| format!("int({name})"))).join(", ");
+                format!(
+                    "give it a fact or a rule, or declare it as an input: `{predicate}({}) -> {types}.`",
+                    names.join(", ")
+                )
             }
             Self::Arity { origin, .. } => format!("use the same number of arguments as at {origin}"),
 

@@ -224,3 +224,14 @@ fn recursion_through_negation() {
         "#]],
     );
 }
+
+#[test]
+fn the_declaration_suggested_for_an_undefined_predicate_works() {
+    let compile =
+        |text: String| corsac_frontend::compile(&[corsac_frontend::Source { name: "p.logic".into(), text }]);
+    for rule in ["p() <- e().", "p(x) <- e(x).", "p(x, y) <- e(x, y, _)."] {
+        let message = compile(rule.into()).unwrap_err().to_string();
+        let declaration = message.rsplit('`').nth(1).unwrap();
+        assert!(compile(format!("{declaration} {rule}")).is_ok(), "{message}");
+    }
+}

@@ -177,7 +177,10 @@ mod tests {
     fn each_side_of_a_product_is_filtered_first() {
         let rules =
             "out(x, z) <- node(x), x > 5, a(y, z), b(y, _), y < 3. out(x, x) <- c(x, _), node(y), y < 1.";
-        check_plan(rules, &[], expect![[r#"
+        check_plan(
+            rules,
+            &[],
+            expect![[r#"
             block0:
               scan node(x)
                 select 5 < x
@@ -192,12 +195,16 @@ mod tests {
                 select y < 1
                 insert out(x, x)
               return
-        "#]]);
+        "#]],
+        );
     }
 
     #[test]
     fn joins_that_only_test_for_a_match_do_not_multiply_the_rows() {
-        check_plan("out(x) <- out(w), a(w, x), a(x, y), y > 5, a(x, z), a(z, _).", &[], expect![[r#"
+        check_plan(
+            "out(x) <- out(w), a(w, x), a(x, y), y > 5, a(x, z), a(z, _).",
+            &[],
+            expect![[r#"
             block0:
               jump block1
             block1:
@@ -218,12 +225,16 @@ mod tests {
               jump block1
             block3:
               return
-        "#]]);
+        "#]],
+        );
     }
 
     #[test]
     fn a_disjunction_with_few_matches_comes_before_an_atom_with_many() {
-        check_plan("out(y) <- out(x), a(x, y), (c(x, y) ; y = x + 1).", &[], expect![[r#"
+        check_plan(
+            "out(y) <- out(x), a(x, y), (c(x, y) ; y = x + 1).",
+            &[],
+            expect![[r#"
             block0:
               jump block1
             block1:
@@ -240,7 +251,8 @@ mod tests {
               jump block1
             block3:
               return
-        "#]]);
+        "#]],
+        );
     }
 
     #[test]
