@@ -104,6 +104,8 @@ impl Profile {
     pub(crate) fn with(self, settings: Settings) -> Self {
         match settings.tiny_buffers {
             true => Self {
+                // A whole card's warps would finish a test's rows before any of them saw a limit.
+                workers: self.workers.min(16),
                 task_rows: 32..=64,
                 patience: 1,
                 stamina: 16,

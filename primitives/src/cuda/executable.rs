@@ -100,8 +100,8 @@ impl<'a> Compiled<'a> {
         }
         let function = self.module.function(c"pipeline")?;
         let per_warp: u64 = self.backlogs.iter().map(|shape| shape.entries * (1 + shape.frame_words)).sum();
-        let blocks =
-            self.cuda.stream.resident_blocks(function)?.min(MAX_BACKLOG_WORDS.div_ceil(WARPS * per_warp));
+        let warps = self.cuda.profile.workers.min(MAX_BACKLOG_WORDS.div_ceil(per_warp));
+        let blocks = self.cuda.stream.resident_blocks(function)?.min(warps.div_ceil(WARPS));
         Ok(*self.kernel.get_or_init(|| (function, blocks)))
     }
 
