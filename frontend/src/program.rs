@@ -2,7 +2,7 @@
 
 use std::ops::{Index, RangeInclusive};
 
-use indexmap::IndexSet;
+pub use corsac_values::{ArithOp, Builtin, CompareOp, Procedure, Type, Value};
 
 /// A position in [`Program::predicates`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -16,22 +16,20 @@ pub struct RuleId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct VariableId(pub usize);
 
-/// A position in [`Program::strings`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct StringId(pub usize);
-
 /// A checked program.
 #[derive(Clone, Debug, Default)]
 pub struct Program {
-    /// Every predicate, in order of first mention.
+    /// Every predicate: those of the text in order of first mention, and then the hidden ones.
     pub predicates: Vec<Predicate>,
     /// Every rule, in source order. Facts are kept with their predicates.
     pub rules: Vec<Rule>,
     /// The predicates that have rules, grouped so that each group reads only itself, earlier groups and
     /// predicates without rules.
     pub strata: Vec<Stratum>,
-    /// The string constants.
-    pub strings: IndexSet<String>,
+    /// What must hold in every evaluation.
+    pub constraints: Vec<Constraint>,
+    /// The files that the text names.
+    pub files: Vec<FilePredicate>,
 }
 
 /// A named relation.
@@ -41,12 +39,51 @@ pub struct Predicate {
     pub name: String,
     /// One entry for each argument.
     pub columns: Vec<Column>,
+    /// For a function, how many leading columns are its keys: fewer than it has columns. Two tuples with the
+    /// same keys are an error.
+    pub keys: Option<usize>,
     /// Whether a declaration gives the columns. Otherwise they were inferred.
     pub declared: bool,
+    /// For a predicate that the front end made up, the one that messages should name in its place. Users
+    /// cannot name a hidden predicate. One that serves a constraint points to itself.
+    pub hidden: Option<PredicateId>,
+    /// The hidden predicate to print in its place, which has each entity's reference mode for that entity.
+    pub shown_as: Option<PredicateId>,
+    /// The hidden predicate that takes the rows of files and callers in its place: entities arrive as their
+    /// reference modes, and a function with a default value keeps the stored values apart.
+    pub loaded_as: Option<PredicateId>,
     /// The tuples that the program text states outright. They may repeat.
-    pub facts: Vec<Vec<Constant>>,
+    pub facts: Vec<Vec<Value>>,
     /// The declaration, or else the first mention.
     pub place: Place,
+}
+
+/// A condition on the data.
+#[derive(Clone, Debug)]
+pub struct Constraint {
+    /// A hidden predicate of the bindings that break it. Its columns are named after the variables.
+    pub violations: PredicateId,
+    /// The clause as written.
+    pub text: String,
+    /// Where it is written.
+    pub place: Place,
+}
+
+/// A predicate that the text ties to a delimited file.
+#[derive(Clone, Debug)]
+pub struct FilePredicate {
+    /// The predicate, whose columns are all primitive.
+    pub predicate: PredicateId,
+    /// As written.
+    pub path: String,
+    /// Whether the file is written. Otherwise it is read.
+    pub export: bool,
+    /// The byte between two cells.
+    pub delimiter: u8,
+    /// The header line, if the file has one. Columns map by position whatever it says.
+    pub header: Option<Vec<String>>,
+    /// Whether the first column is not in the file, and is each record's byte offset.
+    pub offsets: bool,
 }
 
 /// One argument of a predicate.
@@ -58,24 +95,6 @@ pub struct Column {
     pub ty: Type,
     /// The values that may be loaded into it, where a spelling such as `int32` narrows them.
     pub range: Option<RangeInclusive<i64>>,
-}
-
-/// The type of a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Type {
-    /// A 64-bit two's complement integer.
-    Int,
-    /// UTF-8 text, ordered by bytes.
-    String,
-}
-
-/// A literal value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Constant {
-    /// An integer.
-    Int(i64),
-    /// A string.
-    String(StringId),
 }
 
 /// Where a clause starts.
@@ -104,14 +123,64 @@ pub struct Stratum {
 /// Derives every head for each binding that satisfies the body.
 #[derive(Clone, Debug)]
 pub struct Rule {
-    /// At least one atom. The body binds all their variables.
+    /// At least one atom. The body or the grouping binds all their variables.
     pub heads: Vec<Atom>,
     /// A conjunction. Its order has no meaning.
     pub body: Vec<Literal>,
+    /// What happens to the bindings on their way to the heads.
+    pub grouping: Option<Grouping>,
     /// Each `_`, and each name in each scope, is a variable of its own.
     pub variables: Vec<Variable>,
     /// Where the rule is written.
     pub place: Place,
+}
+
+/// Treats a body's bindings together. The body reads only earlier strata.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Grouping {
+    /// Gives one binding for each distinct value of `keys` that occurs. It takes one contribution from each
+    /// distinct binding of the variables of the body's own conjunction, which leaves out those that are local
+    /// to a negation or to a branch.
+    Aggregate {
+        /// The heads' variables that are not outputs, in ascending order.
+        keys: Vec<VariableId>,
+        /// At least one.
+        aggregates: Vec<Aggregate>,
+    },
+    /// Numbers the distinct values of `order` from 0, in ascending order, apart for each value of `keys`.
+    /// Between them, those two and `position` are all the variables of the heads.
+    Sequence {
+        /// They may be entities.
+        keys: Vec<VariableId>,
+        /// Compared from left to right. Entities compare in some fixed way.
+        order: Vec<VariableId>,
+        /// An int, which the body does not mention.
+        position: VariableId,
+        /// Positions from this one on may be left out. The front end never sets it.
+        limit: Option<u64>,
+    },
+}
+
+/// One value that is computed for each group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Aggregate {
+    /// How contributions combine.
+    pub kind: AggregateKind,
+    /// The contribution of a binding. A count is the total of the int 1.
+    pub input: Term,
+    /// It has the type of the input, and the body does not mention it.
+    pub output: VariableId,
+}
+
+/// How contributions combine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AggregateKind {
+    /// Of numbers. An exact sum of ints or decimals that does not fit is an error.
+    Total,
+    /// Of any ordered type.
+    Min,
+    /// Of any ordered type.
+    Max,
 }
 
 /// A variable of one rule.
@@ -128,8 +197,10 @@ pub struct Variable {
 pub enum Literal {
     /// Holds for the tuples of a predicate, and binds its variables.
     Atom(Atom),
-    /// Tests two values. An equality also binds a lone variable on one side once the other side is bound.
+    /// Tests two values. An equality also binds a variable that it can be solved for.
     Compare(Comparison),
+    /// Holds for the rows that a procedure gives for its inputs, and binds the variables of its outputs.
+    Call(Call),
     /// Holds where no binding of its own variables satisfies a conjunction.
     Not(Negation),
     /// Holds where one of several conjunctions does.
@@ -146,13 +217,24 @@ pub struct Atom {
     pub terms: Vec<Term>,
 }
 
+/// A procedure applied to variables and constants.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Call {
+    /// The procedure.
+    pub procedure: Procedure,
+    /// All must be bound.
+    pub inputs: Vec<Term>,
+    /// Any that is bound already must match.
+    pub outputs: Vec<Term>,
+}
+
 /// An argument of an atom, or a leaf of an expression.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
     /// A variable.
     Variable(VariableId),
-    /// A constant.
-    Constant(Constant),
+    /// A constant, which is never an entity.
+    Constant(Value),
 }
 
 /// A test of two values of one type. It is false where a side has no value.
@@ -192,40 +274,8 @@ pub struct Disjunction {
 pub enum Expr {
     /// A variable or a constant.
     Term(Term),
-    /// Integer arithmetic. `-x` is `0 - x`.
-    Binary(ArithOp, Box<Expr>, Box<Expr>),
-}
-
-/// An operator on integers. All of them wrap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ArithOp {
-    /// `+`
-    Add,
-    /// `-`
-    Subtract,
-    /// `*`
-    Multiply,
-    /// `/`, truncating toward zero. It has no value for a zero divisor.
-    Divide,
-    /// `%`, with the sign of the dividend. It has no value for a zero divisor.
-    Remainder,
-}
-
-/// A relation between two values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum CompareOp {
-    /// `=`
-    Equal,
-    /// `!=`
-    NotEqual,
-    /// `<`
-    Less,
-    /// `<=`
-    LessOrEqual,
-    /// `>`
-    Greater,
-    /// `>=`
-    GreaterOrEqual,
+    /// A function of arguments that have just the types it takes. `-x` is `0 - x`.
+    Apply(Builtin, Vec<Expr>),
 }
 
 impl Index<PredicateId> for Program {

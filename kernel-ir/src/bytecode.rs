@@ -4,7 +4,7 @@
 //! expansion replaces it by one row for each match, and the steps after it run once for each of those.
 //! Registers are written once, and hold 64-bit integers.
 
-use crate::{DictionaryId, Domain, VariableId, Version};
+use crate::{DictionaryId, Domain, Function, VariableId, Version};
 
 /// A position in [`Pipeline::registers`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -34,26 +34,39 @@ pub enum Step {
     /// Reads a column at the current row: that of the latest expansion, or else that of the source.
     /// For an index, `column` counts the columns of its log.
     Load { to: Register, from: VariableId, column: usize },
+    /// The number of the current row: in the latest expansion, or else in a source that is one chunk.
+    Position { to: Register },
     /// Sets a register to `value`.
     Constant { to: Register, value: i64 },
     /// Computes `left op right`.
     Binary { to: Register, op: BinaryOp, left: Register, right: Register },
     /// Turns 0 into 1 and 1 into 0.
     Not { to: Register, from: Register },
+    /// Computes a function.
+    Call { to: Register, function: Function, arguments: Vec<Register> },
     /// Maps a value through a table.
     Translate { to: Register, by: Translation, from: Register },
     /// Tests whether a set holds `tuple`.
     Contains { to: Register, set: VariableId, tuple: Vec<Register> },
     /// Tests whether an index has a row with `key`.
     Exists { to: Register, index: VariableId, version: Version, key: Vec<Register> },
+    /// The number of the row of a unique index that has `key`, or -1.
+    Find { to: Register, index: VariableId, key: Vec<Register> },
+    /// Reads a column of a unique index at a row that was found, and that a filter has shown not to be -1.
+    Fetch { to: Register, from: VariableId, column: usize, row: Register },
     /// Drops the row if `condition` is 0.
     Filter { condition: Register },
+    /// Stops the program if `condition` is 0, which means that a total does not fit its type.
+    Require { condition: Register },
     /// Expands to the rows of an index that have `key`. With no key, this is a product.
     Probe { index: VariableId, version: Version, key: Vec<Register> },
-    /// Expands to the rows of a sorted log from `first` up to, and not including, `end`.
-    Range { log: VariableId, first: Register, end: Register },
+    /// Expands to the rows of a sorted log from `first` up to, and not including, `end`. With no log, the rows
+    /// have only their positions.
+    Range { log: Option<VariableId>, first: Register, end: Register },
     /// Appends `tuple` to a log. With a set, does so only if adding it to the set finds it new.
     Emit { log: VariableId, set: Option<VariableId>, tuple: Vec<Register> },
+    /// Combines `values`, one for each fold, into the group of `key`. It is the last step of its pipeline.
+    Fold { groups: VariableId, key: Register, values: Vec<Register> },
 }
 
 /// An operation on two registers. Each is total, so that a step never fails.
@@ -69,7 +82,13 @@ pub enum BinaryOp {
     Divide,
     /// Has the sign of the dividend. A zero divisor gives 0.
     Remainder,
-    /// Gives 1 or 0, like all that follow.
+    /// The smaller.
+    Least,
+    /// The larger.
+    Greatest,
+    /// Keeps the sign. The distance is taken modulo 64.
+    ShiftRight,
+    /// Gives 1 or 0, like the three that follow.
     Equal,
     /// `!=`
     NotEqual,
@@ -77,9 +96,9 @@ pub enum BinaryOp {
     Less,
     /// `<=`
     LessOrEqual,
-    /// Both of two tests.
+    /// Bit by bit, and so both of two tests.
     And,
-    /// Either of two tests.
+    /// Bit by bit, and so either of two tests.
     Or,
 }
 
@@ -90,8 +109,6 @@ pub enum Translation {
     Decode(DictionaryId),
     /// From a value to its position in a dictionary, or to -1, which matches nothing.
     Encode(DictionaryId),
-    /// From a string's code to its position among all strings in order.
-    Rank,
 }
 
 impl BinaryOp {
@@ -105,6 +122,9 @@ impl BinaryOp {
             Self::Divide | Self::Remainder if right == 0 => 0,
             Self::Divide => left.wrapping_div(right),
             Self::Remainder => left.wrapping_rem(right),
+            Self::Least => left.min(right),
+            Self::Greatest => left.max(right),
+            Self::ShiftRight => left.wrapping_shr(right as u32),
             Self::Equal => (left == right).into(),
             Self::NotEqual => (left != right).into(),
             Self::Less => (left < right).into(),
@@ -114,11 +134,29 @@ impl BinaryOp {
         }
     }
 
-    /// What the result can be.
-    pub fn domain(self) -> Domain {
+    /// The range that holds the result for all operands within two ranges, or `None` if it may wrap.
+    pub fn bounds(self, left: Domain, right: Domain) -> Option<Domain> {
+        let corners = |apply: fn(i64, i64) -> Option<i64>| {
+            let [a, b] = [left.min, left.max].map(|left| [right.min, right.max].map(|right| apply(left, right)));
+            let all = [a[0]?, a[1]?, b[0]?, b[1]?];
+            Some(Domain::range(*all.iter().min()?, *all.iter().max()?))
+        };
+        let magnitude = |domain: Domain| Some(domain.min.checked_abs()?.max(domain.max.checked_abs()?));
+        let signed = |most: i64, negative: bool| Domain::range(if negative { -most } else { 0 }, most);
         match self {
-            Self::Add | Self::Subtract | Self::Multiply | Self::Divide | Self::Remainder => Domain::FULL,
-            _ => Domain::BOOLEAN,
+            Self::Add => corners(i64::checked_add),
+            Self::Subtract => corners(i64::checked_sub),
+            Self::Multiply => corners(i64::checked_mul),
+            Self::Least => corners(|a, b| Some(a.min(b))),
+            Self::Greatest => corners(|a, b| Some(a.max(b))),
+            Self::Divide if right.min > 0 => corners(i64::checked_div),
+            Self::Divide => Some(signed(magnitude(left)?, left.min < 0 || right.min < 0)),
+            Self::Remainder => Some(signed((magnitude(right)? - 1).max(0), left.min < 0)),
+            Self::ShiftRight if right.min >= 0 && right.max < 64 => corners(|a, b| Some(a >> b)),
+            Self::Equal | Self::NotEqual | Self::Less | Self::LessOrEqual => Some(Domain::BOOLEAN),
+            Self::And if right.min >= 0 => Some(Domain::range(0, right.max)),
+            Self::Or if left.min >= 0 && right.min >= 0 && left.max <= 1 && right.max <= 1 => Some(Domain::BOOLEAN),
+            Self::ShiftRight | Self::And | Self::Or => None,
         }
     }
 }
@@ -127,13 +165,17 @@ impl BinaryOp {
 macro_rules! operands {
     ($step:expr) => {
         match $step {
-            Step::Load { to, .. } | Step::Constant { to, .. } => (Some(to), vec![]),
+            Step::Load { to, .. } | Step::Position { to } | Step::Constant { to, .. } => (Some(to), vec![]),
             Step::Binary { to, left, right, .. } => (Some(to), vec![left, right]),
-            Step::Not { to, from } | Step::Translate { to, from, .. } => (Some(to), vec![from]),
-            Step::Contains { to, tuple: key, .. } | Step::Exists { to, key, .. } => {
+            Step::Not { to, from } | Step::Translate { to, from, .. } | Step::Fetch { to, row: from, .. } => (Some(to), vec![from]),
+            Step::Call { to, arguments: key, .. }
+            | Step::Contains { to, tuple: key, .. }
+            | Step::Exists { to, key, .. }
+            | Step::Find { to, key, .. } => {
                 (Some(to), Vec::from_iter(key))
             }
-            Step::Filter { condition } => (None, vec![condition]),
+            Step::Filter { condition } | Step::Require { condition } => (None, vec![condition]),
+            Step::Fold { key, values, .. } => (None, Vec::from_iter([key].into_iter().chain(values))),
             Step::Range { first, end, .. } => (None, vec![first, end]),
             Step::Probe { key, .. } | Step::Emit { tuple: key, .. } => (None, Vec::from_iter(key)),
         }
@@ -141,7 +183,7 @@ macro_rules! operands {
 }
 
 impl Step {
-    /// The register that the step writes. A step that has one does nothing else.
+    /// The register that the step writes. A step that has one does nothing else that can be seen.
     pub fn output(&self) -> Option<Register> {
         operands!(self).0.copied()
     }
@@ -190,6 +232,14 @@ impl Pipeline {
             Step::Emit { log, set, .. } => Some((*log, *set)),
             _ => None,
         })
+    }
+
+    /// The table of groups that it folds into, if it has one.
+    pub fn groups(&self) -> Option<VariableId> {
+        match self.steps.last()? {
+            Step::Fold { groups, .. } => Some(*groups),
+            _ => None,
+        }
     }
 
     /// Whether there are few enough stages and emits for a device to run it.

@@ -1,16 +1,45 @@
 //! What is known about the values in a column or a register.
 
+use corsac_values::Type;
+
 /// A sorted list of distinct values, which stands for each of them by its position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct DictionaryId(pub usize);
 
-/// A range of integers, which are either values or positions in a dictionary.
+/// How an integer stands for a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Coding {
+    /// The value is the integer times this positive unit. A decimal counts in 10^-18, and its unit is a power
+    /// of ten up to 10^18. A datetime counts in microseconds, and its unit is 1, a second or a day. Every other
+    /// type has the unit 1. A scaled decimal is never `i64::MIN`.
+    Scaled(i64),
+    /// The integer is a position in a dictionary of plain values. Decimals and datetimes never have one.
+    Dictionary(DictionaryId),
+    /// For decimals that no unit fits into 64 bits: the integer is the code of the 16 bytes of
+    /// `Decimal::to_bytes`, which are ordered as the decimals are.
+    Boxed,
+}
+
+impl Coding {
+    /// The integer is the value.
+    pub const PLAIN: Self = Self::Scaled(1);
+
+    /// The dictionary, if it has one.
+    pub fn dictionary(self) -> Option<DictionaryId> {
+        match self {
+            Self::Dictionary(id) => Some(id),
+            Self::Scaled(_) | Self::Boxed => None,
+        }
+    }
+}
+
+/// A range of integers, and what they stand for.
 ///
 /// A column stores each one as its offset from `min`, in as few bytes as the largest offset takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Domain {
-    /// The dictionary that the integers point into, if they are not themselves the values.
-    pub dictionary: Option<DictionaryId>,
+    /// How each integer stands for a value.
+    pub coding: Coding,
     /// The smallest integer.
     pub min: i64,
     /// The largest integer, at least `min`.
@@ -24,10 +53,24 @@ impl Domain {
     pub const BOOLEAN: Self = Self::range(0, 1);
     /// Row numbers and row counts.
     pub const ROWS: Self = Self::range(0, i64::MAX);
+    /// Any string or entity.
+    pub const CODES: Self = Self::range(crate::NO_CODE, crate::MAX_CODE);
+    /// Any decimal.
+    pub const BOXED: Self = Self { coding: Coding::Boxed, ..Self::CODES };
+
+    /// The domain that holds every value of a type.
+    pub const fn of(ty: Type) -> Self {
+        match ty {
+            Type::Int | Type::Float | Type::Datetime => Self::FULL,
+            Type::Boolean => Self::BOOLEAN,
+            Type::String | Type::Entity => Self::CODES,
+            Type::Decimal => Self::BOXED,
+        }
+    }
 
     /// The plain values from `min` to `max`.
     pub const fn range(min: i64, max: i64) -> Self {
-        Self { dictionary: None, min, max }
+        Self { coding: Coding::PLAIN, min, max }
     }
 
     /// The largest offset.
@@ -52,7 +95,7 @@ impl Domain {
 
     /// Whether every member of `other` is a member of this domain.
     pub fn covers(self, other: Self) -> bool {
-        self.dictionary == other.dictionary && self.min <= other.min && other.max <= self.max
+        self.coding == other.coding && self.min <= other.min && other.max <= self.max
     }
 
     /// The number of the last tuple when all tuples over `columns` are numbered from 0, in order; or

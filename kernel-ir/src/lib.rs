@@ -7,6 +7,7 @@
 
 mod bytecode;
 mod domain;
+mod function;
 mod passes;
 mod print;
 mod program;
@@ -16,9 +17,10 @@ mod testing;
 mod verify;
 
 pub use bytecode::{BinaryOp, Origin, Pipeline, Register, Step, Translation};
-pub use domain::{DictionaryId, Domain};
+pub use domain::{Coding, DictionaryId, Domain};
+pub use function::{Fold, Function, MAX_CODE, NO_CODE, NO_VALUE};
 pub use program::{
-    Block, BlockId, Home, Index, Kernel, Log, Program, RelationId, Terminator, Variable, VariableId,
+    Block, BlockId, Groups, Home, Index, Kernel, Log, Program, RelationId, Slots, Sort, Terminator, Variable, VariableId,
     VariableKind, Version,
 };
 pub use stages::Stage;

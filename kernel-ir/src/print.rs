@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 
 use crate::{
-    BinaryOp, Domain, Home, Kernel, Pipeline, Program, Register, Step, Terminator, Translation, VariableId,
+    BinaryOp, Coding, Domain, Home, Kernel, Pipeline, Program, Register, Slots, Sort, Step, Terminator, Translation, VariableId,
     VariableKind, Version,
 };
 
@@ -51,7 +51,16 @@ impl Program {
             VariableKind::Index(index) => {
                 let (key, payload) = (&index.key, &index.payload);
                 let growing = if index.growing { " growing" } else { "" };
-                writeln!(f, "index {name} of {} from {key:?} to {payload:?}{growing}", self[index.log].name)
+                let unique = if index.unique { " unique" } else { "" };
+                let log = &self[index.log].name;
+                writeln!(f, "index {name} of {log} from {key:?} to {payload:?}{growing}{unique}")
+            }
+            VariableKind::Groups(groups) => {
+                write!(f, "groups {name} of {} by {:?}", self[groups.log].name, groups.folds)?;
+                match groups.slots {
+                    Slots::Dense(slots) => writeln!(f, " in {slots} slots"),
+                    Slots::Hashed(_) => writeln!(f, " hashed"),
+                }
             }
         }
     }
@@ -66,6 +75,19 @@ impl Program {
             Kernel::MergeMatch { left, right, key, matches } => {
                 let [left, right, matches] = [left, right, matches].map(name);
                 writeln!(f, "  merge-match {left} with {right} on {:?} into {matches}", 0..*key)
+            }
+            Kernel::Close(groups) => writeln!(f, "  close {}", name(groups)),
+            Kernel::Sort(Sort { from, to, by_bytes, limit }) => {
+                let first = limit.map_or(String::new(), |limit| format!("the first {limit} of "));
+                write!(f, "  sort {first}{} into {}", name(from), name(to))?;
+                if by_bytes.is_empty() { writeln!(f) } else { writeln!(f, ", ranking {by_bytes:?} on the host") }
+            }
+            Kernel::Host { procedure, inputs, outputs } => {
+                writeln!(f, "  call {procedure:?} on the host for {} into {}", name(inputs), name(outputs))
+            }
+            Kernel::CheckKeys { log, keys, last } => {
+                let when = if *last { "" } else { " if it has doubled" };
+                writeln!(f, "  check keys {:?} of {}{when}", 0..*keys, name(log))
             }
             Kernel::Pipeline(pipeline) => {
                 writeln!(f, "  pipeline {}", self.describe_source(pipeline))?;
@@ -93,15 +115,22 @@ impl Program {
             Step::Translate { to, by, from } => match by {
                 Translation::Decode(dictionary) => format!("{to} = decode d{} {from}", dictionary.0),
                 Translation::Encode(dictionary) => format!("{to} = encode d{} {from}", dictionary.0),
-                Translation::Rank => format!("{to} = rank {from}"),
             },
             Step::Contains { to, set, tuple } => format!("{to} = contains {}({})", name(set), list(tuple)),
             Step::Exists { to, index, version, key } => {
                 format!("{to} = exists {}{version}({})", name(index), list(key))
             }
+            Step::Position { to } => format!("{to} = position"),
+            Step::Call { to, function, arguments } => format!("{to} = {function:?}({})", list(arguments)),
+            Step::Find { to, index, key } => format!("{to} = find {}({})", name(index), list(key)),
+            Step::Fetch { to, from, column, row } => format!("{to} = fetch {}.{column} at {row}", name(from)),
+            Step::Require { condition } => format!("require {condition}"),
+            Step::Fold { groups, key, values } => format!("fold {}[{key}]({})", name(groups), list(values)),
             Step::Filter { condition } => format!("filter {condition}"),
             Step::Probe { index, version, key } => format!("probe {}{version}({})", name(index), list(key)),
-            Step::Range { log, first, end } => format!("range {}[{first}..{end}]", name(log)),
+            Step::Range { log, first, end } => {
+                format!("range {}[{first}..{end}]", log.as_ref().map_or("", |log| name(log)))
+            }
             Step::Emit { log, set: None, tuple } => format!("emit {}({})", name(log), list(tuple)),
             Step::Emit { log, set: Some(set), tuple } => {
                 format!("emit {}({}) if new in {}", name(log), list(tuple), name(set))
@@ -129,11 +158,14 @@ impl Display for Version {
 
 impl Display for Domain {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.dictionary {
-            Some(dictionary) => write!(f, "d{}[{}..={}]", dictionary.0, self.min, self.max),
-            None if *self == Self::FULL => f.write_str("any"),
-            None if *self == Self::ROWS => f.write_str("row"),
-            None => write!(f, "{}..={}", self.min, self.max),
+        match self.coding {
+            Coding::Dictionary(dictionary) => write!(f, "d{}[{}..={}]", dictionary.0, self.min, self.max),
+            Coding::Boxed => f.write_str("boxed"),
+            _ if *self == Self::FULL => f.write_str("any"),
+            _ if *self == Self::ROWS => f.write_str("row"),
+            _ if *self == Self::CODES => f.write_str("code"),
+            Coding::PLAIN => write!(f, "{}..={}", self.min, self.max),
+            Coding::Scaled(unit) => write!(f, "({}..={})*{unit:e}", self.min, self.max),
         }
     }
 }
@@ -146,6 +178,9 @@ impl Display for BinaryOp {
             Self::Multiply => "*",
             Self::Divide => "/",
             Self::Remainder => "%",
+            Self::Least => "min",
+            Self::Greatest => "max",
+            Self::ShiftRight => ">>",
             Self::Equal => "=",
             Self::NotEqual => "!=",
             Self::Less => "<",

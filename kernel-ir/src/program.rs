@@ -1,6 +1,8 @@
 //! Blocks, kernels and the variables that they read and write.
 
-use crate::{Domain, Pipeline, Step};
+use corsac_values::Procedure;
+
+use crate::{Domain, Fold, Pipeline, Step};
 
 /// A position in [`Program::variables`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -32,7 +34,7 @@ pub struct Variable {
     pub kind: VariableKind,
 }
 
-/// The three parts of a relation.
+/// The three parts of a relation, and the table in which an aggregate is formed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum VariableKind {
     /// The rows, in order of arrival.
@@ -41,6 +43,29 @@ pub enum VariableKind {
     Set(VariableId),
     /// Finds the rows of a log by some of their columns.
     Index(Index),
+    /// Combines values by key, until it is closed.
+    Groups(Groups),
+}
+
+/// A table of slots, each with a mark and one word for each fold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Groups {
+    /// The scratch log whose rows the slots become. Its first column is the mark, which is 0 in an empty slot.
+    pub log: VariableId,
+    /// How each of the other columns combines.
+    pub folds: Vec<Fold>,
+    /// How a key finds its slot. Keys run from 0 to below `i64::MAX`.
+    pub slots: Slots,
+}
+
+/// How a key finds its slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slots {
+    /// There are this many, and the key is the slot's position. The mark is 1, in [`Domain::BOOLEAN`].
+    Dense(u64),
+    /// A hash table, which starts with room for this many groups, or fewer, and grows. The mark is the key
+    /// plus one, in [`Domain::ROWS`].
+    Hashed(u64),
 }
 
 /// A list of rows that only grows.
@@ -52,6 +77,8 @@ pub struct Log {
     pub home: Home,
     /// Whether it lies in one piece, in ascending order.
     pub sorted: bool,
+    /// Whether its readers count its rows, so that fusion must not drop its set.
+    pub counted: bool,
 }
 
 /// How long a log lives.
@@ -76,6 +103,23 @@ pub struct Index {
     pub payload: Vec<usize>,
     /// Whether it follows a log through the rounds of a loop, and so may have several runs.
     pub growing: bool,
+    /// Whether no two rows have the same key. Such an index is never growing, and serves [`Step::Find`] and
+    /// nothing else. Its key may have no columns.
+    pub unique: bool,
+}
+
+/// An order for all the rows of a log, none of which occurs twice: by each column, from left to right.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sort {
+    /// The log to read.
+    pub from: VariableId,
+    /// The log that becomes one chunk of those rows, in order. It has the same columns.
+    pub to: VariableId,
+    /// The columns that hold codes, with no dictionary, and are compared by their bytes. Their distinct values
+    /// are ranked on the host.
+    pub by_bytes: Vec<usize>,
+    /// Rows after this many may be left out.
+    pub limit: Option<u64>,
 }
 
 /// A slice of a log, as marked by [`Kernel::Advance`].
@@ -113,6 +157,18 @@ pub enum Kernel {
     /// of the rows of `right` that agree with it on the leading `key` columns.
     #[expect(missing_docs, reason = "the variant describes its fields")]
     MergeMatch { left: VariableId, right: VariableId, key: usize, matches: VariableId },
+    /// Makes the slots of a table of groups the rows of its log, in one chunk. Empty slots are rows too.
+    Close(VariableId),
+    /// Sorts a log into another.
+    Sort(Sort),
+    /// Calls a procedure on the host for each row of `inputs`. Each row that it gives is appended to `outputs`,
+    /// after a copy of that input. No column has a dictionary, and each new one has [`Domain::of`] its type.
+    #[expect(missing_docs, reason = "the variant describes its fields")]
+    Host { procedure: Procedure, inputs: VariableId, outputs: VariableId },
+    /// Stops the program if two rows of a log agree on its leading `keys` columns. Unless this check is the
+    /// `last`, it is skipped until the log has doubled since the one before.
+    #[expect(missing_docs, reason = "the variant describes its fields")]
+    CheckKeys { log: VariableId, keys: usize, last: bool },
     /// Streams rows from one log into others.
     Pipeline(Pipeline),
 }
@@ -140,7 +196,9 @@ impl Program {
     pub fn log_of(&self, variable: VariableId) -> (VariableId, &Log) {
         match &self[variable].kind {
             VariableKind::Log(log) => (variable, log),
-            VariableKind::Set(log) | VariableKind::Index(Index { log, .. }) => self.log_of(*log),
+            VariableKind::Set(log)
+            | VariableKind::Index(Index { log, .. })
+            | VariableKind::Groups(Groups { log, .. }) => self.log_of(*log),
         }
     }
 
@@ -153,7 +211,15 @@ impl Program {
     pub fn as_index(&self, variable: VariableId) -> Option<&Index> {
         match &self[variable].kind {
             VariableKind::Index(index) => Some(index),
-            VariableKind::Log(_) | VariableKind::Set(_) => None,
+            _ => None,
+        }
+    }
+
+    /// The description of a table of groups, if the variable is one.
+    pub fn as_groups(&self, variable: VariableId) -> Option<&Groups> {
+        match &self[variable].kind {
+            VariableKind::Groups(groups) => Some(groups),
+            _ => None,
         }
     }
 
@@ -177,13 +243,19 @@ impl Program {
             Kernel::Allocate(_) | Kernel::Free(_) | Kernel::Advance(_) => vec![],
             Kernel::Build(variable) => vec![self.log_of(*variable).0],
             Kernel::MergeMatch { left, right, .. } => vec![*left, *right],
+            Kernel::Close(read)
+            | Kernel::Sort(Sort { from: read, .. })
+            | Kernel::Host { inputs: read, .. }
+            | Kernel::CheckKeys { log: read, .. } => vec![*read],
             Kernel::Pipeline(pipeline) => {
                 let used = pipeline.steps.iter().filter_map(|step| match step {
                     Step::Load { from: used, .. }
                     | Step::Contains { set: used, .. }
                     | Step::Exists { index: used, .. }
                     | Step::Probe { index: used, .. }
-                    | Step::Range { log: used, .. } => Some(*used),
+                    | Step::Find { index: used, .. }
+                    | Step::Fetch { from: used, .. }
+                    | Step::Range { log: Some(used), .. } => Some(*used),
                     _ => None,
                 });
                 let source = pipeline.source.map(|(log, _)| log);
@@ -199,9 +271,14 @@ impl Program {
             | Kernel::Free(variable)
             | Kernel::Advance(variable)
             | Kernel::Build(variable)
-            | Kernel::MergeMatch { matches: variable, .. } => vec![*variable],
+            | Kernel::MergeMatch { matches: variable, .. }
+            | Kernel::Sort(Sort { to: variable, .. })
+            | Kernel::Host { outputs: variable, .. } => vec![*variable],
+            Kernel::Close(groups) => vec![self.log_of(*groups).0],
+            Kernel::CheckKeys { .. } => vec![],
             Kernel::Pipeline(pipeline) => {
-                distinct(pipeline.emits().flat_map(|(log, set)| set.into_iter().chain([log])))
+                let emitted = pipeline.emits().flat_map(|(log, set)| set.into_iter().chain([log]));
+                distinct(emitted.chain(pipeline.groups()))
             }
         }
     }

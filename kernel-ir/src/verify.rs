@@ -3,14 +3,14 @@
 //! - A register is written once, and before it is read.
 //! - A load reads the rows that the pipeline stands on, and an index has the column that is loaded.
 //! - Each step names the right kind of variable, and gives it as many registers as it has columns.
-//! - A register and the column that it meets use the same dictionary, and an emitted one fits.
-//! - A pipeline keeps to the limits on stages and emits.
+//! - A register and the column that it meets have the same coding, and an emitted one fits.
+//! - A pipeline keeps to the limits on stages and emits, and a fold is its last step.
 //! - Inputs are never written, and merges read only sorted logs.
 //! - A scratch variable stays within one block.
 //! - Jumps lead to blocks that exist, and never to the first.
 
 use crate::{
-    BlockId, Domain, Home, Kernel, Pipeline, Program, Register, Step, VariableId, VariableKind, Version,
+    BlockId, Domain, Home, Kernel, Pipeline, Program, Register, Slots, Step, VariableId, VariableKind, Version,
 };
 
 /// Every broken invariant, each with its place.
@@ -49,7 +49,10 @@ fn kernel_faults(program: &Program, kernel: &Kernel) -> Vec<String> {
             faults.extend(unsorted.map(|log| format!("{} is not sorted", program[*log].name)));
         }
         Kernel::Pipeline(pipeline) => faults.extend(pipeline_faults(program, pipeline)),
-        Kernel::Allocate(_) | Kernel::Free(_) | Kernel::Advance(_) | Kernel::Build(_) => {}
+        Kernel::Sort(sort) if program.columns(sort.from) != program.columns(sort.to) => {
+            faults.push(format!("{} has other columns than it is sorted from", program[sort.to].name));
+        }
+        _ => {}
     }
     faults
 }
@@ -58,6 +61,9 @@ fn pipeline_faults(program: &Program, pipeline: &Pipeline) -> Vec<String> {
     let mut faults = Vec::new();
     if !pipeline.within_limits() {
         faults.push("has too many stages or emits".to_owned());
+    }
+    if pipeline.steps.iter().rev().skip(1).any(|step| matches!(step, Step::Fold { .. })) {
+        faults.push("goes on after a fold".to_owned());
     }
     let mut written = vec![false; pipeline.registers.len()];
     let mut expanded = None;
@@ -70,8 +76,10 @@ fn pipeline_faults(program: &Program, pipeline: &Pipeline) -> Vec<String> {
             step_fault(program, pipeline, step, expanded)
         };
         faults.extend(fault.map(|fault| format!("`{}` {fault}", program.describe_step(step))));
-        if let Step::Probe { index: rows, .. } | Step::Range { log: rows, .. } = step {
-            expanded = Some(*rows);
+        match *step {
+            Step::Probe { index, .. } => expanded = Some(Some(index)),
+            Step::Range { log, .. } => expanded = Some(log),
+            _ => {}
         }
     }
     faults
@@ -81,24 +89,30 @@ fn step_fault(
     program: &Program,
     pipeline: &Pipeline,
     step: &Step,
-    expanded: Option<VariableId>,
+    expanded: Option<Option<VariableId>>,
 ) -> Option<&'static str> {
     const WRONG_KIND: Option<&str> = Some("names the wrong kind of variable");
     let meet = |registers: &[Register], columns: &[Domain]| {
         let mut pairs = registers.iter().zip(columns);
         if registers.len() != columns.len() {
             Some("has the wrong number of registers")
-        } else if pairs.any(|(register, column)| pipeline.domain(*register).dictionary != column.dictionary) {
-            Some("mixes dictionaries")
+        } else if pairs.any(|(register, column)| pipeline.domain(*register).coding != column.coding) {
+            Some("mixes codings")
         } else {
             None
         }
+    };
+    let meet_key = |index: VariableId, key: &[Register], unique: bool| match program.as_index(index) {
+        Some(index) if index.unique == unique => {
+            meet(key, &Vec::from_iter(index.key.iter().map(|&at| program.columns(index.log)[at])))
+        }
+        _ => WRONG_KIND,
     };
     match step {
         Step::Load { from, column, .. } => {
             // The matches of a merge lie row for row beside the sorted log that is being scanned.
             let beside = |(log, _)| log == *from || program.log_of(log).1.sorted && program.is_scratch(*from);
-            let here = expanded.map_or(pipeline.source.is_some_and(beside), |rows| rows == *from);
+            let here = expanded.map_or(pipeline.source.is_some_and(beside), |rows| rows == Some(*from));
             let kept = match program.as_index(*from) {
                 Some(index) => index.payload.contains(column),
                 None => *column < program.columns(*from).len(),
@@ -110,14 +124,22 @@ fn step_fault(
             _ => WRONG_KIND,
         },
         Step::Exists { index, version, key, .. } | Step::Probe { index, version, key } => {
-            match program.as_index(*index) {
-                Some(index) if *version != Version::Delta => {
-                    meet(key, &Vec::from_iter(index.key.iter().map(|&at| program.columns(index.log)[at])))
-                }
-                _ => WRONG_KIND,
-            }
+            if *version == Version::Delta { WRONG_KIND } else { meet_key(*index, key, false) }
         }
-        Step::Range { log, .. } => (!program.log_of(*log).1.sorted).then_some("needs a sorted log"),
+        Step::Find { index, key, .. } => meet_key(*index, key, true),
+        Step::Fetch { from, column, .. } => {
+            let kept = program.as_index(*from).is_some_and(|index| index.unique && index.payload.contains(column));
+            (!kept).then_some("fetches what the index does not have")
+        }
+        Step::Range { log: Some(log), .. } => (!program.log_of(*log).1.sorted).then_some("needs a sorted log"),
+        Step::Fold { groups, key, values } => match program.as_groups(*groups) {
+            Some(groups) if groups.folds.len() != values.len() => Some("has the wrong number of registers"),
+            Some(groups) => {
+                let end = if let Slots::Dense(slots) = groups.slots { slots as i64 } else { i64::MAX };
+                (!Domain::range(0, end - 1).covers(pipeline.domain(*key))).then_some("has a key with no slot")
+            }
+            None => WRONG_KIND,
+        },
         Step::Emit { log, set, tuple } => {
             if set.is_some_and(|set| program[set].kind != VariableKind::Set(*log)) {
                 return WRONG_KIND;
@@ -135,7 +157,7 @@ fn step_fault(
 mod tests {
     use super::*;
     use crate::testing::{EDGE, JOINED, PATH, PATH_SET, closure};
-    use crate::{DictionaryId, Terminator};
+    use crate::{Coding, DictionaryId, Terminator};
 
     fn broken(damage: impl FnOnce(&mut Program)) -> String {
         let mut program = closure();
@@ -185,8 +207,8 @@ mod tests {
     #[test]
     fn registers_fit_their_columns() {
         assert!(broken(|program| join(program).registers[0].max += 1).ends_with("a column can hold"));
-        let coded = |program: &mut Program| join(program).registers[1].dictionary = Some(DictionaryId(0));
-        assert_eq!(broken(coded), "block2, kernel 0: `probe edge[0](r1)` mixes dictionaries");
+        let coded = |program: &mut Program| join(program).registers[1].coding = Coding::Dictionary(DictionaryId(0));
+        assert_eq!(broken(coded), "block2, kernel 0: `probe edge[0](r1)` mixes codings");
     }
 
     #[test]

@@ -16,8 +16,8 @@
 //! takes only so many. Kernels that need their whole input, such as an index build, are never pipelines.
 //!
 //! A set on the log in between is dropped with it, unless the duplicates that it removes are likely to be
-//! many and would be multiplied. So lowering must not count on the set of a scratch log that is scanned: a
-//! stream that can have duplicates ends in a set of its own.
+//! many and would be multiplied. So lowering must not count on the set of a scratch log that is scanned, unless
+//! it marks the log as counted: a stream that can have duplicates ends in a set of its own.
 
 use crate::{Kernel, Pipeline, Program, Register, Step, VariableId};
 
@@ -32,8 +32,8 @@ pub(crate) fn fuse(mut program: Program) -> Program {
     for kernel in program.blocks.iter().flat_map(|block| &block.kernels) {
         program.mentions(kernel).iter().for_each(|variable| users[variable.0] += 1);
     }
-    let private =
-        Vec::from_iter((0..users.len()).map(|v| users[v] == 2 && program.is_scratch(VariableId(v))));
+    let fusible = |v| users[v] == 2 && program.is_scratch(VariableId(v)) && !program.log_of(VariableId(v)).1.counted;
+    let private = Vec::from_iter((0..users.len()).map(fusible));
     for block in &mut program.blocks {
         for kernel in std::mem::take(&mut block.kernels) {
             if let (Some(Kernel::Pipeline(producer)), Kernel::Pipeline(consumer)) =

@@ -33,7 +33,7 @@ pub(crate) fn place_memory(mut program: Program) -> Program {
 fn home(program: &Program, variable: VariableId) -> Option<Home> {
     match &program[variable].kind {
         VariableKind::Log(log) => Some(log.home),
-        VariableKind::Set(_) | VariableKind::Index(_) => None,
+        _ => None,
     }
 }
 

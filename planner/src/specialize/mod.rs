@@ -1,0 +1,48 @@
+//! Rewrites a program for the results that are wanted of it, before any data is loaded.
+
+use std::collections::BTreeSet;
+
+use corsac_frontend::{PredicateId, Program};
+
+/// What is known about the inputs before they are read.
+#[derive(Clone, Debug, Default)]
+pub struct Given {
+    /// The predicates that files or the caller have rows for, beyond the facts in the text.
+    pub supplied: BTreeSet<PredicateId>,
+    /// The predicates in which a key that an earlier [`Load`] assumed has turned out to repeat.
+    pub keyless: BTreeSet<PredicateId>,
+}
+
+/// A program that has the same rows as its original in the wanted predicates and the constraints.
+#[derive(Clone, Debug)]
+pub struct Specialized {
+    /// It has the predicates of the original under the same numbers, and only the rules that are needed. An
+    /// input that is not wanted may have lost columns, and may have them in another order.
+    pub program: Program,
+    /// The inputs to load: one for each predicate that is wanted, read or derived.
+    pub loads: Vec<Load>,
+}
+
+/// The facts and supplied rows of one predicate, as the specialized program reads them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Load {
+    /// The predicate.
+    pub predicate: PredicateId,
+    /// For each column that it now has, the position in the original. There may be none.
+    pub columns: Vec<usize>,
+    /// What must be true of the rows.
+    pub keys: Keys,
+}
+
+/// What the program relies on about the leading columns of a [`Load`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keys {
+    /// Nothing.
+    None,
+    /// No two of the rows as given, before duplicates are removed, agree on this many. If two do, the program
+    /// must be specialized again, with this predicate among [`Given::keyless`].
+    Assumed(usize),
+    /// All columns are loaded, in order, and no two different rows agree on this many. If two do, that is the
+    /// user's error.
+    Declared(usize),
+}

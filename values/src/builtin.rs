@@ -1,0 +1,120 @@
+//! The functions that every device computes within a kernel.
+
+use crate::Type;
+
+/// A function with at most one result. Where it has none, the binding that called it is dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Builtin {
+    /// On two ints, decimals or floats. Ints wrap. A decimal rounds half away from zero. Division by zero, a
+    /// NaN and decimal overflow have no value.
+    Arithmetic(ArithOp, Type),
+    /// A comparison as a boolean.
+    Compare(CompareOp, Type),
+    /// The smaller of two values of any ordered type. For booleans, both.
+    Least(Type),
+    /// The larger of two values of any ordered type. For booleans, either.
+    Greatest(Type),
+    /// The opposite of a boolean.
+    Not,
+    /// The magnitude of a number. That of the smallest int wraps.
+    Abs(Type),
+    /// A whole decimal or float, of the same type.
+    Round(Rounding, Type),
+    /// Of a float.
+    SquareRoot,
+    /// From the first type to the second: int to decimal, int or decimal to the nearest float, and decimal or
+    /// float to int, which truncates. A result that does not fit has no value.
+    Convert(Type, Type),
+    /// Joins two strings.
+    Concatenate,
+    /// The code points in a string.
+    Length,
+    /// `(string, from, length)`, counted from 0, and cut short at the end of the string. A negative argument,
+    /// or a start past the end, has no value.
+    Substring,
+    /// `(string, pattern)` to a boolean. `%` matches any run of characters, and `_` any one.
+    Like,
+    /// `(datetime, count)`. Months and years clamp to the month's last day.
+    AddTime(TimeUnit),
+    /// `(from, to)` to the count of whole units between them: the one of greatest magnitude that
+    /// [`Self::AddTime`] can add to `from` without passing `to`.
+    TimeBetween(TimeUnit),
+    /// One field of a datetime.
+    TimePart(TimeField),
+    /// From year, month, day, hour, minute and second. A field out of range has no value.
+    MakeDatetime,
+    /// The entity for any number of keys, of any types, under the constructor with this number. Only a
+    /// device can compute it.
+    Construct(usize),
+}
+
+/// An operator on numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ArithOp {
+    /// `+`
+    Add,
+    /// `-`
+    Subtract,
+    /// `*`
+    Multiply,
+    /// `/`, which on ints truncates toward zero.
+    Divide,
+    /// `%`, with the sign of the dividend.
+    Remainder,
+}
+
+/// A relation between two values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CompareOp {
+    /// `=`
+    Equal,
+    /// `!=`
+    NotEqual,
+    /// `<`
+    Less,
+    /// `<=`
+    LessOrEqual,
+    /// `>`
+    Greater,
+    /// `>=`
+    GreaterOrEqual,
+}
+
+/// A way to make a number whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    /// Down.
+    Floor,
+    /// Up.
+    Ceiling,
+    /// To the nearest, and half away from zero.
+    Nearest,
+}
+
+/// A length of time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum TimeUnit {
+    Years,
+    Months,
+    Weeks,
+    Days,
+    Hours,
+    Minutes,
+    Seconds,
+    Milliseconds,
+    Microseconds,
+}
+
+/// A field of a datetime. Months and days count from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum TimeField {
+    Year,
+    Month,
+    Day,
+    Hour,
+    Minute,
+    Second,
+    Microsecond,
+}
