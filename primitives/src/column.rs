@@ -38,7 +38,23 @@ impl Column {
         Self::filled(device, Domain::ROWS, capacity, fill)
     }
 
-    fn filled(device: &dyn Device, domain: Domain, capacity: u64, fill: Fill) -> Result<Self> {
+    /// Sends words to the device.
+    pub(crate) fn from_words(device: &dyn Device, words: &[u64]) -> Result<Self> {
+        let column = Self::words(device, words.len() as u64, Fill::Any)?;
+        device.write(&column.buffer, bytemuck::cast_slice(words))?;
+        Ok(column)
+    }
+
+    /// Reads some rows of a column of words back to the host.
+    pub(crate) fn read_words(&self, device: &dyn Device, rows: Range<u64>) -> Result<Vec<u64>> {
+        let mut words = vec![0; rows.end.saturating_sub(rows.start) as usize];
+        if !words.is_empty() {
+            device.read(&self.buffer, 8 * rows.start, bytemuck::cast_slice_mut(&mut words))?;
+        }
+        Ok(words)
+    }
+
+    pub(crate) fn filled(device: &dyn Device, domain: Domain, capacity: u64, fill: Fill) -> Result<Self> {
         let buffer = device.allocate(capacity.saturating_mul(domain.bytes() as u64), fill)?;
         Ok(Self { buffer, domain, capacity })
     }

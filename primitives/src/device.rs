@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use corsac_kernel_ir::{Pipeline, Program};
 
-use crate::{Buffer, Column, Executable, Fill, Ledger, Result, Run, Set, Slice};
+use crate::{Buffer, Column, Executable, Fill, Groups, Heap, Ledger, Result, Run, Set, Slice, UniqueIndex};
 
 /// A processor with memory of its own. Work takes effect in the order of the calls, and every buffer that
 /// is passed in must come from the same device.
@@ -43,6 +43,16 @@ pub trait Device: Send {
     /// The row numbers, from the start of the slice, of the rows that differ from the row before them.
     fn unique(&self, sorted: &Slice) -> Result<Column>;
 
+    /// Compares each row with the row before it.
+    fn compare_neighbours(&self, rows: &Slice) -> Result<Neighbours>;
+
+    /// The numbers, in ascending order, of those of the first `rows` rows whose offset is at most `bound`.
+    fn select(&self, column: &Column, rows: u64, bound: u64) -> Result<Column>;
+
+    /// For each column `c`, raises the word `bounds[2c]` to the largest complement (`!offset`) of any row, and
+    /// `bounds[2c + 1]` to the largest offset. There is at least one row and one column.
+    fn measure(&self, rows: &Slice, bounds: &Column) -> Result<()>;
+
     /// The order that merges two sorted slices, as row numbers in `left` followed by `right`. Ties take
     /// `left` first.
     fn merge(&self, left: &Slice, right: &Slice) -> Result<Column>;
@@ -58,6 +68,16 @@ pub trait Device: Send {
 
     /// Adds the keys of one table of keys to another.
     fn rehash(&self, from: &Set, to: &Set) -> Result<()>;
+
+    /// Enters every row in a directory of zeros, which is direct or hashed.
+    fn fill_unique(&self, index: &UniqueIndex) -> Result<()>;
+
+    /// Moves the groups of one hashed table, with their words, to an empty one.
+    fn regroup(&self, from: &Groups, to: &Groups) -> Result<()>;
+
+    /// Enters codes in the table of a heap that has a room. Each takes the first empty slot for the hash of its
+    /// bytes, with no comparison. The range may be empty.
+    fn fill_heap(&self, heap: &Heap, codes: Range<u64>) -> Result<()>;
 
     /// Starts to make a pipeline runnable. That goes on in the background if the result is dropped.
     fn prepare<'a>(&'a self, program: &Program, pipeline: &Pipeline) -> Box<dyn Executable + 'a>;
@@ -119,6 +139,15 @@ impl Profile {
     }
 }
 
+/// How the rows of a slice compare with the rows before them. Rows with no columns are equal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Neighbours {
+    /// Whether any is less.
+    pub descends: bool,
+    /// The first that is equal, counted from the start of the slice.
+    pub first_repeat: Option<u64>,
+}
+
 /// Which side of a merge goes first among equal rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ties {
@@ -146,10 +175,11 @@ pub struct Transfer<'a> {
     pub field: Field,
 }
 
-/// Writes `old & keep | (new >> skip & mask) << shift`.
+/// Writes `old & keep | ((new - base) >> skip & mask) << shift`.
 #[derive(Clone, Copy, Debug)]
 #[expect(missing_docs, reason = "the formula describes the fields")]
 pub struct Field {
+    pub base: u64,
     pub skip: u32,
     pub mask: u64,
     pub shift: u32,
@@ -158,7 +188,7 @@ pub struct Field {
 
 impl Field {
     /// Replaces the old offset by the new one.
-    pub const WHOLE: Self = Self { skip: 0, mask: u64::MAX, shift: 0, keep: 0 };
+    pub const WHOLE: Self = Self { base: 0, skip: 0, mask: u64::MAX, shift: 0, keep: 0 };
 }
 
 impl<'a> Transfer<'a> {

@@ -12,7 +12,7 @@
 
 use std::ops::Range;
 
-use crate::{Column, Device, Log, Profile, Result, Run, Set};
+use crate::{Column, Device, Groups, Heap, Log, Profile, Result, Run, Set, UniqueIndex};
 
 /// One piece for each lane of a warp.
 pub(crate) const PIECES_PER_TASK: u64 = 32;
@@ -39,7 +39,8 @@ pub trait Executable {
 pub struct Crew {
     /// How many there are.
     pub workers: u64,
-    /// The most rows that one emit can write past a sink's limit before they have all stopped.
+    /// The most rows that one emit can write past a sink's limit before they have all stopped, and the most
+    /// slots that a fold can take past the limit of a hashed table.
     pub overshoot: u64,
 }
 
@@ -49,6 +50,8 @@ pub struct Launch<'a> {
     pub bindings: &'a [Binding<'a>],
     /// One for each log that is written.
     pub sinks: &'a [Sink<'a>],
+    /// The bytes of the codes.
+    pub heap: &'a Heap,
     /// What [`Executable::crew`] answered.
     pub crew: Crew,
 }
@@ -58,7 +61,7 @@ pub struct Launch<'a> {
 pub enum Binding<'a> {
     /// For a step that only uses registers.
     None,
-    /// For a load or a translation.
+    /// For a load, a fetch or a translation.
     Column(&'a Column),
     /// For a test of membership.
     Set(&'a Set, &'a Log),
@@ -66,6 +69,11 @@ pub enum Binding<'a> {
     Index(&'a [Column], &'a [Run]),
     /// For an emit: a position in [`Launch::sinks`].
     Sink(usize),
+    /// For a find.
+    Unique(&'a UniqueIndex),
+    /// For a fold: the table, and its limit. Workers suspend once they see that this launch has taken more
+    /// slots of a hashed table than that. It has room for the limit and the overshoot.
+    Groups(&'a Groups, u64),
 }
 
 /// Where rows go.
@@ -82,6 +90,12 @@ pub struct Sink<'a> {
 pub struct Outcome {
     /// How many rows each sink received.
     pub emitted: Vec<u64>,
+    /// How many slots of a hashed table of groups were taken.
+    pub groups: u64,
+    /// Whether a row failed a requirement. The rest of the outcome is then of no use.
+    pub unmet: bool,
+    /// Whether a row was dropped because the heap was full. The rest, `unmet` included, is then of no use.
+    pub heap_full: bool,
     /// What is left, with the latest stage last.
     pub unfinished: Vec<Work>,
 }

@@ -1,7 +1,8 @@
 //! Each kind of kernel and data structure, on each device, behind the [`Device`] trait.
 //!
-//! The data structures ([`Log`], [`Set`], [`Index`]) and the operators in [`sorting`] are written once, on
-//! the trait. [`cpu`] and [`cuda`] implement it, with the same layouts and the same algorithms.
+//! The data structures ([`Log`], [`Set`], [`Index`], [`UniqueIndex`], [`Groups`], [`Heap`]) and the operators
+//! in [`sorting`] are written once, on the trait.
+//! [`cpu`] and [`cuda`] implement it, with the same layouts and the same algorithms.
 //!
 //! The crate is internal to `corsac` and promises no stable API. It knows nothing of rules or plans.
 
@@ -10,18 +11,24 @@ pub mod cpu;
 pub mod cuda;
 mod device;
 mod error;
+mod groups;
+mod heap;
 mod index;
 mod launch;
 mod log;
 mod memory;
 mod set;
 pub mod sorting;
+mod unique;
 
 pub use column::{Column, Slice};
-pub use device::{Device, Field, Profile, Settings, Ties, Transfer};
+pub use device::{Device, Field, Neighbours, Profile, Settings, Ties, Transfer};
 pub use error::{Error, Result};
+pub use groups::Groups;
+pub use heap::Heap;
 pub use index::{Index, Run};
 pub use launch::{Binding, Crew, Executable, Launch, Outcome, Sink, Work};
 pub use log::{Chunk, Log};
 pub use memory::{Buffer, Fill, Ledger};
 pub use set::{Set, SetKind};
+pub use unique::UniqueIndex;

@@ -143,6 +143,16 @@ impl Log {
         Ok(columns)
     }
 
+    /// All the rows of one column, side by side. It is a copy only if they lie in several chunks.
+    pub fn column(&self, device: &dyn Device, column: usize) -> Result<Column> {
+        if let Some(chunk) = self.chunks.first().filter(|chunk| chunk.rows.end == self.count()) {
+            return Ok(chunk.columns[column].clone());
+        }
+        let whole = Column::new(device, self.domains[column], self.count())?;
+        self.copy(device, column, 0..self.count(), &whole, 0)?;
+        Ok(whole)
+    }
+
     /// Ends the rounds, and gives back the last chunk's room if it is far more than the log holds.
     pub fn seal(&mut self, device: &dyn Device) -> Result<()> {
         self.delta = None;

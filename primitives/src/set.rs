@@ -39,8 +39,13 @@ pub(crate) const ROW_BITS: u32 = 40;
 const QUICK_GROWTH_SLOTS: u64 = 1 << 25;
 
 /// The rows that a table takes before probes grow long.
-fn table_capacity(bits: u32) -> u64 {
+pub(crate) fn table_capacity(bits: u32) -> u64 {
     (5 << bits) / 8
+}
+
+/// The smallest table that takes `rows` has `1 << table_bits(rows)` slots.
+pub(crate) fn table_bits(rows: u64) -> u32 {
+    (2..ROW_BITS).find(|&bits| table_capacity(bits) >= rows).unwrap_or(ROW_BITS)
 }
 
 impl Set {
@@ -63,13 +68,9 @@ impl Set {
 
     /// A set of the rows that `log` holds now.
     pub fn of(device: &dyn Device, log: &Log, allow_bits: bool) -> Result<Self> {
-        let set = Self::with_slots(device, log.domains(), allow_bits, Self::bits_for(log.count()))?;
+        let set = Self::with_slots(device, log.domains(), allow_bits, table_bits(log.count()))?;
         set.fill(device, log)?;
         Ok(set)
-    }
-
-    fn bits_for(rows: u64) -> u32 {
-        (2..ROW_BITS).find(|&bits| table_capacity(bits) >= rows).unwrap_or(ROW_BITS)
     }
 
     fn fill(&self, device: &dyn Device, log: &Log) -> Result<()> {
@@ -80,7 +81,7 @@ impl Set {
     /// After an error the set is of no further use.
     pub fn reserve(&mut self, device: &dyn Device, log: &Log, rows: u64) -> Result<u64> {
         if self.capacity() < log.count() + rows {
-            self.grow(device, log, Self::bits_for(log.count() + rows))?;
+            self.grow(device, log, table_bits(log.count() + rows))?;
         }
         Ok(self.capacity() - log.count())
     }

@@ -28,7 +28,7 @@ fn sort_packed(device: &dyn Device, slice: &Slice, key: usize) -> Result<()> {
     }
     let words = Column::words(device, slice.count(), Fill::Any)?;
     for &(column, shift, mask) in &fields {
-        let field = Field { skip: 0, mask, shift, keep: low_bits(shift) };
+        let field = Field { base: 0, skip: 0, mask, shift, keep: low_bits(shift) };
         device.transfer(&Transfer {
             field,
             ..Transfer::copy(column, slice.rows.start, &words, 0..slice.count())
@@ -53,7 +53,7 @@ fn sort_by_row_number(device: &dyn Device, slice: &Slice, key: usize) -> Result<
             let bits = (column.domain().bits() - skip).min(u64::BITS - used);
             device.transfer(&Transfer {
                 order: Some((&words, row_bits)),
-                field: Field { skip, mask: low_bits(bits), shift: used, keep: low_bits(used) },
+                field: Field { base: 0, skip, mask: low_bits(bits), shift: used, keep: low_bits(used) },
                 ..Transfer::copy(column, slice.rows.start, &words, rows.clone())
             })?;
             (skip, used) = (skip + bits, used + bits);
