@@ -118,3 +118,66 @@ pub enum TimeField {
     Second,
     Microsecond,
 }
+
+impl Builtin {
+    /// The types of its arguments. [`Self::Construct`] takes any.
+    pub fn parameters(self) -> Option<Vec<Type>> {
+        Some(match self {
+            Self::Arithmetic(_, ty) | Self::Compare(_, ty) | Self::Least(ty) | Self::Greatest(ty) => {
+                vec![ty; 2]
+            }
+            Self::Not => vec![Type::Boolean],
+            Self::Abs(ty) | Self::Round(_, ty) | Self::Convert(ty, _) => vec![ty],
+            Self::SquareRoot => vec![Type::Float],
+            Self::Concatenate | Self::Like => vec![Type::String; 2],
+            Self::Length => vec![Type::String],
+            Self::Substring => vec![Type::String, Type::Int, Type::Int],
+            Self::AddTime(_) => vec![Type::Datetime, Type::Int],
+            Self::TimeBetween(_) => vec![Type::Datetime; 2],
+            Self::TimePart(_) => vec![Type::Datetime],
+            Self::MakeDatetime => vec![Type::Int; 6],
+            Self::Construct(_) => return None,
+        })
+    }
+
+    /// The type of its result.
+    pub fn result(self) -> Type {
+        match self {
+            Self::Arithmetic(_, ty)
+            | Self::Least(ty)
+            | Self::Greatest(ty)
+            | Self::Abs(ty)
+            | Self::Round(_, ty)
+            | Self::Convert(_, ty) => ty,
+            Self::Compare(..) | Self::Not | Self::Like => Type::Boolean,
+            Self::SquareRoot => Type::Float,
+            Self::Concatenate | Self::Substring => Type::String,
+            Self::Length | Self::TimeBetween(_) | Self::TimePart(_) => Type::Int,
+            Self::AddTime(_) | Self::MakeDatetime => Type::Datetime,
+            Self::Construct(_) => Type::Entity,
+        }
+    }
+
+    /// Whether it has a result for all arguments.
+    pub fn is_total(self) -> bool {
+        match self {
+            Self::Arithmetic(op, ty) => {
+                ty == Type::Int && !matches!(op, ArithOp::Divide | ArithOp::Remainder)
+            }
+            Self::Round(_, ty) => ty != Type::Decimal,
+            Self::Convert(from, to) => from == to || from == Type::Decimal || to == Type::Float,
+            Self::SquareRoot | Self::Substring | Self::AddTime(_) | Self::MakeDatetime => false,
+            Self::Compare(..)
+            | Self::Least(_)
+            | Self::Greatest(_)
+            | Self::Not
+            | Self::Abs(_)
+            | Self::Concatenate
+            | Self::Length
+            | Self::Like
+            | Self::TimeBetween(_)
+            | Self::TimePart(_)
+            | Self::Construct(_) => true,
+        }
+    }
+}

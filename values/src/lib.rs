@@ -4,10 +4,21 @@
 //! kernels are tested against it. The crate is internal to `corsac` and promises no stable API. It knows
 //! nothing of programs, files or devices.
 
+mod apply;
 mod builtin;
+mod calendar;
+mod call;
+mod datetime;
+mod datetime_format;
+mod decimal;
+mod float;
+mod interner;
+mod names;
 mod procedure;
+pub mod text;
 mod value;
 
 pub use builtin::{ArithOp, Builtin, CompareOp, Rounding, TimeField, TimeUnit};
+pub use interner::Interner;
 pub use procedure::{Maths, Procedure};
 pub use value::{Datetime, Decimal, Float, Type, Value};

@@ -9,7 +9,7 @@ pub enum Procedure {
     /// `(first, last, step) -> int`, with both ends included. A negative step counts down, and 0 gives nothing.
     Range,
     /// `value -> value`, from the first type to the second: any primitive to or from a string, and a float to
-    /// the decimal that its shortest form spells.
+    /// the decimal that its shortest form spells, rounded to 18 places.
     Convert(Type, Type),
     /// `float -> float`.
     Maths(Maths),
@@ -21,9 +21,9 @@ pub enum Procedure {
     Lower,
     /// `string -> string`.
     Trim,
-    /// `(string, old, new) -> string`.
+    /// `(string, old, new) -> string`. An empty `old` changes nothing.
     Replace,
-    /// `(string, separator) -> (position, piece)`, empty pieces included.
+    /// `(string, separator) -> (position, piece)`, empty pieces included. An empty separator cuts nowhere.
     Split,
     /// `(string, part) -> from`, for each place where the part occurs.
     Search,
@@ -50,4 +50,36 @@ pub enum Maths {
     Arcsin,
     Arccos,
     Arctan,
+}
+
+impl Procedure {
+    /// The types of its inputs.
+    pub fn inputs(self) -> Vec<Type> {
+        match self {
+            Self::Range => vec![Type::Int; 3],
+            Self::Convert(from, _) => vec![from],
+            Self::Maths(_) => vec![Type::Float],
+            Self::Power => vec![Type::Float; 2],
+            Self::Upper | Self::Lower | Self::Trim | Self::Substrings => vec![Type::String],
+            Self::Split | Self::Search | Self::Match => vec![Type::String; 2],
+            Self::Replace | Self::ParseDatetime => vec![Type::String; 3],
+            Self::FormatDatetime => vec![Type::Datetime, Type::String, Type::String],
+        }
+    }
+
+    /// The types in each row of its outputs.
+    pub fn outputs(self) -> Vec<Type> {
+        match self {
+            Self::Range | Self::Search => vec![Type::Int],
+            Self::Convert(_, to) => vec![to],
+            Self::Maths(_) | Self::Power => vec![Type::Float],
+            Self::Upper | Self::Lower | Self::Trim | Self::Replace | Self::FormatDatetime => {
+                vec![Type::String]
+            }
+            Self::Split => vec![Type::Int, Type::String],
+            Self::Substrings => vec![Type::Int, Type::Int, Type::String],
+            Self::Match => vec![],
+            Self::ParseDatetime => vec![Type::Datetime],
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! The types, and a value of any of them.
 
+use std::fmt;
 use std::sync::Arc;
 
 /// The type of a value.
@@ -48,7 +49,28 @@ pub struct Float(pub i64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Datetime(pub i64);
 
+impl Type {
+    /// Whether it is int, decimal or float.
+    pub fn is_numeric(self) -> bool {
+        matches!(self, Self::Int | Self::Decimal | Self::Float)
+    }
+}
+
 impl Value {
+    /// Reads what [`fmt::Display`] writes, and the other usual spellings. No text spells an entity.
+    pub fn parse(ty: Type, text: &str) -> Option<Self> {
+        match ty {
+            Type::Int => text.parse().ok().map(Self::Int),
+            Type::Decimal => Decimal::parse(text).map(Self::Decimal),
+            Type::Float => Float::parse(text).map(Self::Float),
+            Type::Boolean if text.eq_ignore_ascii_case("true") => Some(Self::Boolean(true)),
+            Type::Boolean if text.eq_ignore_ascii_case("false") => Some(Self::Boolean(false)),
+            Type::Datetime => Datetime::parse(text).map(Self::Datetime),
+            Type::String => Some(Self::String(text.into())),
+            Type::Boolean | Type::Entity => None,
+        }
+    }
+
     /// Its type.
     pub fn ty(&self) -> Type {
         match self {
@@ -59,6 +81,20 @@ impl Value {
             Self::Datetime(_) => Type::Datetime,
             Self::String(_) => Type::String,
             Self::Entity(_) => Type::Entity,
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Int(value) => value.fmt(f),
+            Self::Decimal(value) => value.fmt(f),
+            Self::Float(value) => value.fmt(f),
+            Self::Boolean(value) => value.fmt(f),
+            Self::Datetime(value) => value.fmt(f),
+            Self::String(value) => value.fmt(f),
+            Self::Entity(code) => write!(f, "#{code}"),
         }
     }
 }

@@ -1,0 +1,128 @@
+//! What each procedure gives.
+
+use std::cell::RefCell;
+use std::iter::{once, successors};
+
+use regex::Regex;
+
+use crate::apply::convert_number;
+use crate::{Datetime, Float, Maths, Procedure, Type, Value, datetime_format};
+
+impl Procedure {
+    /// Calls `emit` with each row of outputs. Inputs of the wrong types have no rows.
+    pub fn call(self, inputs: &[Value], emit: &mut dyn FnMut(&[Value])) {
+        use Value as V;
+        match (self, inputs) {
+            (Self::Range, &[V::Int(first), V::Int(last), V::Int(step)]) => {
+                successors(Some(first), |at| at.checked_add(step))
+                    .take_while(|&at| (step > 0 && at <= last) || (step < 0 && at >= last))
+                    .for_each(|at| emit(&[V::Int(at)]));
+            }
+            (Self::Split, [V::String(text), V::String(separator)]) if separator.is_empty() => {
+                emit(&[V::Int(0), V::String(text.clone())]);
+            }
+            (Self::Split, [V::String(text), V::String(separator)]) => {
+                for (position, piece) in (0..).zip(text.split(&**separator)) {
+                    emit(&[V::Int(position), string(piece)]);
+                }
+            }
+            (Self::Search, [V::String(text), V::String(part)]) => {
+                for (from, start) in (0..).zip(boundaries(text)) {
+                    if text[start..].starts_with(&**part) {
+                        emit(&[V::Int(from)]);
+                    }
+                }
+            }
+            (Self::Substrings, [V::String(text)]) => {
+                for (from, start) in (0..).zip(boundaries(text)) {
+                    let rest = &text[start..];
+                    for (length, end) in (0..).zip(boundaries(rest)).skip(1) {
+                        emit(&[V::Int(from), V::Int(length), string(&rest[..end])]);
+                    }
+                }
+            }
+            (Self::Match, [V::String(text), V::String(expression)]) => {
+                if matches_whole(text, expression) {
+                    emit(&[]);
+                }
+            }
+            _ => {
+                if let Some(result) = self.result(inputs) {
+                    emit(&[result]);
+                }
+            }
+        }
+    }
+
+    /// The output of a procedure that is a function.
+    fn result(self, inputs: &[Value]) -> Option<Value> {
+        use Value as V;
+        Some(match (self, inputs) {
+            (Self::Convert(_, Type::String), [value]) => string(&value.to_string()),
+            (Self::Convert(_, Type::Datetime), [V::String(text)]) => {
+                let with_zone_name = || datetime_format::parse(text, "%Y-%m-%d %H:%M:%S%F %Q", "UTC");
+                V::Datetime(Datetime::parse(text).or_else(with_zone_name)?)
+            }
+            (Self::Convert(_, to), [V::String(text)]) => Value::parse(to, text)?,
+            (Self::Convert(_, to), [value]) => convert_number(value, to)?,
+            (Self::Maths(function), [V::Float(x)]) => V::Float(Float::new(function.apply(x.get()))?),
+            (Self::Power, [V::Float(x), V::Float(y)]) => V::Float(Float::new(libm::pow(x.get(), y.get()))?),
+            (Self::Upper, [V::String(text)]) => string(&text.to_uppercase()),
+            (Self::Lower, [V::String(text)]) => string(&text.to_lowercase()),
+            (Self::Trim, [V::String(text)]) => string(text.trim()),
+            (Self::Replace, [text, V::String(old), _]) if old.is_empty() => text.clone(),
+            (Self::Replace, [V::String(text), V::String(old), V::String(new)]) => {
+                string(&text.replace(&**old, new))
+            }
+            (Self::ParseDatetime, [V::String(text), V::String(format), V::String(zone)]) => {
+                V::Datetime(datetime_format::parse(text, format, zone)?)
+            }
+            (Self::FormatDatetime, [V::Datetime(time), V::String(format), V::String(zone)]) => {
+                string(&datetime_format::format(*time, format, zone)?)
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl Maths {
+    /// By `libm`, whose results are the same on every platform.
+    fn apply(self, x: f64) -> f64 {
+        match self {
+            Self::Exp => libm::exp(x),
+            Self::Log => libm::log(x),
+            Self::Log10 => libm::log10(x),
+            Self::Sin => libm::sin(x),
+            Self::Cos => libm::cos(x),
+            Self::Tan => libm::tan(x),
+            Self::Arcsin => libm::asin(x),
+            Self::Arccos => libm::acos(x),
+            Self::Arctan => libm::atan(x),
+        }
+    }
+}
+
+fn string(text: &str) -> Value {
+    Value::String(text.into())
+}
+
+/// Where each character starts, and then where the last one ends.
+fn boundaries(text: &str) -> impl Iterator<Item = usize> {
+    text.char_indices().map(|(at, _)| at).chain(once(text.len()))
+}
+
+/// An expression that is not well formed matches nothing.
+fn matches_whole(text: &str, expression: &str) -> bool {
+    thread_local! {
+        static LAST: RefCell<Option<(String, Option<Regex>)>> = const { RefCell::new(None) };
+    }
+    LAST.with_borrow_mut(|last| {
+        last.take_if(|(source, _)| source != expression);
+        let (_, regex) = last.get_or_insert_with(|| {
+            // Checked alone first, since `a)(b` is well formed inside the brackets.
+            let anchored = Regex::new(expression).and_then(|_| Regex::new(&format!(r"\A(?:{expression})\z")));
+            (expression.to_owned(), anchored.ok())
+        });
+        regex.as_ref().is_some_and(|regex| regex.is_match(text))
+    })
+}
