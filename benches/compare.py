@@ -5,16 +5,21 @@ A table is made for each list that is given:
 
     benches/compare.py --corsac target/release/corsac --programs PROGRAMS --data DATA \\
         --answers tc sg --baseline ./closure --gpu-tc fe_sphere usroads --scattered fe_sphere
+    benches/compare.py --corsac target/release/corsac --tpch SF10 --tpch-process SF10
 
 DATA/expected.tsv has a header and the columns `program` (PROGRAMS/NAME.logic), `input` (under DATA: an edge
 list for the predicate `edge`, or a folder for -F), `predicate`, `measure` (`rows`, or `value` for a predicate
 with one row) and `expected`. A graph is named by its file's name without the extension.
+
+The TPC-H tables need neither PROGRAMS nor DATA. They take folders that `tpchgen-cli parquet` has filled, and
+need the Python package `duckdb`. `--tpch-answers` comes first, and so also fills the cache of kernels.
 
 Tables go to standard output and faults to standard error. The status is 1 if an answer was wrong or a run
 failed; the other rows are still made.
 """
 
 import argparse
+import importlib.util
 import os
 import sys
 from pathlib import Path
@@ -23,6 +28,8 @@ from comparison import hardware, tables
 from comparison.engines import Corsac, Peer
 from comparison.jobs import Suite
 from comparison.report import Report
+from comparison.tpch.queries import NUMBERS
+from comparison.tpch.runs import Runs
 
 
 def arguments() -> argparse.ArgumentParser:
@@ -30,8 +37,8 @@ def arguments() -> argparse.ArgumentParser:
 
     group = parser.add_argument_group("what to run")
     group.add_argument("--corsac", type=Path, required=True, metavar="BINARY")
-    group.add_argument("--programs", type=Path, required=True, metavar="DIR")
-    group.add_argument("--data", type=Path, required=True, metavar="DIR")
+    group.add_argument("--programs", type=Path, metavar="DIR")
+    group.add_argument("--data", type=Path, metavar="DIR")
     group.add_argument(
         "--baseline",
         type=Path,
@@ -50,14 +57,42 @@ def arguments() -> argparse.ArgumentParser:
         ("--cpu", "GRAPH", "closure on the CPU, beside Ascent"),
     ]:
         group.add_argument(flag, nargs="+", default=[], metavar=metavar, help=text)
+    for flag, text in [
+        ("--tpch-answers", "TPC-H's answers on --device, checked against DuckDB's, for each of --draws"),
+        ("--tpch", "its warm times, beside DuckDB's and the floor, and the power metric"),
+        ("--tpch-process", "its whole-process times, beside DuckDB's"),
+    ]:
+        group.add_argument(flag, nargs="+", type=Path, default=[], metavar="DIR", help=text)
 
     group = parser.add_argument_group("how to run")
-    group.add_argument("--device", choices=["gpu", "cpu"], default="gpu", help="for --answers (default: gpu)")
+    group.add_argument("--device", choices=["gpu", "cpu"], default="gpu", help="(default: gpu)")
     group.add_argument("--inputs", nargs="+", default=[], metavar="NAME", help="limits --answers to these")
     group.add_argument("--repeat", type=int, default=4, help="evaluations, the first not timed (default: 4)")
     group.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="(default: all)")
     group.add_argument("--timeout", type=float, default=300, help="seconds for one run (default: 300)")
     group.add_argument("--seed", type=int, default=1, help="for --scattered (default: 1)")
+
+    group = parser.add_argument_group("how to run TPC-H")
+    group.add_argument(
+        "--queries",
+        nargs="+",
+        type=int,
+        choices=NUMBERS,
+        default=NUMBERS,
+        metavar="N",
+        help="(default: all 22)",
+    )
+    group.add_argument(
+        "--draws",
+        nargs="+",
+        type=int,
+        default=[0],
+        metavar="SEED",
+        help="seeds of random parameters, or 0 for the validation ones (default: 0)",
+    )
+    group.add_argument(
+        "--jobs", type=int, default=1, help="processes at once for --tpch-answers (default: 1)"
+    )
     return parser
 
 
@@ -66,10 +101,18 @@ def main() -> int:
     args = parser.parse_args()
     if args.repeat < 2:
         parser.error("--repeat must be at least 2, since the first evaluation is not timed")
-    if not (args.answers or args.gpu_tc or args.gpu_sg or args.scattered or args.cpu):
+    if args.jobs < 1:
+        parser.error("--jobs must be at least 1")
+    listed = args.answers or args.gpu_tc or args.gpu_sg or args.scattered or args.cpu
+    tpch = args.tpch_answers or args.tpch or args.tpch_process
+    if not (listed or tpch):
         parser.error("name at least one table")
+    if listed and not (args.programs and args.data):
+        parser.error("the tables other than TPC-H's need --programs and --data")
+    if tpch and not importlib.util.find_spec("duckdb"):
+        parser.error("the TPC-H tables need DuckDB: pip install duckdb")
     try:
-        suite = Suite.read(args.programs, args.data)
+        suite = Suite.read(args.programs, args.data) if listed else Suite([])
         answers = suite.select(args.answers, args.inputs)
         gpu_tc = suite.on_graphs("tc", args.gpu_tc)
         gpu_sg = suite.on_graphs("sg", args.gpu_sg)
@@ -96,7 +139,21 @@ def main() -> int:
         tables.scattered(report, corsac, baseline, scattered, args.seed)
     if cpu:
         tables.cpu(report, corsac, ascent, cpu)
+    if tpch:
+        tpch_tables(report, corsac, args)
     return 1 if report.faults else 0
+
+
+def tpch_tables(report: Report, corsac: Corsac, args: argparse.Namespace) -> None:
+    # Only these tables need DuckDB to be installed.
+    from comparison.tpch.tables import check, process, warm
+
+    for data in args.tpch_answers:
+        runs = Runs(corsac, args.device, data)
+        report.attempt(str(data), check, report, runs, args.queries, args.draws, args.jobs)
+    for table, folders in [(warm, args.tpch), (process, args.tpch_process)]:
+        for data in folders:
+            report.attempt(str(data), table, report, Runs(corsac, args.device, data), args.queries)
 
 
 if __name__ == "__main__":

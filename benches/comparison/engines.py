@@ -23,7 +23,10 @@ class WrongAnswerError(RunError):
 @dataclass(frozen=True)
 class Measurement:
     ms: float
+    plan_ms: float
+    load_ms: float
     peak_bytes: int
+    input_bytes: int
 
 
 @dataclass(frozen=True)
@@ -35,21 +38,37 @@ class Corsac:
 
     def measure(self, job: Job, device: str, *flags: str) -> Measurement:
         """The warm time for all of a job's predicates, checking their counts and then their values."""
-        command: list[str | Path] = [self.binary.absolute(), "run", job.program, "--device", device, *flags]
-        command += ["-F", job.input] if job.input.is_dir() else ["--input", f"edge={job.input}"]
-        command += ["-j", str(self.threads), "--compile", "wait"]
+        arguments: list[str | Path] = [job.program, *flags]
+        arguments += ["-F", job.input] if job.input.is_dir() else ["--input", f"edge={job.input}"]
         rows = job.rows | dict.fromkeys(job.values, 1)
         counts = [word for predicate in rows for word in ("--count", predicate)]
+        output, measurement = self.repeated([*arguments, *counts], device)
+        expect(sorted(output.splitlines()), sorted(f"{name}\t{count}" for name, count in rows.items()))
+        for predicate, value in job.values.items():
+            command = self.command([*arguments, "--print", predicate], device)
+            expect(execute(command, self.timeout).strip(), value)
+        return measurement
+
+    def repeated(self, arguments: list[str | Path], device: str) -> tuple[str, Measurement]:
+        """What a run with repeats prints, which the caller must check, and its statistics."""
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "stats.json")
-            output = execute([*command, *counts, "--repeat", str(self.repeat), "--stats", file], self.timeout)
-            expect(sorted(output.splitlines()), sorted(f"{name}\t{count}" for name, count in rows.items()))
+            command = self.command([*arguments, "--repeat", str(self.repeat), "--stats", file], device)
+            output = execute(command, self.timeout)
             stats = json.loads(file.read_text())
         if stats["device"] != device:
             raise RunError(f"it ran on the {stats['device']}")
-        for predicate, value in job.values.items():
-            expect(execute([*command, "--print", predicate], self.timeout).strip(), value)
-        return Measurement(statistics.median(stats["ms"]["evaluate"][1:]), stats["peak_bytes"])
+        return output, Measurement(
+            ms=statistics.median(stats["ms"]["evaluate"][1:]),
+            plan_ms=stats["ms"]["plan"] / self.repeat,
+            load_ms=stats["ms"]["load"],
+            peak_bytes=stats["peak_bytes"],
+            input_bytes=stats["input_bytes"],
+        )
+
+    def command(self, arguments: list[str | Path], device: str) -> list[str | Path]:
+        options = ["--device", device, "-j", str(self.threads), "--compile", "wait"]
+        return [self.binary.absolute(), "run", *arguments, *options]
 
 
 @dataclass(frozen=True)

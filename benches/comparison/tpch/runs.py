@@ -1,0 +1,39 @@
+"""Runs one query in Corsac. A run gives a time only if its answer is right."""
+
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from comparison.engines import Corsac, Measurement, execute
+from comparison.tpch import answers
+from comparison.tpch.answers import Row
+from comparison.tpch.queries import SCHEMA, Query
+
+
+@dataclass(frozen=True)
+class Runs:
+    corsac: Corsac
+    device: str
+    data: Path
+
+    def warm(self, query: Query, expected: list[Row]) -> Measurement:
+        with tempfile.TemporaryDirectory() as folder:
+            printed, measurement = self.corsac.repeated(self.arguments(query, folder), self.device)
+        answers.check(printed, expected)
+        return measurement
+
+    def once(self, query: Query, expected: list[Row]) -> float:
+        """The milliseconds that the whole process takes."""
+        with tempfile.TemporaryDirectory() as folder:
+            command = self.corsac.command(self.arguments(query, folder), self.device)
+            start = time.perf_counter()
+            printed = execute(command, self.corsac.timeout)
+            elapsed = time.perf_counter() - start
+        answers.check(printed, expected)
+        return elapsed * 1000
+
+    def arguments(self, query: Query, folder: str) -> list[str | Path]:
+        program = Path(folder, f"q{query.number:02}.logic")
+        program.write_text(query.logic)
+        return [SCHEMA, program, "-F", self.data, "--print", "answer"]

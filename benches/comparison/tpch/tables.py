@@ -1,0 +1,124 @@
+"""What each TPC-H table measures."""
+
+import statistics
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+from comparison.report import ABSENT, Figure, Report, cell, mebibytes
+from comparison.tpch.parameters import Draws
+from comparison.tpch.peer import DuckDB
+from comparison.tpch.queries import NUMBERS, Query
+from comparison.tpch.runs import Runs
+
+BYTES_PER_MS = 3e9
+"""An H100's memory bandwidth, 3 TB/s."""
+
+
+def check(report: Report, runs: Runs, numbers: Sequence[int], seeds: Sequence[int], jobs: int) -> None:
+    """Compares answers, several at a time. The seed 0 stands for the validation parameters."""
+    duckdb = DuckDB(runs.data, runs.corsac.threads, in_memory=False)
+    draws = Draws(duckdb) if any(seeds) else None
+    caption = f"A number of rows stands only where they all agree with DuckDB {duckdb.version}'s."
+    headings = [f"Seed {seed}" if seed else "Validation" for seed in seeds]
+    report.table(title("answers", runs, duckdb), caption, ["Query"], headings)
+
+    def rows(query: Query) -> int:
+        expected = duckdb.answer(query)
+        runs.once(query, expected)
+        return len(expected)
+
+    def attempt(number: int, seed: int) -> Figure:
+        query = draws.query(number, seed) if draws and seed else Query.read(number)
+        return report.attempt(f"{query} with {' '.join(query.facts())}", rows, query)
+
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        pending = [[pool.submit(attempt, number, seed) for seed in seeds] for number in numbers]
+        for number, outcomes in zip(numbers, pending, strict=True):
+            report.row(f"Q{number}", *(cell(outcome.result(), 0) for outcome in outcomes))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def warm(report: Report, runs: Runs, numbers: Sequence[int]) -> None:
+    duckdb = DuckDB(runs.data, runs.corsac.threads, in_memory=True)
+    caption = (
+        f"DuckDB {duckdb.version} has its tables in memory and {runs.corsac.threads} threads, and is timed "
+        "as often as Corsac. The floor is the time to read the query's columns, as the device stores them, "
+        "once at 3 TB/s. Corsac's time includes planning and leaves out loading."
+    )
+    figures = ["Corsac (ms)", "DuckDB (ms)", "Speed-up", "Floor (ms)", "Plan (ms)", "Load (ms)", "Peak (MiB)"]
+    report.table(title("warm times", runs, duckdb), caption, ["Query"], figures)
+
+    def row(label: str, times: Sequence[Figure], peak: Figure) -> None:
+        ours, theirs, floor, plan, load = times
+        parts = cell(floor, 3), cell(plan, 2), cell(load, 0), mebibytes(peak)
+        report.row(label, cell(ours, 2), cell(theirs, 1), speed_up(ours, theirs), *parts)
+
+    rows: list[list[Figure]] = []
+    for query in map(Query.read, numbers):
+        expected = duckdb.answer(query)
+        theirs = duckdb.milliseconds(query, runs.corsac.repeat - 1)
+        ours = report.attempt(f"Corsac, {query}", runs.warm, query, expected)
+        if isinstance(ours, str):
+            rows.append([ours, theirs, ABSENT, ABSENT, ABSENT])
+        else:
+            rows.append([ours.ms, theirs, ours.input_bytes / BYTES_PER_MS, ours.plan_ms, ours.load_ms])
+        row(str(query), rows[-1], ABSENT if isinstance(ours, str) else ours.peak_bytes)
+    done = complete(rows)
+    row(sum_label(done, rows), [sum(times[at] for times in done) for at in range(5)], "")
+
+    if len(done) == len(NUMBERS):
+        evaluate, peer, _, _, load = zip(*done, strict=True)
+        loaded = [a + b for a, b in zip(evaluate, load, strict=True)]
+        report.paragraph(
+            f"\nThe power metric is {power(duckdb.scale, evaluate):,.0f} QphH, or "
+            f"{power(duckdb.scale, loaded):,.0f} with each query's load from Parquet to the device. DuckDB's "
+            f"is {power(duckdb.scale, peer):,.0f} without loading. The refresh functions are left out."
+        )
+
+
+def process(report: Report, runs: Runs, numbers: Sequence[int]) -> None:
+    duckdb = DuckDB(runs.data, runs.corsac.threads, in_memory=False)
+    caption = (
+        "One run of each, from Parquet files in the page cache to the printed answer. Corsac has whatever "
+        f"kernels its cache holds. DuckDB {duckdb.version} runs in a new Python process."
+    )
+    figures = ["Corsac (ms)", "DuckDB (ms)", "Speed-up"]
+    report.table(title("whole-process times", runs, duckdb), caption, ["Query"], figures)
+
+    def row(label: str, ours: Figure, theirs: Figure) -> None:
+        report.row(label, cell(ours, 0), cell(theirs, 0), speed_up(ours, theirs))
+
+    rows: list[list[Figure]] = []
+    for query in map(Query.read, numbers):
+        ours = report.attempt(f"Corsac, {query}", runs.once, query, duckdb.answer(query))
+        theirs = report.attempt(f"DuckDB, {query}", duckdb.process_milliseconds, query, runs.corsac.timeout)
+        rows.append([ours, theirs])
+        row(str(query), ours, theirs)
+    done = complete(rows)
+    row(sum_label(done, rows), sum(times[0] for times in done), sum(times[1] for times in done))
+
+
+def title(subject: str, runs: Runs, duckdb: DuckDB) -> str:
+    return f"TPC-H {subject} at SF{duckdb.scale:f} on the {runs.device.upper()}"
+
+
+def speed_up(ours: Figure, theirs: Figure) -> str:
+    return ABSENT if isinstance(ours, str) or isinstance(theirs, str) or not ours else cell(theirs / ours, 2)
+
+
+def complete(rows: list[list[Figure]]) -> list[list[float]]:
+    """The rows that have all their figures, so that every column is summed over the same queries."""
+    numbers = [[figure for figure in row if not isinstance(figure, str)] for row in rows]
+    return [kept for kept, row in zip(numbers, rows, strict=True) if len(kept) == len(row)]
+
+
+def sum_label(done: Sequence[object], rows: Sequence[object]) -> str:
+    return "Sum" if len(done) == len(rows) else f"Sum of {len(done)} of {len(rows)}"
+
+
+def power(scale: Decimal, milliseconds: Sequence[float]) -> float:
+    """Queries an hour at the geometric mean time, multiplied by the scale factor."""
+    return 3600 * float(scale) / (statistics.geometric_mean(milliseconds) / 1000)
