@@ -9,14 +9,15 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::{CompareOp, Comparison, Expr, Literal, VariableId};
+use crate::{ArithOp, Builtin, CompareOp, Comparison, Expr, Literal, Term, Type, VariableId};
 
 impl Literal {
     /// The variables that this literal newly binds for the conjunction around it, or `None` if it cannot be
     /// evaluated until more than `bound` is.
     ///
     /// - An atom binds all its variables.
-    /// - A comparison needs all its variables, except that an equality binds a lone variable on either side.
+    /// - A comparison needs all its variables, except that an equality binds one that it can be solved for.
+    /// - A call needs its inputs and binds its outputs.
     /// - A negation needs its shared variables and binds nothing.
     /// - A disjunction binds its shared variables, once every branch can be ordered so as to bind them all.
     pub fn binds(&self, bound: &BTreeSet<VariableId>) -> Option<Vec<VariableId>> {
@@ -25,6 +26,31 @@ impl Literal {
 }
 
 impl Comparison {
+    /// For an equality in which one unbound variable occurs, and only once: that variable, and an expression over
+    /// bound variables that gives it.
+    ///
+    /// The variable must stand alone, or only under `+` and `-` of ints or decimals. Those can be undone exactly:
+    /// ints wrap, and undoing a decimal step overflows just where no operand could have given that result.
+    pub fn solve(&self, bound: &BTreeSet<VariableId>) -> Option<(VariableId, Expr)> {
+        let (mut side, known) = self.equations().find(|(_, other)| other.is_bound(bound))?;
+        let mut known = known.clone();
+        loop {
+            let Expr::Apply(Builtin::Arithmetic(op, ty @ (Type::Int | Type::Decimal)), operands) = side
+            else {
+                return Some((side.as_variable().filter(|id| !bound.contains(id))?, known));
+            };
+            let [left, right] = &operands[..] else { return None };
+            let (unknown, op, operands) = match (op, left.is_bound(bound), right.is_bound(bound)) {
+                (ArithOp::Add, false, true) => (left, ArithOp::Subtract, vec![known, right.clone()]),
+                (ArithOp::Add, true, false) => (right, ArithOp::Subtract, vec![known, left.clone()]),
+                (ArithOp::Subtract, false, true) => (left, ArithOp::Add, vec![known, right.clone()]),
+                (ArithOp::Subtract, true, false) => (right, ArithOp::Subtract, vec![left.clone(), known]),
+                _ => return None,
+            };
+            (side, known) = (unknown, Expr::Apply(Builtin::Arithmetic(op, *ty), operands));
+        }
+    }
+
     /// For an equality, each side paired with the other.
     pub(crate) fn equations(&self) -> impl Iterator<Item = (&Expr, &Expr)> {
         let both = [(&self.left, &self.right), (&self.right, &self.left)];
@@ -36,7 +62,7 @@ impl Expr {
     pub(crate) fn is_bound(&self, bound: &BTreeSet<VariableId>) -> bool {
         match self {
             Expr::Term(_) => self.as_variable().is_none_or(|id| bound.contains(&id)),
-            Expr::Binary(_, left, right) => left.is_bound(bound) && right.is_bound(bound),
+            Expr::Apply(_, arguments) => arguments.iter().all(|argument| argument.is_bound(bound)),
         }
     }
 }
@@ -104,9 +130,17 @@ impl<'a> Waiting<'a> {
             Literal::Compare(test) if test.left.is_bound(bound) && test.right.is_bound(bound) => {
                 Some(Vec::new())
             }
-            Literal::Compare(test) => {
-                let (unknown, _) = test.equations().find(|(_, other)| other.is_bound(bound))?;
-                Some(vec![unknown.as_variable()?])
+            Literal::Compare(test) => Some(vec![test.solve(bound)?.0]),
+            Literal::Call(call) => {
+                let unbound = |terms: &[Term]| -> Vec<_> {
+                    terms
+                        .iter()
+                        .filter_map(Term::as_variable)
+                        .filter(|id| !bound.contains(id))
+                        .unique()
+                        .collect()
+                };
+                unbound(&call.inputs).is_empty().then(|| unbound(&call.outputs))
             }
             Literal::Not(negation) => {
                 let ready = negation.shared.iter().all(|id| bound.contains(id))
@@ -151,11 +185,13 @@ mod tests {
     }
 
     #[test]
-    fn only_an_equality_binds_and_only_a_lone_variable() {
+    fn only_an_equality_binds_and_only_through_sums() {
         assert_eq!(binds("x = y + 1", "y").unwrap(), "x");
         assert_eq!(binds("y + 1 = x", "y").unwrap(), "x");
         assert_eq!(binds("x = y + 1", "xy").unwrap(), "");
-        assert_eq!(binds("x = y + 1", "x"), None);
+        assert_eq!(binds("x = 2 - (y + 1)", "x").unwrap(), "y");
+        assert_eq!(binds("x = y * 2", "x"), None);
+        assert_eq!(binds("x = y + y", "x"), None);
         assert_eq!(binds("x = x + 1", ""), None);
         assert_eq!(binds("x < y", "y"), None);
     }

@@ -1,11 +1,9 @@
 //! Evaluates the facts in the text, and stores them with their predicates.
 
-use indexmap::IndexSet;
-
 use crate::catalog::Catalog;
 use crate::diagnostics::{Fault, Mistake, Report};
 use crate::syntax::ast::{Atom, Expr, ExprKind};
-use crate::{Constant, Program, StringId};
+use crate::{Program, Value};
 
 pub fn store(facts: &[Atom], catalog: &Catalog, program: &mut Program, report: &mut Report) {
     for fact in facts {
@@ -13,8 +11,8 @@ pub fn store(facts: &[Atom], catalog: &Catalog, program: &mut Program, report: &
         let predicate = &mut program.predicates[id.0];
         let mut tuple = Vec::with_capacity(fact.arguments.len());
         for (index, (argument, column)) in fact.arguments.iter().zip(&predicate.columns).enumerate() {
-            match (evaluate(argument, &mut program.strings), &column.range) {
-                (Ok(Constant::Int(value)), Some(range)) if !range.contains(&value) => {
+            match (evaluate(argument), &column.range) {
+                (Ok(Value::Int(value)), Some(range)) if !range.contains(&value) => {
                     let (predicate, range) = (predicate.name.clone(), range.clone());
                     report.add(
                         Mistake::OutOfRange { predicate, position: index + 1, value, range }
@@ -29,23 +27,17 @@ pub fn store(facts: &[Atom], catalog: &Catalog, program: &mut Program, report: &
     }
 }
 
-fn evaluate(expr: &Expr, strings: &mut IndexSet<String>) -> Result<Constant, Fault> {
+fn evaluate(expr: &Expr) -> Result<Value, Fault> {
     match &expr.kind {
         ExprKind::Variable(_) => unreachable!("facts have no variables"),
-        ExprKind::Int(value) => Ok(Constant::Int(*value)),
-        ExprKind::String(text) => Ok(intern(text, strings)),
-        ExprKind::Binary(op, left, right) => match (evaluate(left, strings)?, evaluate(right, strings)?) {
-            (Constant::Int(a), Constant::Int(b)) => {
-                op.apply(a, b).map(Constant::Int).ok_or_else(|| Mistake::DivisionByZero.at(right.span))
+        ExprKind::Int(value) => Ok(Value::Int(*value)),
+        ExprKind::String(text) => Ok(Value::String(text.as_str().into())),
+        ExprKind::Binary(op, left, right) => match (evaluate(left)?, evaluate(right)?) {
+            (Value::Int(a), Value::Int(b)) => {
+                op.apply(a, b).map(Value::Int).ok_or_else(|| Mistake::DivisionByZero.at(right.span))
             }
             // Type inference has reported this.
-            (string @ Constant::String(_), _) | (_, string) => Ok(string),
+            (string @ Value::String(_), _) | (_, string) => Ok(string),
         },
     }
-}
-
-pub fn intern(text: &str, strings: &mut IndexSet<String>) -> Constant {
-    Constant::String(StringId(
-        strings.get_index_of(text).unwrap_or_else(|| strings.insert_full(text.into()).0),
-    ))
 }

@@ -1,11 +1,12 @@
 //! Questions that any stage may ask of the core program.
 
-use crate::{ArithOp, Atom, Constant, Expr, Literal, PredicateId, Program, Rule, Term, Type, VariableId};
+use crate::{Atom, Expr, Literal, PredicateId, Program, Rule, Term, Type, VariableId};
 
 impl Program {
-    /// The predicate called `name`.
+    /// The predicate called `name`, unless it is hidden.
     pub fn predicate(&self, name: &str) -> Option<PredicateId> {
-        self.predicates.iter().position(|predicate| predicate.name == name).map(PredicateId)
+        let found = |predicate: &crate::Predicate| predicate.hidden.is_none() && predicate.name == name;
+        self.predicates.iter().position(found).map(PredicateId)
     }
 }
 
@@ -32,6 +33,9 @@ impl Literal {
             Literal::Compare(comparison) => {
                 [comparison.left.variables(), comparison.right.variables()].concat()
             }
+            Literal::Call(call) => {
+                call.inputs.iter().chain(&call.outputs).filter_map(Term::as_variable).collect()
+            }
             Literal::Not(negation) => negation.shared.clone(),
             Literal::Or(disjunction) => disjunction.shared.clone(),
         }
@@ -40,7 +44,7 @@ impl Literal {
     /// The conjunctions directly inside it.
     pub fn conjunctions(&self) -> &[Vec<Literal>] {
         match self {
-            Literal::Atom(_) | Literal::Compare(_) => &[],
+            Literal::Atom(_) | Literal::Compare(_) | Literal::Call(_) => &[],
             Literal::Not(negation) => std::slice::from_ref(&negation.body),
             Literal::Or(disjunction) => &disjunction.branches,
         }
@@ -50,10 +54,17 @@ impl Literal {
 impl Atom {
     /// Its variables, from left to right. They may repeat.
     pub fn variables(&self) -> impl Iterator<Item = VariableId> {
-        self.terms.iter().filter_map(|term| match term {
+        self.terms.iter().filter_map(Term::as_variable)
+    }
+}
+
+impl Term {
+    /// The variable, if it is one.
+    pub fn as_variable(&self) -> Option<VariableId> {
+        match self {
             Term::Variable(id) => Some(*id),
             Term::Constant(_) => None,
-        })
+        }
     }
 }
 
@@ -63,7 +74,7 @@ impl Expr {
         fn walk(expr: &Expr, found: &mut Vec<VariableId>) {
             match expr {
                 Expr::Term(_) => found.extend(expr.as_variable()),
-                Expr::Binary(_, left, right) => [left, right].into_iter().for_each(|side| walk(side, found)),
+                Expr::Apply(_, arguments) => arguments.iter().for_each(|argument| walk(argument, found)),
             }
         }
         let mut found = Vec::new();
@@ -83,38 +94,7 @@ impl Expr {
         match self {
             Expr::Term(Term::Variable(id)) => type_of(*id),
             Expr::Term(Term::Constant(constant)) => constant.ty(),
-            Expr::Binary(..) => Type::Int,
-        }
-    }
-}
-
-impl Constant {
-    /// The int itself, or the number of the string.
-    pub fn code(self) -> i64 {
-        match self {
-            Constant::Int(value) => value,
-            Constant::String(id) => i64::try_from(id.0).expect("no collection has 2^63 elements"),
-        }
-    }
-
-    /// The type of the value.
-    pub fn ty(self) -> Type {
-        match self {
-            Constant::Int(_) => Type::Int,
-            Constant::String(_) => Type::String,
-        }
-    }
-}
-
-impl ArithOp {
-    /// The result, if there is one.
-    pub fn apply(self, left: i64, right: i64) -> Option<i64> {
-        match self {
-            ArithOp::Add => Some(left.wrapping_add(right)),
-            ArithOp::Subtract => Some(left.wrapping_sub(right)),
-            ArithOp::Multiply => Some(left.wrapping_mul(right)),
-            ArithOp::Divide => (right != 0).then(|| left.wrapping_div(right)),
-            ArithOp::Remainder => (right != 0).then(|| left.wrapping_rem(right)),
+            Expr::Apply(builtin, _) => builtin.result(),
         }
     }
 }

@@ -17,7 +17,6 @@ mod binding;
 mod inspect;
 mod print;
 mod program;
-mod verify;
 
 // The stages that build it.
 mod catalog;
@@ -64,13 +63,12 @@ pub fn compile(sources: &[Source]) -> Result<Program, Diagnostics> {
     };
     facts::store(&clauses.facts, &catalog, &mut program, &mut report);
     for (scoped, types) in rules.iter().zip(&types.variables) {
-        let mut rule = lower::rule(scoped, types, &catalog, &mut program.strings, &mut report);
+        let mut rule = lower::rule(scoped, types, &catalog, &mut report);
         safety::check(&rule, scoped, &mut report);
         lower::drop_type_atoms(&mut rule);
         program.rules.push(rule);
     }
 
     report.finish()?;
-    debug_assert_eq!(verify::verify(&program), [""; 0], "internal error in the front end");
     Ok(program)
 }

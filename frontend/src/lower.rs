@@ -6,17 +6,14 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use indexmap::IndexSet;
-
 use crate::catalog::Catalog;
 use crate::diagnostics::{Mistake, Report};
-use crate::facts::intern;
 use crate::scope::ScopedRule;
 use crate::source::SourceMap;
 use crate::syntax::ast::{self, ExprKind, Formula, WILDCARD};
 use crate::{
-    ArithOp, Atom, Column, CompareOp, Comparison, Constant, Disjunction, Expr, Literal, Negation, Predicate,
-    Rule, Term, Type, Variable, VariableId,
+    ArithOp, Atom, Builtin, Column, CompareOp, Comparison, Disjunction, Expr, Literal, Negation, Predicate,
+    Rule, Term, Type, Value, Variable, VariableId,
 };
 
 /// The predicates, as yet without facts.
@@ -29,6 +26,10 @@ pub fn predicates(catalog: &Catalog, types: &[Vec<Type>], sources: &SourceMap) -
                 None => types.iter().map(|&ty| Column { name: None, ty, range: None }).collect(),
             },
             declared: entry.declaration.is_some(),
+            keys: None,
+            hidden: None,
+            shown_as: None,
+            loaded_as: None,
             facts: Vec::new(),
             place: sources
                 .place(entry.declaration.map_or(entry.first_mention, |declared| declared.predicate.span)),
@@ -37,14 +38,8 @@ pub fn predicates(catalog: &Catalog, types: &[Vec<Type>], sources: &SourceMap) -
 }
 
 /// The variables of `scoped` keep their ids, and those made for computed arguments follow them.
-pub fn rule(
-    scoped: &ScopedRule,
-    types: &[Type],
-    catalog: &Catalog,
-    strings: &mut IndexSet<String>,
-    report: &mut Report,
-) -> Rule {
-    let mut lowering = Lowering { scoped, types: types.to_vec(), catalog, strings, report };
+pub fn rule(scoped: &ScopedRule, types: &[Type], catalog: &Catalog, report: &mut Report) -> Rule {
+    let mut lowering = Lowering { scoped, types: types.to_vec(), catalog, report };
     let mut equations = Vec::new();
     let heads = scoped.syntax.heads.iter().map(|head| lowering.atom(head, &mut equations)).collect();
     let mut body = lowering.conjunction(&scoped.syntax.body, 0);
@@ -52,6 +47,7 @@ pub fn rule(
     Rule {
         heads,
         body,
+        grouping: None,
         variables: name_variables(scoped, &lowering.types),
         place: report.place(scoped.syntax.span),
     }
@@ -71,7 +67,6 @@ struct Lowering<'a, 's> {
     /// Indexed by [`VariableId`].
     types: Vec<Type>,
     catalog: &'a Catalog<'a>,
-    strings: &'a mut IndexSet<String>,
     report: &'a mut Report<'s>,
 }
 
@@ -123,7 +118,7 @@ impl Lowering<'_, '_> {
             computed => {
                 let result = Term::Variable(VariableId(self.types.len()));
                 self.types.push(computed.ty(|id| self.types[id.0]));
-                equations.push(self.comparison(CompareOp::Equal, Expr::Term(result), computed));
+                equations.push(self.comparison(CompareOp::Equal, Expr::Term(result.clone()), computed));
                 result
             }
         });
@@ -137,13 +132,13 @@ impl Lowering<'_, '_> {
     fn expr(&mut self, expr: &ast::Expr) -> Expr {
         match &expr.kind {
             ExprKind::Variable(_) => Expr::Term(Term::Variable(self.scoped.variable(expr.span))),
-            ExprKind::Int(value) => Expr::Term(Term::Constant(Constant::Int(*value))),
-            ExprKind::String(text) => Expr::Term(Term::Constant(intern(text, self.strings))),
+            ExprKind::Int(value) => Expr::Term(Term::Constant(Value::Int(*value))),
+            ExprKind::String(text) => Expr::Term(Term::Constant(Value::String(text.as_str().into()))),
             ExprKind::Binary(op, left, right) => {
                 if let (ArithOp::Divide | ArithOp::Remainder, ExprKind::Int(0)) = (op, &right.kind) {
                     self.report.add(Mistake::DivisionByZero.at(right.span));
                 }
-                Expr::Binary(*op, Box::new(self.expr(left)), Box::new(self.expr(right)))
+                Expr::Apply(Builtin::Arithmetic(*op, Type::Int), vec![self.expr(left), self.expr(right)])
             }
         }
     }

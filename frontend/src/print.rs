@@ -1,22 +1,26 @@
-//! The core program as text, which is itself a LogiQL program with the same meaning.
+//! The core program as text. Without entities, it is itself a LogiQL program that derives the same tuples.
 
 use std::fmt::{self, Display, Formatter, Write, from_fn};
 
 use itertools::Itertools;
 
 use crate::{
-    ArithOp, Atom, Column, CompareOp, Constant, Expr, Literal, Place, Predicate, Program, Rule, RuleId, Term,
-    Type,
+    Aggregate, AggregateKind, ArithOp, Atom, Builtin, Column, Expr, Grouping, Literal, Place, Predicate,
+    Program, Rule, RuleId, Term, Type, Value, VariableId,
 };
 
-/// Each predicate with its facts, then each stratum with its rules.
+/// Each predicate with its facts, then each stratum with its rules, then the constraints and the files.
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for predicate in &self.predicates {
-            writeln!(f, "{}", declaration(predicate))?;
+            write!(f, "{}", declaration(predicate))?;
+            let inferred = (!predicate.declared && predicate.hidden.is_none()).then(|| "inferred".to_owned());
+            let shown = predicate.shown_as.map(|id| format!("shown as {}", self[id].name));
+            let loaded = predicate.loaded_as.map(|id| format!("loaded as {}", self[id].name));
+            let notes = [inferred, shown, loaded].into_iter().flatten().join(", ");
+            writeln!(f, "{}{notes}", if notes.is_empty() { "" } else { " // " })?;
             for fact in &predicate.facts {
-                let values = fact.iter().map(|&value| constant(self, value));
-                writeln!(f, "{}({}).", predicate.name, values.format(", "))?;
+                writeln!(f, "{}.", application(predicate, fact.iter().map(constant)))?;
             }
         }
         for (index, stratum) in self.strata.iter().enumerate() {
@@ -26,6 +30,13 @@ impl Display for Program {
             for &id in &stratum.rules {
                 writeln!(f, "{}", self.display_rule(id))?;
             }
+        }
+        for constraint in &self.constraints {
+            writeln!(f, "\n// {} must be empty", self[constraint.violations].name)?;
+        }
+        for file in &self.files {
+            let verb = if file.export { "written to" } else { "read from" };
+            writeln!(f, "\n// {} is {verb} {:?}", self[file.predicate].name, file.path)?;
         }
         Ok(())
     }
@@ -38,19 +49,25 @@ impl Program {
     }
 }
 
-fn declaration(predicate: &Predicate) -> impl Display {
-    from_fn(move |f| {
-        let columns = predicate.columns.iter().zip(1..);
-        let names: Vec<_> =
-            columns.map(|(column, n)| column.name.clone().unwrap_or_else(|| format!("_{n}"))).collect();
-        let types = predicate
-            .columns
-            .iter()
-            .zip(&names)
-            .map(|(column, name)| format!("{}({name})", spelling(column)));
-        write!(f, "{}({}) -> {}.", predicate.name, names.iter().format(", "), types.format(", "))?;
-        if predicate.declared { Ok(()) } else { f.write_str(" // inferred") }
-    })
+/// `p(a, b)`, `f[a] = b` or `f(a; b, c)`.
+fn application(predicate: &Predicate, arguments: impl Iterator<Item: Display>) -> String {
+    let (name, arguments) = (&predicate.name, arguments.collect_vec());
+    match predicate.keys.and_then(|keys| arguments.split_at_checked(keys)) {
+        None => format!("{name}({})", arguments.iter().format(", ")),
+        Some((keys, [value])) => format!("{name}[{}] = {value}", keys.iter().format(", ")),
+        Some((keys, values)) => {
+            format!("{name}({}; {})", keys.iter().format(", "), values.iter().format(", "))
+        }
+    }
+}
+
+fn declaration(predicate: &Predicate) -> String {
+    let columns = predicate.columns.iter().zip(1..);
+    let names: Vec<_> =
+        columns.map(|(column, n)| column.name.clone().unwrap_or_else(|| format!("_{n}"))).collect();
+    let types =
+        predicate.columns.iter().zip(&names).map(|(column, name)| format!("{}({name})", spelling(column)));
+    format!("{} -> {}.", application(predicate, names.iter()), types.format(", "))
 }
 
 fn spelling(column: &Column) -> String {
@@ -59,12 +76,15 @@ fn spelling(column: &Column) -> String {
     format!("{}int{bits}", if *range.start() == 0 { "u" } else { "" })
 }
 
-fn constant(program: &Program, constant: Constant) -> impl Display {
-    from_fn(move |f| match constant {
-        Constant::Int(value) => write!(f, "{value}"),
-        Constant::String(id) => {
+fn constant(value: &Value) -> impl Display {
+    from_fn(move |f| match value {
+        Value::Decimal(decimal) => write!(f, "{decimal}d"),
+        Value::Float(float) if float.get().is_finite() => write!(f, "{float}f"),
+        Value::Float(float) => write!(f, "({}f / 1e-308f / 1e-308f)", float.get().signum()),
+        Value::Datetime(datetime) => write!(f, "#{datetime}#"),
+        Value::String(text) => {
             f.write_char('"')?;
-            for c in program.strings[id.0].chars() {
+            for c in text.chars() {
                 match c {
                     '"' | '\\' | '\t' | '\n' | '\r' => write!(f, "{}", c.escape_default())?,
                     c if c.is_control() => write!(f, "\\u{:04X}", u32::from(c))?,
@@ -73,6 +93,7 @@ fn constant(program: &Program, constant: Constant) -> impl Display {
             }
             f.write_char('"')
         }
+        Value::Int(_) | Value::Boolean(_) | Value::Entity(_) => write!(f, "{value}"),
     })
 }
 
@@ -84,12 +105,32 @@ struct RulePrinter<'a> {
 
 impl Display for RulePrinter<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let heads = self.rule.heads.iter().map(|head| self.atom(head));
-        write!(f, "{} <- {}.", heads.format(", "), self.conjunction(&self.rule.body))
+        write!(f, "{} <- ", self.rule.heads.iter().map(|head| self.atom(head)).format(", "))?;
+        match &self.rule.grouping {
+            None => {}
+            Some(Grouping::Aggregate { aggregates, .. }) => {
+                write!(f, "agg<<{}>> ", aggregates.iter().map(|each| self.aggregate(each)).format(", "))?;
+            }
+            Some(Grouping::Sequence { order, position, .. }) => {
+                let order = order.iter().map(|&id| self.variable(id));
+                write!(f, "seq<<{} = ({})>> ", self.variable(*position), order.format(", "))?;
+            }
+        }
+        write!(f, "{}.", self.conjunction(&self.rule.body))
     }
 }
 
-impl RulePrinter<'_> {
+impl<'a> RulePrinter<'a> {
+    fn aggregate(self, Aggregate { kind, input, output }: &Aggregate) -> String {
+        let (output, value) = (self.variable(*output), self.term(input));
+        match kind {
+            AggregateKind::Total if *input == Term::Constant(Value::Int(1)) => format!("{output} = count()"),
+            AggregateKind::Total => format!("{output} = total({value})"),
+            AggregateKind::Min => format!("{output} = min({value})"),
+            AggregateKind::Max => format!("{output} = max({value})"),
+        }
+    }
+
     fn conjunction(self, literals: &[Literal]) -> impl Display {
         literals.iter().format_with(", ", move |literal, emit| emit(&from_fn(|f| self.literal(f, literal))))
     }
@@ -102,6 +143,10 @@ impl RulePrinter<'_> {
                 write!(f, " {} ", comparison.op)?;
                 self.expr(f, &comparison.right, 0)
             }
+            Literal::Call(call) => {
+                let terms = call.inputs.iter().chain(&call.outputs).map(|term| self.term(term));
+                write!(f, "{}({})", call.procedure, terms.format(", "))
+            }
             Literal::Not(negation) => match negation.body[..] {
                 [Literal::Atom(_) | Literal::Not(_) | Literal::Or(_)] => {
                     write!(f, "!{}", self.conjunction(&negation.body))
@@ -109,27 +154,25 @@ impl RulePrinter<'_> {
                 _ => write!(f, "!({})", self.conjunction(&negation.body)),
             },
             Literal::Or(disjunction) => {
-                write!(
-                    f,
-                    "({})",
-                    disjunction.branches.iter().map(|branch| self.conjunction(branch)).format(" ; ")
-                )
+                let branches = disjunction.branches.iter().map(|branch| self.conjunction(branch));
+                write!(f, "({})", branches.format(" ; "))
             }
         }
     }
 
-    fn atom(self, atom: &Atom) -> impl Display {
-        from_fn(move |f| {
-            let terms = atom.terms.iter().map(|&term| self.term(term));
-            write!(f, "{}({})", self.program[atom.predicate].name, terms.format(", "))
-        })
+    fn atom(self, atom: &Atom) -> String {
+        application(&self.program[atom.predicate], atom.terms.iter().map(|term| self.term(term)))
     }
 
     /// Brackets the expression if its operator binds less tightly than `context`.
     fn expr(self, f: &mut Formatter<'_>, expr: &Expr, context: u8) -> fmt::Result {
         let (op, left, right) = match expr {
-            Expr::Term(term) => return write!(f, "{}", self.term(*term)),
-            Expr::Binary(op, left, right) => (op, left, right),
+            Expr::Term(term) => return write!(f, "{}", self.term(term)),
+            Expr::Apply(builtin, arguments) => match (builtin, &arguments[..]) {
+                (Builtin::Arithmetic(op, _), [left, right]) => (*op, left, right),
+                (Builtin::Concatenate, [left, right]) => (ArithOp::Add, left, right),
+                _ => return self.call(f, *builtin, arguments),
+            },
         };
         let precedence = if matches!(op, ArithOp::Add | ArithOp::Subtract) { 1 } else { 2 };
         let (open, close) = if precedence < context { ("(", ")") } else { ("", "") };
@@ -140,10 +183,27 @@ impl RulePrinter<'_> {
         f.write_str(close)
     }
 
-    fn term(self, term: Term) -> impl Display {
+    fn call(self, f: &mut Formatter<'_>, builtin: Builtin, arguments: &[Expr]) -> fmt::Result {
+        let arguments = arguments.iter().map(|argument| from_fn(move |f| self.expr(f, argument, 0)));
+        let arguments = arguments.format(", ");
+        let word = |unit: &dyn fmt::Debug| format!("{unit:?}").to_lowercase();
+        match builtin {
+            Builtin::AddTime(unit) => write!(f, "datetime:add[{arguments}, {:?}]", word(&unit)),
+            Builtin::TimeBetween(unit) => write!(f, "datetime:offset[{arguments}, {:?}]", word(&unit)),
+            Builtin::TimePart(field) => write!(f, "datetime:part[{arguments}, {:?}]", word(&field)),
+            Builtin::Construct(number) => write!(f, "{}:new{number}[{arguments}]", Type::Entity),
+            _ => write!(f, "{builtin}[{arguments}]"),
+        }
+    }
+
+    fn variable(self, id: VariableId) -> &'a str {
+        &self.rule.variables[id.0].name
+    }
+
+    fn term(self, term: &Term) -> impl Display {
         from_fn(move |f| match term {
-            Term::Variable(id) => f.write_str(&self.rule.variables[id.0].name),
-            Term::Constant(value) => write!(f, "{}", constant(self.program, value)),
+            Term::Variable(id) => f.write_str(self.variable(*id)),
+            Term::Constant(value) => write!(f, "{}", constant(value)),
         })
     }
 }
@@ -151,39 +211,5 @@ impl RulePrinter<'_> {
 impl Display for Place {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.file, self.line, self.column)
-    }
-}
-
-impl Display for Type {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Type::Int => "int",
-            Type::String => "string",
-        })
-    }
-}
-
-impl Display for ArithOp {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            ArithOp::Add => "+",
-            ArithOp::Subtract => "-",
-            ArithOp::Multiply => "*",
-            ArithOp::Divide => "/",
-            ArithOp::Remainder => "%",
-        })
-    }
-}
-
-impl Display for CompareOp {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            CompareOp::Equal => "=",
-            CompareOp::NotEqual => "!=",
-            CompareOp::Less => "<",
-            CompareOp::LessOrEqual => "<=",
-            CompareOp::Greater => ">",
-            CompareOp::GreaterOrEqual => ">=",
-        })
     }
 }

@@ -93,6 +93,7 @@ fn offers(conjunction: &[Literal]) -> BTreeSet<VariableId> {
         let inner: Vec<_> = literal.conjunctions().iter().map(|inner| offers(inner)).collect();
         match literal {
             Literal::Atom(atom) => offered.extend(atom.variables()),
+            Literal::Call(call) => offered.extend(call.outputs.iter().filter_map(crate::Term::as_variable)),
             Literal::Compare(test) => {
                 offered.extend((test.equations()).filter_map(|(side, other)| {
                     side.as_variable().filter(|id| !other.variables().contains(id))

@@ -188,7 +188,12 @@ impl Mistake {
 fn a(ty: Type) -> &'static str {
     match ty {
         Type::Int => "an int",
+        Type::Decimal => "a decimal",
+        Type::Float => "a float",
+        Type::Boolean => "a boolean",
+        Type::Datetime => "a datetime",
         Type::String => "a string",
+        Type::Entity => "an entity",
     }
 }
 
