@@ -2,11 +2,16 @@
 //! Every method here is named after the struct in `kernels/` that it writes.
 
 use corsac_kernel_ir::Domain;
+use itertools::Itertools;
 
 use super::Cuda;
 use super::stream::address;
 use crate::device::low_bits;
-use crate::{Buffer, Column, Device, Fill, Log, Result, Run, Set, SetKind, Slice};
+use crate::unique::Directory;
+use crate::{Buffer, Column, Device, Fill, Groups, Heap, Log, Result, Run, Set, SetKind, Slice, UniqueIndex};
+
+/// As `Rows::NEAR` in `column.cuh`.
+const NEAR_COLUMNS: usize = 8;
 
 /// One parameter of a kernel.
 #[derive(Default)]
@@ -79,7 +84,11 @@ impl Words {
 
     pub fn rows(cuda: &Cuda, slice: &Slice) -> Result<Self> {
         assert!(slice.is_in_bounds());
-        let columns = Self::default().pointer_to(cuda, Self::default().columns(slice.columns))?;
+        let near = (0..NEAR_COLUMNS).fold(Self::default(), |words, at| words.column(slice.columns.get(at)));
+        let columns = match slice.columns.get(NEAR_COLUMNS..) {
+            None | Some([]) => near.and([0]),
+            Some(far) => near.pointer_to(cuda, Self::default().columns(far))?,
+        };
         Ok(columns.and([slice.columns.len() as u64, slice.rows.start, slice.count()]))
     }
 
@@ -116,5 +125,37 @@ impl Words {
     pub fn index(self, key: &[Column], runs: &[Run], max_runs: usize) -> Self {
         let words = runs.iter().fold(self.columns(key).and([runs.len() as u64]), Self::directory);
         words.and(std::iter::repeat_n(0, 2 * (max_runs - runs.len())))
+    }
+
+    pub fn unique_index(self, index: &UniqueIndex) -> Self {
+        let (directory, hash_bits) = match index.directory() {
+            Directory::Identity => (None, 0),
+            Directory::Direct(rows) => (Some(rows), 0),
+            Directory::Hashed { table, bits } => (Some(table), *bits),
+        };
+        self.columns(index.key()).column(directory).and([hash_bits.into()])
+    }
+
+    pub fn group_slots(self, groups: &Groups) -> Self {
+        self.and([address(groups.mark().buffer()), groups.hash_bits().unwrap_or(0).into()])
+    }
+
+    /// `taken` is the address of the counter of slots.
+    pub fn groups(self, groups: &Groups, taken: u64, limit: u64) -> Self {
+        let words = groups.accumulators().iter().map(|words| word_address(words, 0)).pad_using(1, |_| 0);
+        self.group_slots(groups).and([groups.slots()]).and(words).and([taken, limit])
+    }
+
+    /// `full` is the address of the flag.
+    pub fn heap(self, heap: &Heap, full: u64) -> Self {
+        let loaded = heap
+            .loaded()
+            .map(|loaded| [loaded.count, word_address(&loaded.starts, 0), address(&loaded.bytes)]);
+        let room = heap.room().map(|room| {
+            let [spans, bytes, counters, table] =
+                [&room.spans, &room.bytes, &room.counters, &room.table].map(|words| word_address(words, 0));
+            [room.max_values, room.max_words, spans, bytes, counters, table, room.bits.into()]
+        });
+        self.and(loaded.unwrap_or_default()).and(room.unwrap_or_default()).and([full])
     }
 }

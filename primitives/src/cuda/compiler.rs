@@ -13,17 +13,25 @@ use super::card::{Card, failed};
 use super::nvrtc::Nvrtc;
 use crate::{Error, Result, Settings, cpu};
 
-const HEADERS: [(&str, &str); 4] = [
+const HEADERS: [(&str, &str); 11] = [
     ("column.cuh", include_str!("kernels/column.cuh")),
     ("lookup.cuh", include_str!("kernels/lookup.cuh")),
     ("sink.cuh", include_str!("kernels/sink.cuh")),
     ("pipeline.cuh", include_str!("kernels/pipeline.cuh")),
+    ("fold.cuh", include_str!("kernels/fold.cuh")),
+    ("integer.cuh", include_str!("kernels/integer.cuh")),
+    ("float.cuh", include_str!("kernels/float.cuh")),
+    ("calendar.cuh", include_str!("kernels/calendar.cuh")),
+    ("heap.cuh", include_str!("kernels/heap.cuh")),
+    ("text.cuh", include_str!("kernels/text.cuh")),
+    ("decimal.cuh", include_str!("kernels/decimal.cuh")),
 ];
 
 /// Lambdas with `auto` parameters need the default of `__device__`.
-fn options(architecture: u32) -> [String; 4] {
+fn options(architecture: u32) -> [String; 5] {
     let architecture = format!("--gpu-architecture=sm_{architecture}");
-    [&architecture, "--std=c++17", "--fmad=false", "--device-as-default-execution-space"].map(String::from)
+    [&architecture, "--std=c++17", "--fmad=false", "--device-int128", "--device-as-default-execution-space"]
+        .map(String::from)
 }
 
 /// Compiles a kernel for the H100 with no GPU and no cache, to check that it compiles.

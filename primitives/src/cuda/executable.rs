@@ -7,15 +7,19 @@ use corsac_kernel_ir::{Pipeline, Program, Step};
 
 use super::arguments::{Words, word_address};
 use super::compiler::{Function, Module};
-use super::generate::{burst, generate, max_runs};
+use super::generate::generate;
+use super::shape::Shape;
 use super::stream::{Memory, Pinned, Stream};
 use super::{Cuda, WARP, WARPS};
 use crate::launch::{Backlog, Ranges};
-use crate::{Binding, Column, Crew, Error, Executable, Fill, Launch, Outcome, Result, Work};
+use crate::{Binding, Column, Crew, Error, Executable, Fill, Launch, Outcome, Profile, Result, Work};
 
 /// As `Counter` in `pipeline.cuh`.
 const TASKS: usize = 0;
-const EMITTED: usize = 2;
+const GROUPS: usize = 2;
+const UNMET: usize = 3;
+const HEAP_FULL: usize = 4;
+const EMITTED: usize = 5;
 const ENTRIES: usize = EMITTED + Pipeline::MAX_EMITS;
 const ROWS: usize = ENTRIES + Pipeline::MAX_STAGES;
 const COUNTERS: usize = ROWS + Pipeline::MAX_STAGES;
@@ -25,6 +29,9 @@ const MAX_PARAMETER_WORDS: usize = 448;
 
 /// The most words to set aside for the backlogs of one launch. Wide pipelines get fewer warps.
 const MAX_BACKLOG_WORDS: u64 = 1 << 24;
+/// The longest task of a scan whose rows are light. Each task costs an atomic on one counter, and a wait for
+/// its first loads. This is as many batches as a warp's patience, so none is suspended for coming last.
+const LONG_TASK_ROWS: u64 = 64 * WARP;
 
 /// What every launch on a stream uses in turn.
 pub(super) struct Control {
@@ -64,8 +71,10 @@ pub(super) struct Compiled<'a> {
     /// Each step, with the most runs of its index if it has one.
     steps: Vec<(Step, usize)>,
     backlogs: Vec<BacklogShape>,
-    /// The most rows that a warp writes at once for one emit.
+    /// See [`Shape::burst`].
     burst: u64,
+    uses_heap: bool,
+    long_tasks: bool,
 }
 
 /// What one warp can leave in the backlog of a stage.
@@ -76,8 +85,9 @@ struct BacklogShape {
 
 impl<'a> Compiled<'a> {
     pub fn new(cuda: &'a Cuda, program: &Program, pipeline: &Pipeline) -> Self {
+        let shape = Shape { program, pipeline };
         let runs = |step: &Step| match step {
-            Step::Exists { index, .. } | Step::Probe { index, .. } => max_runs(program, *index),
+            Step::Exists { index, .. } | Step::Probe { index, .. } => shape.max_runs(*index),
             _ => 1,
         };
         let backlogs = pipeline.stages().into_iter().map(|stage| BacklogShape {
@@ -90,7 +100,9 @@ impl<'a> Compiled<'a> {
             kernel: OnceCell::new(),
             steps: pipeline.steps.iter().map(|step| (step.clone(), runs(step))).collect(),
             backlogs: backlogs.collect(),
-            burst: if cuda.profile.tiny { WARP } else { burst(program, pipeline) },
+            burst: if cuda.profile.tiny { WARP } else { shape.burst() },
+            uses_heap: shape.uses_heap(),
+            long_tasks: shape.has_light_rows() && !cuda.profile.tiny,
         }
     }
 
@@ -103,6 +115,19 @@ impl<'a> Compiled<'a> {
         let warps = self.cuda.profile.workers.min(MAX_BACKLOG_WORDS.div_ceil(per_warp));
         let blocks = self.cuda.stream.resident_blocks(function)?.min(warps.div_ceil(WARPS));
         Ok(*self.kernel.get_or_init(|| (function, blocks)))
+    }
+
+    /// Cuts a source that is yet to be started into longer tasks, where that suits it. Every worker still gets
+    /// several.
+    fn recut(&self, work: Work) -> Work {
+        let profile = &self.cuda.profile;
+        match &work.ranges {
+            Ranges::Source(rows) if self.long_tasks && work.pieces.start == 0 => {
+                let task_rows = *profile.task_rows.start()..=LONG_TASK_ROWS;
+                Work::source(&Profile { task_rows, ..*profile }, rows.clone())
+            }
+            _ => work,
+        }
     }
 
     /// An empty backlog for each stage, with room for all that `warps` can leave.
@@ -142,7 +167,11 @@ impl<'a> Compiled<'a> {
 
     /// The struct `Arguments` that `generate` declares, or a pointer to it if it is too large.
     fn arguments(&self, launch: &Launch) -> Result<Words> {
+        let counter = |counter| self.cuda.control.counter_address(counter);
         let mut words = Words::default();
+        if self.uses_heap {
+            words = words.heap(launch.heap, counter(HEAP_FULL));
+        }
         for ((step, max_runs), binding) in self.steps.iter().zip(launch.bindings) {
             words = match (step, *binding) {
                 (Step::Constant { value, .. }, _) => words.and([*value as u64]),
@@ -153,8 +182,7 @@ impl<'a> Compiled<'a> {
                 (_, Binding::Set(set, log)) => words.relation(self.cuda, log, Some(set))?,
                 (_, Binding::Index(key, runs)) => words.index(key, runs, *max_runs),
                 (_, Binding::Sink(at)) => {
-                    let (sink, emitted) =
-                        (&launch.sinks[at], self.cuda.control.counter_address(EMITTED + at));
+                    let (sink, emitted) = (&launch.sinks[at], counter(EMITTED + at));
                     let chunk_row = sink.log.chunks().last().map_or(0, |chunk| chunk.count());
                     words.relation(self.cuda, sink.log, sink.set)?.and([
                         emitted,
@@ -163,11 +191,15 @@ impl<'a> Compiled<'a> {
                         sink.limit,
                     ])
                 }
+                (_, Binding::Unique(index)) => words.unique_index(index),
+                (_, Binding::Groups(groups, limit)) => words.groups(groups, counter(GROUPS), limit),
                 (_, Binding::None) => words,
             };
         }
         match words.as_slice().len() {
-            ..=MAX_PARAMETER_WORDS => Ok(words),
+            // An empty struct still has a byte.
+            0 => Ok(0.into()),
+            1..=MAX_PARAMETER_WORDS => Ok(words),
             _ => Words::default().pointer_to(self.cuda, words),
         }
     }
@@ -189,7 +221,7 @@ impl Executable for Compiled<'_> {
     }
 
     fn launch(&self, launch: &Launch, work: Work) -> Result<Outcome> {
-        let blocks = launch.crew.workers.div_ceil(WARPS);
+        let (work, blocks) = (self.recut(work), launch.crew.workers.div_ceil(WARPS));
         let mut backlogs = self.empty_backlogs(launch.crew.workers)?;
         let parameters = [self.schedule(&work, &backlogs), self.arguments(launch)?];
         // SAFETY: the schedule and the arguments follow `pipeline.cuh` and `generate`, step for step. Each
@@ -202,6 +234,9 @@ impl Executable for Compiled<'_> {
         let backlogs = backlogs.into_iter().enumerate().filter(|(_, backlog)| backlog.entries > 0);
         Ok(Outcome {
             emitted: report[EMITTED..][..launch.sinks.len()].to_vec(),
+            groups: report[GROUPS],
+            unmet: report[UNMET] != 0,
+            heap_full: report[HEAP_FULL] != 0,
             unfinished: work.leftovers(self.cuda, blocks * WARPS + report[TASKS], backlogs)?,
         })
     }

@@ -8,9 +8,13 @@ use std::ops::Range;
 
 use super::arguments::{Words, word_address};
 use super::compiler::{Compiler, Function, Module};
-use super::{BLOCK, Cuda, WARPS};
+use super::{BLOCK, Cuda, WARP, WARPS};
 use crate::device::low_bits;
-use crate::{Column, Field, Fill, Result, Run, Set, SetKind, Slice, Ties, Transfer};
+use crate::unique::Directory;
+use crate::{
+    Column, Field, Fill, Groups, Heap, Neighbours, Result, Run, Set, SetKind, Slice, Ties, Transfer,
+    UniqueIndex,
+};
 
 /// Each is a module of its own, so that they compile side by side.
 const SOURCES: [&str; 3] =
@@ -28,6 +32,7 @@ const TILE: u64 = BLOCK * 16;
 const DIGIT_BITS: u32 = 8;
 /// As in `rows.cu`.
 const MERGE_STEPS: u64 = 8;
+const MEASURED_ROWS: u64 = 8;
 
 pub(super) struct Fixed {
     modules: [Module; 3],
@@ -64,7 +69,8 @@ fn blocks_for(cuda: &Cuda, items: u64) -> u64 {
 }
 
 pub(super) fn transfer(cuda: &Cuda, transfer: &Transfer) -> Result<()> {
-    let Transfer { from, first, order, to, ref rows, field: Field { skip, mask, shift, keep } } = *transfer;
+    let Transfer { from, first, order, to, ref rows, field: Field { base, skip, mask, shift, keep } } =
+        *transfer;
     let (order, order_bits) = order.unzip();
     let count = rows.end - rows.start;
     let read = order.map_or(from.map(|from| (from, first)), |order| Some((order, 0)));
@@ -77,6 +83,7 @@ pub(super) fn transfer(cuda: &Cuda, transfer: &Transfer) -> Result<()> {
         order_bits.map_or(0, low_bits),
         rows.start,
         count,
+        base,
         skip.into(),
         mask,
         shift.into(),
@@ -125,13 +132,41 @@ pub(super) fn radix_sort(cuda: &Cuda, mut words: Column, bits: Range<u32>) -> Re
 }
 
 pub(super) fn unique(cuda: &Cuda, sorted: &Slice) -> Result<Column> {
-    let (count, blocks) = (sorted.count(), blocks_for(cuda, sorted.count()));
-    let marks = Column::words(cuda, count + 1, Fill::Any)?;
-    launch(cuda, File::Rows, c"mark_groups", blocks, &[Words::rows(cuda, sorted)?, (&marks).into()])?;
+    list_marked(cuda, c"mark_groups", sorted.count(), vec![Words::rows(cuda, sorted)?])
+}
+
+pub(super) fn select(cuda: &Cuda, column: &Column, rows: u64, bound: u64) -> Result<Column> {
+    assert!(rows <= column.capacity());
+    list_marked(cuda, c"mark_at_most", rows, vec![Words::default().column(column), rows.into(), bound.into()])
+}
+
+/// The rows, of `count`, that a kernel marks. Its last parameter, after those given, is the marks.
+fn list_marked(cuda: &Cuda, kernel: &'static CStr, count: u64, mut parameters: Vec<Words>) -> Result<Column> {
+    let (marks, blocks) = (Column::words(cuda, count + 1, Fill::Any)?, blocks_for(cuda, count));
+    parameters.push((&marks).into());
+    launch(cuda, File::Rows, kernel, blocks, &parameters)?;
     scan(cuda, &marks, 0..count)?;
-    let firsts = Column::words(cuda, marks.download(cuda, count..count + 1)?[0] as u64, Fill::Any)?;
-    launch(cuda, File::Rows, c"list_marked", blocks, &[(&marks).into(), count.into(), (&firsts).into()])?;
-    Ok(firsts)
+    let rows = Column::words(cuda, marks.read_words(cuda, count..count + 1)?[0], Fill::Any)?;
+    launch(cuda, File::Rows, c"list_marked", blocks, &[(&marks).into(), count.into(), (&rows).into()])?;
+    Ok(rows)
+}
+
+pub(super) fn compare_neighbours(cuda: &Cuda, rows: &Slice) -> Result<Neighbours> {
+    if rows.count() < 2 {
+        return Ok(Neighbours { descends: false, first_repeat: None });
+    }
+    let found = Column::words(cuda, 2, Fill::Zero)?;
+    let parameters = [Words::rows(cuda, rows)?, (&found).into()];
+    launch(cuda, File::Rows, c"compare_neighbours", blocks_for(cuda, rows.count()), &parameters)?;
+    let found = found.read_words(cuda, 0..2)?;
+    Ok(Neighbours { descends: found[0] != 0, first_repeat: (found[1] != 0).then_some(!found[1]) })
+}
+
+pub(super) fn measure(cuda: &Cuda, rows: &Slice, bounds: &Column) -> Result<()> {
+    assert!(2 * rows.columns.len() as u64 <= bounds.capacity() && bounds.domain().bytes() == 8);
+    // Each warp ends by looking at the same words, so it should have many rows.
+    let blocks = blocks_for(cuda, rows.count().div_ceil(MEASURED_ROWS));
+    launch(cuda, File::Rows, c"measure", blocks, &[Words::rows(cuda, rows)?, bounds.into()])
 }
 
 fn merge_blocks(cuda: &Cuda, left: &Slice, right: &Slice) -> u64 {
@@ -167,13 +202,10 @@ pub(super) fn fill_directory(cuda: &Cuda, key: &[Column], run: &Run) -> Result<(
         );
     }
     let offsets = run.directory.capacity();
-    launch(
-        cuda,
-        File::Build,
-        c"fill_offsets",
-        blocks_for(cuda, offsets),
-        &[rows, (&run.directory).into(), offsets.into()],
-    )
+    // A warp takes its batches in turn, so it gets several only once the card is full.
+    let batches = (offsets / WARP / cuda.card.resident_warps).clamp(1, WARP - 1);
+    let parameters = [rows, (&run.directory).into(), offsets.into(), batches.into()];
+    launch(cuda, File::Build, c"fill_offsets", blocks_for(cuda, offsets.div_ceil(batches)), &parameters)
 }
 
 pub(super) fn fill_set(cuda: &Cuda, set: &Set, slice: &Slice, first: u64) -> Result<()> {
@@ -192,6 +224,40 @@ pub(super) fn fill_set(cuda: &Cuda, set: &Set, slice: &Slice, first: u64) -> Res
 pub(super) fn rehash(cuda: &Cuda, from: &Set, to: &Set) -> Result<()> {
     let parameters = [from, to].map(|set| Words::default().key_set(set));
     launch(cuda, File::Build, c"rehash", blocks_for(cuda, from.words().capacity()), &parameters)
+}
+
+pub(super) fn fill_unique(cuda: &Cuda, index: &UniqueIndex) -> Result<()> {
+    let rows = Words::rows(cuda, &Slice { columns: index.key(), rows: 0..index.rows() })?;
+    let blocks = blocks_for(cuda, index.rows());
+    match index.directory() {
+        Directory::Identity => Ok(()),
+        Directory::Direct(directory) => {
+            launch(cuda, File::Build, c"fill_direct", blocks, &[rows, Words::default().column(directory)])
+        }
+        Directory::Hashed { table, bits } => launch(
+            cuda,
+            File::Build,
+            c"fill_row_set",
+            blocks,
+            &[rows, table.into(), u64::from(*bits).into(), 0.into()],
+        ),
+    }
+}
+
+pub(super) fn regroup(cuda: &Cuda, from: &Groups, to: &Groups) -> Result<()> {
+    let slots = |groups| Words::default().group_slots(groups);
+    let words = |groups: &Groups| {
+        Words::rows(cuda, &Slice { columns: groups.accumulators(), rows: 0..groups.slots() })
+    };
+    let parameters = [slots(from), words(from)?, slots(to), words(to)?];
+    launch(cuda, File::Build, c"regroup", blocks_for(cuda, from.slots()), &parameters)
+}
+
+pub(super) fn fill_heap(cuda: &Cuda, heap: &Heap, codes: Range<u64>) -> Result<()> {
+    assert!(heap.room().is_some());
+    let count = codes.end - codes.start;
+    let parameters = [Words::default().heap(heap, 0), codes.start.into(), count.into()];
+    launch(cuda, File::Build, c"fill_heap", blocks_for(cuda, count), &parameters)
 }
 
 #[cfg(test)]

@@ -8,9 +8,11 @@ mod cache;
 mod card;
 mod compiler;
 mod executable;
+mod expression;
 mod fixed;
 mod generate;
 mod nvrtc;
+mod shape;
 mod stream;
 
 use std::ops::Range;
@@ -28,8 +30,8 @@ pub use self::generate::generate;
 pub(crate) use self::stream::Memory;
 use self::stream::Stream;
 use crate::{
-    Buffer, Column, Device, Executable, Fill, Ledger, Profile, Result, Run, Set, Settings, Slice, Ties,
-    Transfer,
+    Buffer, Column, Device, Executable, Fill, Groups, Heap, Ledger, Neighbours, Profile, Result, Run, Set,
+    Settings, Slice, Ties, Transfer, UniqueIndex,
 };
 
 /// The shape of every block, as in `column.cuh`.
@@ -128,6 +130,18 @@ impl Device for Cuda {
         fixed::unique(self, sorted)
     }
 
+    fn compare_neighbours(&self, rows: &Slice) -> Result<Neighbours> {
+        fixed::compare_neighbours(self, rows)
+    }
+
+    fn select(&self, column: &Column, rows: u64, bound: u64) -> Result<Column> {
+        fixed::select(self, column, rows, bound)
+    }
+
+    fn measure(&self, rows: &Slice, bounds: &Column) -> Result<()> {
+        fixed::measure(self, rows, bounds)
+    }
+
     fn merge(&self, left: &Slice, right: &Slice) -> Result<Column> {
         fixed::merge(self, left, right)
     }
@@ -146,6 +160,18 @@ impl Device for Cuda {
 
     fn rehash(&self, from: &Set, to: &Set) -> Result<()> {
         fixed::rehash(self, from, to)
+    }
+
+    fn fill_unique(&self, index: &UniqueIndex) -> Result<()> {
+        fixed::fill_unique(self, index)
+    }
+
+    fn regroup(&self, from: &Groups, to: &Groups) -> Result<()> {
+        fixed::regroup(self, from, to)
+    }
+
+    fn fill_heap(&self, heap: &Heap, codes: Range<u64>) -> Result<()> {
+        fixed::fill_heap(self, heap, codes)
     }
 
     fn prepare<'a>(&'a self, program: &Program, pipeline: &Pipeline) -> Box<dyn Executable + 'a> {

@@ -43,6 +43,13 @@ template <class T> INLINE T warp_prefix_sum(T value) {
   return value;
 }
 
+// The largest `value` of any lane.
+INLINE u64 warp_max(u64 value) {
+#pragma unroll
+  for (u32 distance = 1; distance < WARP; distance *= 2) value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
+  return value;
+}
+
 template <class T> struct Unsigned;
 template <> struct Unsigned<i32> { using Type = u32; };
 template <> struct Unsigned<i64> { using Type = u64; };
@@ -55,17 +62,21 @@ struct Column {
 
   // Reads the aligned Word around a row. One load serves every width, with no branch to hold up the next.
   // The word may take in bytes that were never written, which initcheck reports; the mask drops them.
-  template <class Word = u64> INLINE Word offset(u64 row) const {
+  template <class Word> INLINE Word word(u64 row) const {
     const u64 byte = row << u32(shift);
-    const u32 within = u32(byte) % sizeof(Word);
-    return *reinterpret_cast<const Word*>(data + (byte - within)) >> 8 * within & Word(mask);
+    return *reinterpret_cast<const Word*>(data + (byte - u32(byte) % sizeof(Word)));
   }
 
-  // T holds every value of the column.
-  template <class T = i64> INLINE T value(u64 row) const {
-    using Word = typename Unsigned<T>::Type;
-    return T(offset<Word>(row) + Word(min));
+  template <class Word> INLINE Word offset_in(Word word, u64 row) const {
+    return word >> 8 * u32(u32(row << u32(shift)) % sizeof(Word)) & Word(mask);
   }
+
+  template <class Word> INLINE Word value_in(Word word, u64 row) const { return offset_in(word, row) + Word(min); }
+
+  INLINE u64 offset(u64 row) const { return offset_in(word<u64>(row), row); }
+
+  // T holds every value of the column.
+  template <class T = i64> INLINE T value(u64 row) const { return T(value_in(word<typename Unsigned<T>::Type>(row), row)); }
 
   // Reads a row that another block may have written during this launch, past the L1 cache.
   INLINE u64 fresh_offset(u64 row) const {
@@ -128,25 +139,30 @@ template <class T, int N> struct Tuple {
 
 // Rows of any number of columns, counted from `first`, for the fixed kernels.
 struct Rows {
-  const Column* columns;
+  // Most rows have few columns, which then travel as parameters and need no copy to the card.
+  static constexpr u32 NEAR = 8;
+  Column near[NEAR];
+  const Column* far;
   u64 arity, first, count;
+
+  INLINE Column column(u32 c) const { return c < NEAR ? near[c] : far[c - NEAR]; }
 
   INLINE u64 key(u64 row) const {
     u64 key = 0;
-    for (u32 c = 0; c < arity; ++c) key = columns[c].extend_key(key, columns[c].offset(first + row));
+    for (u32 c = 0; c < arity; ++c) key = column(c).extend_key(key, column(c).offset(first + row));
     return key;
   }
 
   INLINE u64 hash(u64 row) const {
     u64 hash = 0;
-    for (u32 c = 0; c < arity; ++c) hash = mix(hash + u64(columns[c].value(first + row)));
+    for (u32 c = 0; c < arity; ++c) hash = mix(hash + u64(column(c).value(first + row)));
     return hash;
   }
 
   // Negative, zero or positive.
   INLINE int compare(u64 row, const Rows& other, u64 other_row) const {
     for (u32 c = 0; c < arity; ++c) {
-      const i64 mine = columns[c].value(first + row), theirs = other.columns[c].value(other.first + other_row);
+      const i64 mine = column(c).value(first + row), theirs = other.column(c).value(other.first + other_row);
       if (mine != theirs) return mine < theirs ? -1 : 1;
     }
     return 0;
@@ -154,6 +170,9 @@ struct Rows {
 
   INLINE bool starts_group(u64 row) const { return row == 0 || compare(row - 1, *this, row) != 0; }
 };
+
+// A parameter that is read where it lies, and so can be indexed without a copy for each thread.
+#define IN_PLACE const __grid_constant__
 
 // Rows that match a key.
 struct Matches { u64 first, count; };

@@ -1,4 +1,4 @@
-// Sets and indexes. `set.rs` and `index.rs` give their layouts.
+// Sets, indexes and the slots of groups. `set.rs`, `index.rs`, `unique.rs` and `groups.rs` give their layouts.
 #pragma once
 #include "column.cuh"
 
@@ -147,6 +147,46 @@ template <int N, int MAX_RUNS> struct Index {
     for (u32 run = 0; run < runs(); ++run)
       if (find(run, tuple).count) return true;
     return false;
+  }
+};
+
+template <int N> struct UniqueIndex {
+  Array<Column, N> key;
+  // A hash table of 1 << hash_bits words, if that is not 0. Otherwise each key's row plus one; or with no data,
+  // each key is its row.
+  Column directory;
+  u64 hash_bits;
+
+  // The row that has a key, or -1.
+  template <class T> INLINE i64 find(const Tuple<T, N>& tuple) const {
+    if (!tuple.within(key)) return -1;
+    if (!hash_bits) return directory.data ? i64(directory.offset(tuple.key(key))) - 1 : i64(tuple.key(key));
+    const u64 hash = tuple.hash();
+    for (Probe probe(hash, hash_bits);; probe.next()) {
+      const u64 entry = reinterpret_cast<const u64*>(directory.data)[probe.slot];
+      if (entry == 0) return -1;
+      if (!has_tag(entry, hash)) continue;
+      const u64 row = (entry & ROW_MASK) - RowSet::FIRST_ROW;
+      bool same = true;
+      FOR_EACH_COLUMN(c, N) same &= key[c].template value<T>(row) == tuple.values[c];
+      if (same) return i64(row);
+    }
+  }
+};
+
+// The marks of a table of groups, which is hashed unless `bits` is 0.
+struct GroupSlots {
+  u64* marks;
+  u64 bits;
+
+  // The slot of a key in a hashed table. Sets `fresh` if it had to take one. Loads are as in a KeySet.
+  INLINE u64 find(u64 key, bool& fresh) const {
+    for (Probe probe(mix(key), bits);; probe.next()) {
+      u64 seen = marks[probe.slot];
+      if (seen == 0) seen = atomicCAS(marks + probe.slot, 0ull, key + 1);
+      fresh = seen == 0;
+      if (fresh || seen == key + 1) return probe.slot;
+    }
   }
 };
 

@@ -2,14 +2,17 @@
 // owns the meaning. A worker is a warp, and a batch is one row for each lane. The functor has:
 //
 //   STAGES                            how many stages there are
-//   Frame                             the registers
+//   SCANS                             whether the first stage takes the path for long scans
+//   Ahead, read(ahead, row)           on that path, the words of a row that are loaded a batch early
+//   Frame                             the registers, and those words
 //   carry(Stage<K>, frame, visit)     calls visit on each register that is carried into stage K
 //   run(Stage<K>, frame, row, live)   runs stage K, and says whether the row is still live
 //   runs(Stage<K>)                    how many runs the expansion that ends stage K looks in
 //   find(Stage<K>, frame, run)        the row's matches in one of them
-//   flush()                           writes what its sinks have staged
-//   suspend                           whether the warp must stop
+//   start(), flush()                  for the whole block: get ready, and write what has been held back
+//   suspend                           whether the warp must stop, which is the same for all its lanes
 #pragma once
+#include "integer.cuh"
 #include "sink.cuh"
 
 constexpr int MAX_STAGES = 5, MAX_SINKS = 8;
@@ -17,7 +20,11 @@ constexpr int MAX_STAGES = 5, MAX_SINKS = 8;
 template <int K> struct Stage {};
 
 // The counters of a launch, each on a line of its own. They are zero between launches.
-enum Counter { TASKS, BLOCKS_DONE, EMITTED, ENTRIES = EMITTED + MAX_SINKS, ROWS = ENTRIES + MAX_STAGES, COUNTERS = ROWS + MAX_STAGES };
+enum Counter {
+  TASKS, BLOCKS_DONE, GROUPS, UNMET, HEAP_FULL,
+  EMITTED, ENTRIES = EMITTED + MAX_SINKS, ROWS = ENTRIES + MAX_STAGES, COUNTERS = ROWS + MAX_STAGES
+};
+static_assert(COUNTERS <= WARP, "a lane reports each");
 constexpr u32 COUNTER_STRIDE = 16;
 
 struct Backlog { u64 *offsets, *frames; };
@@ -35,14 +42,13 @@ struct Schedule {
   u64 patience, stamina, burst;
 
   INLINE u64* counter(u32 which) const { return counters + which * COUNTER_STRIDE; }
-};
 
-// The arithmetic of the bytecode: it wraps, and never traps.
-INLINE i64 add(i64 a, i64 b) { return i64(u64(a) + u64(b)); }
-INLINE i64 subtract(i64 a, i64 b) { return i64(u64(a) - u64(b)); }
-INLINE i64 multiply(i64 a, i64 b) { return i64(u64(a) * u64(b)); }
-INLINE i64 divide(i64 a, i64 b) { return b == 0 ? 0 : b == -1 ? subtract(0, a) : a / b; }
-INLINE i64 modulo(i64 a, i64 b) { return b == 0 || b == -1 ? 0 : a % b; }
+  // Whether a row is still live after a requirement.
+  INLINE bool require(bool live, bool condition) const {
+    if (live && !condition) *counter(UNMET) = 1;
+    return live && condition;
+  }
+};
 
 template <class Functor> struct Worker {
   using Frame = typename Functor::Frame;
@@ -58,6 +64,7 @@ template <class Functor> struct Worker {
 
   // Each warp's first task is its own number. The counter hands out the rest.
   INLINE void run() {
+    functor.start();
     for (u64 task = u64{blockIdx.x} * WARPS + threadIdx.x / WARP; task < schedule.tasks;) {
       Frame frame{};
       const Matches piece = fetch(schedule.first_piece + task * WARP + lane(), frame);
@@ -92,6 +99,25 @@ template <class Functor> struct Worker {
     if (functor.suspend) leave<K>(parent, matches);
   }
 
+  // The rows of one task of a scan. Each batch starts the loads of the next, so that they are in flight while it
+  // waits for its own lookups. The pieces of a task of the source adjoin, so its rows need no search.
+  struct Scan {
+    u64 origin;
+    u32 end, total;
+    u64 row = 0;
+    typename Functor::Ahead ahead{};
+
+    INLINE void start(const Worker& worker) {
+      if (!worker.schedule.entries) origin = __shfl_sync(ALL_LANES, origin, 0);
+      read(worker, lane());
+    }
+
+    INLINE void read(const Worker& worker, u32 number) {
+      row = (worker.schedule.entries ? __shfl_sync(ALL_LANES, origin, owner_of(number, end)) : origin) + number;
+      if (number < total) worker.functor.read(ahead, row);
+    }
+  };
+
   // Numbers the matches of all lanes in a row, and takes WARP of them at a time. Returns those of this
   // lane that it did not get to. Work that resumes at a later stage passes through untouched, so that each
   // stage's code stands once in the kernel.
@@ -99,17 +125,32 @@ template <class Functor> struct Worker {
     const bool passing = K + 1 < Functor::STAGES && K < u32(schedule.stage);
     const u32 end = warp_prefix_sum(count), total = passing ? 1 : __shfl_sync(ALL_LANES, end, WARP - 1);
     const u64 origin = first - (end - count);
+    constexpr bool SCANS = K == 0 && Functor::SCANS;
+    Scan scan{origin, end, total};
+    if constexpr (SCANS) {
+      if (!passing) scan.start(*this);
+    }
     u32 done = 0;
     for (; done < total && !functor.suspend; done += WARP) {
       Frame frame = parent;
       bool live = false;
       if (!passing) {
-        const u32 number = done + lane(), owner = owner_of(number, end);
-        functor.carry(Stage<K>{}, frame, [&](auto& value) { value = __shfl_sync(ALL_LANES, value, owner); });
-        live = functor.run(Stage<K>{}, frame, __shfl_sync(ALL_LANES, origin, owner) + number, number < total);
+        const u32 number = done + lane();
+        u64 row;
+        if constexpr (SCANS) {
+          row = scan.row;
+          frame.ahead = scan.ahead;
+          scan.read(*this, number + WARP);
+        } else {
+          const u32 owner = owner_of(number, end);
+          functor.carry(Stage<K>{}, frame, [&](auto& value) { value = __shfl_sync(ALL_LANES, value, owner); });
+          row = __shfl_sync(ALL_LANES, origin, owner) + number;
+        }
+        live = functor.run(Stage<K>{}, frame, row, number < total);
         count_batch();
       }
       if constexpr (K + 1 < Functor::STAGES) {
+        if (SCANS && !passing && !__any_sync(ALL_LANES, live)) continue;
 #pragma unroll 1
         for (u32 run = 0; run < (passing ? 1 : functor.runs(Stage<K>{})); ++run) {
           Matches next{origin + (end - count), passing ? count : 0};
@@ -198,7 +239,7 @@ template <class Arguments> struct Passed<Arguments, false> {
 
 #define PIPELINE_KERNEL(Functor, Arguments)                                                         \
   extern "C" __global__ void __launch_bounds__(BLOCK)                                               \
-  pipeline(const __grid_constant__ Schedule schedule, const __grid_constant__ Passed<Arguments> passed) { \
+  pipeline(IN_PLACE Schedule schedule, IN_PLACE Passed<Arguments> passed) {                         \
     Functor functor{schedule, passed.get()};                                                        \
     Worker<Functor>{schedule, functor}.run();                                                       \
   }

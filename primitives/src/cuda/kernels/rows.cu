@@ -4,19 +4,23 @@
 // See `Transfer` in device.rs. A column that is absent has null data.
 struct Transfer {
   Column from, order, to;
-  u64 first, order_mask, at, count, skip, mask, shift, keep;
+  u64 first, order_mask, at, count, base, skip, mask, shift, keep;
 };
 
-extern "C" __global__ void __launch_bounds__(BLOCK) transfer(const __grid_constant__ Transfer t) {
+extern "C" __global__ void __launch_bounds__(BLOCK) transfer(IN_PLACE Transfer t) {
   for_each(t.count, [&](u64 i) {
     const u64 row = t.first + (t.order.data ? t.order.offset(i) & t.order_mask : i);
-    const u64 moved = ((t.from.data ? t.from.offset(row) : row) >> t.skip & t.mask) << t.shift;
+    const u64 moved = (((t.from.data ? t.from.offset(row) : row) - t.base) >> t.skip & t.mask) << t.shift;
     t.to.store(t.at + i, (t.keep ? t.to.offset(t.at + i) & t.keep : 0) | moved);
   });
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) mark_groups(Rows sorted, u64* marks) {
+extern "C" __global__ void __launch_bounds__(BLOCK) mark_groups(IN_PLACE Rows sorted, u64* marks) {
   for_each(sorted.count, [&](u64 row) { marks[row] = sorted.starts_group(row); });
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK) mark_at_most(Column column, u64 count, u64 bound, u64* marks) {
+  for_each(count, [&](u64 row) { marks[row] = column.offset(row) <= bound; });
 }
 
 // `places` is the scan of the marks.
@@ -24,6 +28,38 @@ extern "C" __global__ void __launch_bounds__(BLOCK) list_marked(const u64* place
   for_each(count, [&](u64 row) {
     if (places[row] != places[row + 1]) rows[places[row]] = row;
   });
+}
+
+// Raises a word to the largest `value` of any lane. Most warps find it high enough, and need no atomic.
+INLINE void raise_to(u64* word, u64 value) {
+  value = warp_max(value);
+  if (lane() == 0 && value > *static_cast<volatile u64*>(word)) atomicMax(word, value);
+}
+
+// `found` receives whether any row descends, and the complement of the first that repeats.
+extern "C" __global__ void __launch_bounds__(BLOCK) compare_neighbours(IN_PLACE Rows rows, u64* found) {
+  u64 descends = 0, repeat = 0;
+  for_each(rows.count - 1, [&](u64 before) {
+    const int order = rows.compare(before + 1, rows, before);
+    descends |= order < 0;
+    if (order == 0) repeat = max(repeat, ~(before + 1));
+  });
+  raise_to(found, descends);
+  raise_to(found + 1, repeat);
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK) measure(IN_PLACE Rows rows, u64* bounds) {
+  for (u32 c = 0; c < rows.arity; ++c) {
+    const Column column = rows.column(c);
+    u64 least = ~0ull, greatest = 0;
+    for_each(rows.count, [&](u64 row) {
+      const u64 offset = column.offset(rows.first + row);
+      least = min(least, offset);
+      greatest = max(greatest, offset);
+    });
+    raise_to(bounds + 2 * c, ~least);
+    raise_to(bounds + 2 * c + 1, greatest);
+  }
 }
 
 constexpr u64 MERGE_STEPS = 8;
@@ -45,11 +81,12 @@ template <class Visit> INLINE void walk_merge(const Rows& left, const Rows& righ
   });
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) merge_order(Rows left, Rows right, u64* order) {
+extern "C" __global__ void __launch_bounds__(BLOCK) merge_order(IN_PLACE Rows left, IN_PLACE Rows right, u64* order) {
   walk_merge(left, right, true, [&](u64 l, u64 r, bool from_left) { order[l + r] = from_left ? l : left.count + r; });
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) merge_ranks(Rows left, Rows right, u64 ties_left, u64* ranks) {
+extern "C" __global__ void __launch_bounds__(BLOCK)
+merge_ranks(IN_PLACE Rows left, IN_PLACE Rows right, u64 ties_left, u64* ranks) {
   walk_merge(left, right, ties_left, [&](u64 l, u64 r, bool from_left) {
     if (from_left) ranks[l] = r;
   });
