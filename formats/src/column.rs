@@ -1,31 +1,27 @@
-//! What the caller expects of a file's columns, and how cells become their values.
+//! What the caller expects of a file's columns.
 
 use std::ops::RangeInclusive;
 
-use arrow_array::builder::LargeStringBuilder;
+use corsac_values::Type;
 
-use crate::error::excerpt;
-use crate::{Fault, Values, integer};
+use crate::{Fault, cell};
 
 /// One column of a file.
 #[derive(Clone, Debug)]
 pub struct Column {
     /// What a header would call it. A file can have a header only if every column has a name.
     pub name: Option<String>,
-    /// The values that it may hold.
+    /// The type of its values. An entity is written as its code, and cannot be read.
     pub ty: Type,
-}
-
-/// The values that a column may hold.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Type {
-    /// Integers within a range.
-    Int(RangeInclusive<i64>),
-    /// UTF-8 text.
-    String,
+    /// The values that a column of integers is limited to.
+    pub range: Option<RangeInclusive<i64>>,
 }
 
 impl Column {
+    pub(crate) fn integers(&self) -> RangeInclusive<i64> {
+        self.range.clone().unwrap_or(i64::MIN..=i64::MAX)
+    }
+
     /// Whether a header's cell names this column, letter case and surrounding spaces aside.
     pub(crate) fn is_named(&self, cell: &[u8]) -> bool {
         let cell = String::from_utf8_lossy(cell.trim_ascii());
@@ -35,9 +31,16 @@ impl Column {
     /// Whether `cell` is a value of this column or a damaged one, as opposed to prose.
     pub(crate) fn resembles(&self, cell: &[u8]) -> bool {
         match self.ty {
-            Type::Int(_) => matches!(cell.trim_ascii(), [b'+' | b'-' | b'0'..=b'9', ..]),
             Type::String => true,
+            Type::Boolean => cell::boolean(cell).is_ok(),
+            Type::Decimal | Type::Float if cell::float(cell).is_ok() => true,
+            _ => matches!(cell.trim_ascii(), [b'+' | b'-' | b'0'..=b'9', ..]),
         }
+    }
+
+    /// Places a fault in this column, which the file has at `position`, counted from 0.
+    pub(crate) fn blame(&self, position: usize, fault: Fault) -> Fault {
+        Fault::InColumn { position: position + 1, name: self.name.clone(), fault: Box::new(fault) }
     }
 }
 
@@ -51,37 +54,4 @@ pub(crate) fn header_order<'a>(
         order.push((0..columns.len()).find(|at| columns[*at].is_named(cell) && !order.contains(at))?);
     }
     (!order.is_empty() && order.len() == columns.len()).then_some(order)
-}
-
-/// The values read so far for one column of a batch.
-pub(crate) enum Builder {
-    Int { range: RangeInclusive<i64>, values: Vec<i64> },
-    String(LargeStringBuilder),
-}
-
-impl Builder {
-    pub(crate) fn new(column: &Column) -> Self {
-        match &column.ty {
-            Type::Int(range) => Self::Int { range: range.clone(), values: Vec::new() },
-            Type::String => Self::String(LargeStringBuilder::new()),
-        }
-    }
-
-    pub(crate) fn push(&mut self, cell: &[u8]) -> Result<(), Fault> {
-        match self {
-            Self::Int { range, values } => values.push(integer::parse_cell(cell, range)?),
-            Self::String(values) => {
-                values.append_value(str::from_utf8(cell).map_err(|_| Fault::NotUtf8(excerpt(cell)))?);
-            }
-        }
-        Ok(())
-    }
-
-    /// Takes the values, leaving the builder empty.
-    pub(crate) fn finish(&mut self) -> Values {
-        match self {
-            Self::Int { values, .. } => Values::Int(std::mem::take(values).into()),
-            Self::String(values) => Values::String(values.finish()),
-        }
-    }
 }

@@ -1,10 +1,12 @@
 //! What can go wrong with a file. Each message says where, what and what to change.
 
+use std::fmt;
 use std::io;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use arrow_schema::ArrowError;
+use corsac_values::Type;
 
 /// A failure to read or write a file.
 #[derive(Debug, thiserror::Error)]
@@ -13,18 +15,26 @@ pub enum Error {
     /// The operating system refused, or compressed data is damaged.
     #[error("cannot {action} {}: {source}", path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },
-    /// The file's name stands for a format that cannot be used.
-    #[error("{}: {format} is not supported; use a .tsv or .csv file", path.display())]
-    Unsupported { path: PathBuf, format: &'static str },
-    /// The file's contents are at fault. Lines count from 1.
-    #[error("{}:{line}: {fault}", path.display())]
-    Data { path: PathBuf, line: u64, fault: Fault },
+    /// The file's name, layout or columns ask for something that cannot be done.
+    #[error("{}: {what} is not supported; {remedy}", path.display())]
+    Unsupported { path: PathBuf, what: &'static str, remedy: &'static str },
+    /// The file's contents are at fault.
+    #[error("{}{place}: {fault}", path.display())]
+    Data { path: PathBuf, place: Place, fault: Fault },
     /// A batch is not as this crate makes them.
     #[error(transparent)]
     Batch(#[from] ArrowError),
 }
 
 impl Error {
+    pub(crate) fn unsupported(path: &Path, what: &'static str, remedy: &'static str) -> Self {
+        Self::Unsupported { path: path.to_owned(), what, remedy }
+    }
+
+    pub(crate) fn data(path: &Path, place: Place, fault: Fault) -> Self {
+        Self::Data { path: path.to_owned(), place, fault }
+    }
+
     pub(crate) fn reading(path: &Path, source: io::Error) -> Self {
         Self::Io { action: "read", path: path.to_owned(), source }
     }
@@ -34,7 +44,28 @@ impl Error {
     }
 }
 
-/// What is wrong with one line of a file.
+/// Where in a file a fault is. It prints as what follows the file's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// Nowhere in particular.
+    File,
+    /// A line of text, counted from 1.
+    Line(u64),
+    /// A row of a Parquet file, counted from 1.
+    Row(u64),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File => Ok(()),
+            Self::Line(line) => write!(f, ":{line}"),
+            Self::Row(row) => write!(f, ": row {row}"),
+        }
+    }
+}
+
+/// What is wrong with the contents of a file.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say what each variant means")]
 pub enum Fault {
@@ -56,14 +87,38 @@ pub enum Fault {
     InColumn { position: usize, name: Option<String>, fault: Box<Fault> },
     #[error("{fault}. If this line is a header, delete it or name the columns {names}")]
     InFirstRow { fault: Box<Fault>, names: String },
-    #[error("the cell is empty; write an integer there or delete the row")]
-    Empty,
-    #[error("{0} is not an integer; write it in plain digits, or declare the column as a string")]
-    NotAnInteger(String),
+    #[error("the cell is empty; write {} there or delete the row", describe(*.0).0)]
+    Empty(Type),
+    #[error("{value} is not {}; write it {}, or declare the column as a string", describe(*ty).0, describe(*ty).1)]
+    Misspelt { value: String, ty: Type },
     #[error("{value} is outside {} to {}; correct it, or declare a type that holds it", range.start(), range.end())]
     OutOfRange { value: String, range: RangeInclusive<i64> },
     #[error("{0} is not UTF-8; save the file as UTF-8")]
     NotUtf8(String),
+    #[error("the file cannot be read as Parquet ({0}); write or copy it again")]
+    Parquet(String),
+    #[error("the file has {} there, which cannot be read as {declared}; correct the declaration", excerpt(stored.as_bytes()))]
+    StoredType { stored: String, declared: Type },
+    #[error("the value is null; fill it in or delete the row")]
+    Null,
+    #[error("no float equals {0}; declare the column as an int or a decimal")]
+    NoExactFloat(String),
+    #[error(
+        "{count} {unit} from 1970 is not a datetime; round it to a microsecond within the years 1 to 9999"
+    )]
+    NoDatetime { count: i64, unit: &'static str },
+}
+
+/// What a value of a type is called, and how to write one.
+fn describe(ty: Type) -> (&'static str, &'static str) {
+    match ty {
+        Type::Int | Type::Entity => ("an integer", "in plain digits"),
+        Type::Decimal => ("a decimal", "like 1234.5, with at most 18 digits on each side of the point"),
+        Type::Float => ("a float", "like 1234.5 or 1.2e-3"),
+        Type::Boolean => ("a boolean", "as true or false"),
+        Type::Datetime => ("a datetime", "like 1998-12-31 or 1998-12-31T23:59:59.5"),
+        Type::String => ("a string", "in UTF-8"),
+    }
 }
 
 /// Quotes the start of some text for a message, with nothing in it that a terminal would act on.

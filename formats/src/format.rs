@@ -7,7 +7,9 @@ use crate::Error;
 /// The extensions that [`find_files`] tries, each also with `.gz` after it.
 pub const INPUT_EXTENSIONS: [&str; 5] = ["facts", "tsv", "csv", "tbl", "parquet"];
 
-/// How rows are spelled. All formats are UTF-8 text, and write the row of no columns as `()`.
+const USE_TEXT: &str = "use a .tsv or .csv file";
+
+/// How rows are spelled as UTF-8 text. All formats write the row of no columns as `()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     /// Tabs and no quotes. `\t`, `\n`, `\r` and `\\` are escapes; any other backslash stands for itself.
@@ -19,38 +21,79 @@ pub enum Format {
     /// A bar after each value, as TPC-H's generator writes them. It has no quotes, escapes or header, and
     /// cannot be written, since not every string can be spelled in it.
     Tbl,
+    /// As [`Layout::Delimited`] describes.
+    #[expect(missing_docs, reason = "the layout describes them")]
+    Delimited { delimiter: u8, header: bool, offsets: bool },
 }
 
-impl Format {
-    /// The format that a file's extension stands for, `.gz` aside. Unknown extensions are TSV.
-    pub fn for_reading(path: &Path) -> Result<Self, Error> {
+/// How the caller says that a file is laid out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Layout {
+    /// As its extension says, `.gz` aside. Unknown extensions are TSV.
+    #[default]
+    ByName,
+    /// Quotes as in RFC 4180, columns by position, and no guessing.
+    Delimited {
+        /// An ASCII character other than a quote or a line end.
+        delimiter: u8,
+        /// Whether the first record is a header. It is skipped in reading, and written from the columns' names.
+        header: bool,
+        /// Whether column 0 is not in the file, but is the byte offset of each record.
+        offsets: bool,
+    },
+}
+
+impl Layout {
+    /// The format of the file, or none if it is Parquet.
+    pub(crate) fn text_format(self, path: &Path) -> Result<Option<Format>, Error> {
+        if let Self::Delimited { delimiter, header, offsets } = self {
+            if !delimiter.is_ascii() || matches!(delimiter, b'"' | b'\n' | b'\r') {
+                let remedy = "use an ASCII character other than a quote or a line end";
+                return Err(Error::unsupported(path, "this delimiter", remedy));
+            }
+            return Ok(Some(Format::Delimited { delimiter, header, offsets }));
+        }
         let plain = if is_gzip(path) { path.with_extension("") } else { path.to_owned() };
-        let unsupported = |format| Err(Error::Unsupported { path: path.to_owned(), format });
+        let unsupported = |format| Err(Error::unsupported(path, format, USE_TEXT));
         match plain.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("facts") => Ok(Self::Facts),
-            Some("csv") => Ok(Self::Csv),
-            Some("tbl") => Ok(Self::Tbl),
-            Some("parquet") => unsupported("Parquet"),
+            Some("facts") => Ok(Some(Format::Facts)),
+            Some("csv") => Ok(Some(Format::Csv)),
+            Some("tbl") => Ok(Some(Format::Tbl)),
+            Some("parquet") => Ok(None),
             Some("arrow" | "feather") => unsupported("Arrow IPC"),
             Some("json" | "jsonl" | "ndjson") => unsupported("JSON"),
             Some("zst") => unsupported("zstd"),
-            _ => Ok(Self::Tsv),
+            _ => Ok(Some(Format::Tsv)),
         }
     }
 
-    /// As [`Format::for_reading`], but only the formats that can be written.
+    /// The format of the file, if that can be written.
+    pub(crate) fn writable_format(self, path: &Path) -> Result<Format, Error> {
+        match self.text_format(path)? {
+            None => Err(Error::unsupported(path, "writing Parquet", USE_TEXT)),
+            Some(Format::Tbl) => Err(Error::unsupported(path, "writing .tbl", USE_TEXT)),
+            Some(format) => Ok(format),
+        }
+    }
+}
+
+impl Format {
+    /// The format that a file's extension stands for, if that can be written.
     pub fn for_writing(path: &Path) -> Result<Self, Error> {
-        match Self::for_reading(path)? {
-            Self::Tbl => Err(Error::Unsupported { path: path.to_owned(), format: "writing .tbl" }),
-            format => Ok(format),
-        }
+        Layout::ByName.writable_format(path)
     }
 
+    pub(crate) fn has_offsets(self) -> bool {
+        matches!(self, Self::Delimited { offsets: true, .. })
+    }
+
+    #[inline]
     pub(crate) fn separator(self) -> u8 {
         match self {
             Self::Tsv | Self::Facts => b'\t',
             Self::Csv => b',',
             Self::Tbl => b'|',
+            Self::Delimited { delimiter, .. } => delimiter,
         }
     }
 

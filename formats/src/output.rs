@@ -11,10 +11,10 @@ use flate2::write::GzEncoder;
 
 use crate::column::header_order;
 use crate::format::is_gzip;
-use crate::input::BYTE_ORDER_MARK;
-use crate::{Column, Error, Format, Values, Writer, from_batch, to_batch};
+use crate::text::BYTE_ORDER_MARK;
+use crate::{Column, Error, Format, Layout, Values, Writer, from_batch, to_batch};
 
-/// Writes a file in the format that its name stands for. Nothing shows at the path before
+/// Writes a file of text. Nothing shows at the path before
 /// [`FileWriter::commit`], unless it is a pipe or a device.
 pub struct FileWriter {
     path: PathBuf,
@@ -26,11 +26,16 @@ pub struct FileWriter {
 
 impl FileWriter {
     /// Starts a file that will replace whatever is at `path`.
-    pub fn create(path: &Path, columns: &[Column]) -> Result<Self, Error> {
-        let format = Format::for_writing(path)?;
+    pub fn create(path: &Path, columns: &[Column], layout: Layout) -> Result<Self, Error> {
+        let format = layout.writable_format(path)?;
         let sink = open_sink(path).map_err(|error| Error::writing(path, error))?;
-        let writer = if format == Format::Csv { Writer::csv(sink) } else { Writer::tsv(sink) };
-        Ok(Self { path: path.to_owned(), format, columns: columns.to_vec(), writer, is_empty: true })
+        let writer = Writer::new(sink, format);
+        let mut file =
+            Self { path: path.to_owned(), format, columns: columns.to_vec(), writer, is_empty: true };
+        if let Format::Delimited { header: true, .. } = format {
+            file.write(&file.header()?)?;
+        }
+        Ok(file)
     }
 
     /// Writes every row of a batch.
@@ -51,19 +56,26 @@ impl FileWriter {
     /// like one of them, this writes a real one to be dropped instead.
     fn shield_first_row(&mut self, batch: &RecordBatch) -> Result<(), Error> {
         let values = from_batch(batch)?;
-        let strings = values.iter().map_while(|column| match column {
-            Values::String(strings) => Some(strings.value(0).as_bytes()),
-            Values::Int(_) => None,
-        });
-        let written = if strings.clone().next().is_some_and(|first| first.starts_with(BYTE_ORDER_MARK)) {
+        let written = values.iter().skip(self.format.has_offsets().into());
+        let cells = Vec::from_iter(written.map(|column| column.get(0).to_string()));
+        let cells = cells.iter().map(String::as_bytes);
+        let written = if cells.clone().next().is_some_and(|first| first.starts_with(BYTE_ORDER_MARK)) {
             self.writer.sink().write_all(BYTE_ORDER_MARK)
-        } else if self.format.prefers_header() && header_order(&self.columns, strings).is_some() {
-            let name = |column: &Column| Values::String(vec![column.name.as_deref()].into());
-            self.writer.write(&to_batch(1, self.columns.iter().map(name))?)
+        } else if self.format.prefers_header() && header_order(&self.columns, cells).is_some() {
+            self.writer.write(&self.header()?)
         } else {
             Ok(())
         };
         written.map_err(|error| Error::writing(&self.path, error))
+    }
+
+    /// The columns' names as a row. One without a name is called by its position.
+    fn header(&self) -> Result<RecordBatch, Error> {
+        let name = |(column, position): (&Column, usize)| {
+            Values::String(vec![column.name.clone().unwrap_or_else(|| format!("column{position}"))].into())
+        };
+        let first = usize::from(!self.format.has_offsets());
+        Ok(to_batch(1, self.columns.iter().zip(first..).map(name))?)
     }
 }
 

@@ -6,10 +6,10 @@ use arrow_array::RecordBatch;
 
 use crate::{Format, Values, from_batch};
 
-/// Writes rows as TSV or CSV, with no header and with LF line ends.
+/// Writes rows as text, with no header and with LF line ends.
 pub struct Writer<W> {
     sink: W,
-    quotes: bool,
+    format: Format,
     /// One batch's text, so that the sink needs no buffer of its own.
     text: Vec<u8>,
 }
@@ -17,18 +17,28 @@ pub struct Writer<W> {
 impl<W: Write> Writer<W> {
     /// Writes [`Format::Tsv`].
     pub fn tsv(sink: W) -> Self {
-        Self { sink, quotes: false, text: Vec::new() }
+        Self::new(sink, Format::Tsv)
     }
 
     /// Writes [`Format::Csv`].
     pub fn csv(sink: W) -> Self {
-        Self { sink, quotes: true, text: Vec::new() }
+        Self::new(sink, Format::Csv)
+    }
+
+    pub(crate) fn new(sink: W, format: Format) -> Self {
+        Self { sink, format, text: Vec::new() }
     }
 
     /// Writes every row of a batch.
     pub fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
         let columns = from_batch(batch).map_err(io::Error::other)?;
-        let separator = if self.quotes { Format::Csv } else { Format::Tsv }.separator();
+        let columns = columns.get(usize::from(self.format.has_offsets())..).unwrap_or_default();
+        let separator = self.format.separator();
+        let has_quotes = matches!(self.format, Format::Csv | Format::Delimited { .. });
+        let integers_are_bare = !matches!(separator, b'-' | b'0'..=b'9');
+        let spell = |value: &str, text: &mut Vec<u8>| {
+            if has_quotes { quote(value, separator, text) } else { escape(value, text) }
+        };
         let mut digits = itoa::Buffer::new();
         self.text.clear();
         for row in 0..batch.num_rows() {
@@ -37,11 +47,11 @@ impl<W: Write> Writer<W> {
                     self.text.push(separator);
                 }
                 match column {
-                    Values::Int(values) => {
+                    Values::Int(values) if integers_are_bare => {
                         self.text.extend_from_slice(digits.format(values.value(row)).as_bytes())
                     }
-                    Values::String(values) if self.quotes => quote(values.value(row), &mut self.text),
-                    Values::String(values) => escape(values.value(row), &mut self.text),
+                    Values::String(values) => spell(values.value(row), &mut self.text),
+                    other => spell(&other.get(row).to_string(), &mut self.text),
                 }
             }
             self.text.extend_from_slice(if columns.is_empty() { b"()\n" } else { b"\n" });
@@ -73,8 +83,8 @@ fn escape(value: &str, text: &mut Vec<u8>) {
 }
 
 /// The empty string is quoted too, since alone it would make a blank line.
-fn quote(value: &str, text: &mut Vec<u8>) {
-    if value.is_empty() || value.contains([',', '"', '\n', '\r']) {
+fn quote(value: &str, separator: u8, text: &mut Vec<u8>) {
+    if value.is_empty() || value.contains([separator.into(), '"', '\n', '\r']) {
         text.push(b'"');
         text.extend_from_slice(value.replace('"', "\"\"").as_bytes());
         text.push(b'"');

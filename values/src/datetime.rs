@@ -87,7 +87,13 @@ impl Datetime {
     /// Reads `1998-12-01`, which `T` or a space and `08:30`, `08:30:00` or `08:30:00.25` may follow, and then
     /// `Z`, `UTC` or an offset such as `+02:00`. A fraction finer than a microsecond is refused.
     pub fn parse(text: &str) -> Option<Self> {
-        let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1, ref rest @ ..] = text.as_bytes() else {
+        Self::parse_bytes(text.as_bytes())
+    }
+
+    /// As [`Self::parse`], for bytes that may not be text.
+    #[inline]
+    pub fn parse_bytes(text: &[u8]) -> Option<Self> {
+        let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1, ref rest @ ..] = text else {
             return None;
         };
         let (year, month, day) = (number(&[y0, y1, y2, y3])?, number(&[m0, m1])?, number(&[d0, d1])?);

@@ -3,20 +3,23 @@
 //! Any text is a valid string, so in columns of strings a file's quirks cause no error. They are worth a
 //! warning. Each function looks at a record that has been read as a row, and returns the advice to give.
 
+use corsac_values::Type;
+
+use super::record::Records;
 use crate::column::header_order;
-use crate::record::Records;
-use crate::{Column, Format, Type};
+use crate::{Column, Format};
 
 /// How far down a header is looked for, below titles and notes.
-const HEADER_LINES: u64 = 20;
+pub(super) const HEADER_LINES: u64 = 20;
 
-pub(crate) fn about_any_row(records: &Records) -> Option<&'static str> {
+#[inline]
+pub(super) fn about_any_row(records: &Records) -> Option<&'static str> {
     let only_separators = records.line().iter().all(|&byte| byte == records.format().separator());
     (only_separators && records.cells().len() > 1).then_some("if it is a blank line, delete it")
 }
 
 /// `order` gives the column of each cell.
-pub(crate) fn about_first_row(
+pub(super) fn about_first_row(
     records: &Records,
     columns: &[Column],
     order: &[usize],
@@ -36,8 +39,9 @@ pub(crate) fn about_first_row(
     }
 }
 
-pub(crate) fn about_later_row(records: &Records, columns: &[Column]) -> Option<&'static str> {
-    let is_header = records.line_number() <= HEADER_LINES
+#[inline]
+pub(super) fn about_later_row(records: &Records, columns: &[Column]) -> Option<&'static str> {
+    let is_header = records.is_within(HEADER_LINES)
         && records.format().prefers_header()
         && header_order(columns, records.cells()).is_some();
     is_header.then_some("if it is the header, delete the lines above it")
