@@ -2,6 +2,8 @@
 
 use std::{fmt, io};
 
+use corsac_frontend::PredicateId;
+
 /// A failure, whose message says what happened and what to change.
 ///
 /// Where an [`io::Error`] caused it, that is its [`source`](std::error::Error::source).
@@ -10,6 +12,8 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     source: Option<io::Error>,
+    /// The function with a repeated key, or the violations of a constraint.
+    culprit: Option<PredicateId>,
 }
 
 /// What is at fault in an [`Error`].
@@ -18,7 +22,8 @@ pub struct Error {
 pub enum ErrorKind {
     /// The program's text. The message shows every mistake that was found.
     Program,
-    /// A row, or the contents of a file.
+    /// The data: a row, the contents of a file, two values for one key, a broken constraint, or a total that
+    /// does not fit its type.
     Data,
     /// The call itself: it names an unknown predicate, say, or asks for results before they exist.
     Usage,
@@ -36,12 +41,21 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), source: None }
+        Self { kind, message: message.into(), source: None, culprit: None }
+    }
+
+    pub(crate) fn failed_check(culprit: PredicateId, message: String) -> Self {
+        Self { culprit: Some(culprit), ..Self::new(ErrorKind::Data, message) }
+    }
+
+    pub(crate) fn culprit(&self) -> Option<PredicateId> {
+        self.culprit
     }
 
     /// `action` completes "cannot ...".
     pub(crate) fn io(action: impl fmt::Display, source: io::Error) -> Self {
-        Self { kind: ErrorKind::Io, message: format!("cannot {action}: {source}"), source: Some(source) }
+        let message = format!("cannot {action}: {source}");
+        Self { source: Some(source), ..Self::new(ErrorKind::Io, message) }
     }
 
     /// Not a `From`, which would make the inner crate's type a part of the public API.
@@ -54,7 +68,12 @@ impl Error {
             }
             corsac_formats::Error::Batch(_) => (ErrorKind::Internal, None),
         };
-        Self { kind, message, source }
+        Self { source, ..Self::new(kind, message) }
+    }
+
+    /// Batches are made and taken apart only here and in `corsac_formats`, so a bad one is a bug.
+    pub(crate) fn from_arrow(error: impl Into<corsac_formats::Error>) -> Self {
+        Self::from_formats(error.into())
     }
 
     /// What is at fault.

@@ -28,6 +28,7 @@ mod error;
 mod options;
 mod program;
 mod report;
+mod roles;
 mod value;
 
 pub use database::{Database, Format};
@@ -36,4 +37,4 @@ pub use error::{Error, ErrorKind};
 pub use options::{Compile, Options, Pass, Stage};
 pub use program::{Predicate, Program};
 pub use report::{Report, Warning};
-pub use value::Value;
+pub use value::{Datetime, Decimal, Entity, Float, Value};

@@ -18,8 +18,8 @@ pub struct Options {
     pub device: Device,
     /// How many CPU threads to use, at least one. The default is one for each core.
     pub threads: Option<usize>,
-    /// The most bytes that evaluation may hold, on the host and the GPU together. The database's own copy of
-    /// the facts given to it is not counted.
+    /// The most bytes that evaluation may hold, on the host and the GPU together. Rows that the database
+    /// keeps on the host count too, and those of an attached file count once they are on the device.
     pub memory_limit: Option<u64>,
     /// The most bytes to allocate on the GPU.
     pub device_memory: Option<u64>,
@@ -29,6 +29,9 @@ pub struct Options {
     pub compile: Compile,
     /// The optimisations to leave out.
     pub disabled: Vec<Pass>,
+    /// Whether the program may read and write the files that its own text names. Leave it off for a program
+    /// that you do not trust.
+    pub allow_files: bool,
     /// Starts every buffer so small that it overflows. This is for Corsac's own tests: neither it nor the
     /// `testing` feature is part of the stable API.
     #[cfg(feature = "testing")]
@@ -69,6 +72,10 @@ pub enum Pass {
     DeadRules,
     /// Joins by sorting and merging where that is expected to beat an index.
     MergeJoins,
+    /// Puts the body of a helper's rule in place of the atoms that read it.
+    Inlining,
+    /// Counts and totals below joins, so that the joined rows are not enumerated.
+    AggregatePushDown,
 }
 
 /// A form that a program takes on its way to the device, for [`Database::explain`](crate::Database::explain).

@@ -4,8 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs};
 
-use corsac_frontend::{self as frontend, PredicateId, Source};
+use corsac_frontend::{self as frontend, FilePredicate, PredicateId, Source, Type};
 
+use crate::roles::{self, Role};
 use crate::{Error, ErrorKind};
 
 /// A program that has been parsed, typed and stratified. Compiling needs no device, and clones are cheap.
@@ -20,14 +21,6 @@ pub struct Program {
     pub(crate) core: Arc<frontend::Program>,
     /// One for each predicate.
     roles: Arc<[Role]>,
-}
-
-/// Where the rules mention a predicate.
-#[derive(Clone, Copy, Debug, Default)]
-struct Role {
-    derived: bool,
-    read: bool,
-    read_by_another: bool,
 }
 
 impl Program {
@@ -45,18 +38,18 @@ impl Program {
     fn compile(sources: &[Source]) -> Result<Self, Error> {
         let core = frontend::compile(sources)
             .map_err(|mistakes| Error::new(ErrorKind::Program, mistakes.to_string().trim_end()))?;
-        Ok(Self { roles: find_roles(&core).into(), core: Arc::new(core) })
+        Ok(Self { roles: roles::find(&core).into(), core: Arc::new(core) })
     }
 
     /// Every predicate, in order of first mention.
     pub fn predicates(&self) -> impl Iterator<Item = Predicate<'_>> {
-        (0..self.core.predicates.len()).map(|at| Predicate { program: self, id: PredicateId(at) })
+        let all = (0..self.core.predicates.len()).map(|at| Predicate { program: self, id: PredicateId(at) });
+        all.filter(|predicate| predicate.core().hidden.is_none())
     }
 
     /// The predicate of that name. If there is none, the error suggests one.
     pub fn predicate(&self, name: &str) -> Result<Predicate<'_>, Error> {
-        let id = self.core.predicate(name).ok_or_else(|| self.unknown(name))?;
-        Ok(Predicate { program: self, id })
+        self.predicates().find(|predicate| predicate.name() == name).ok_or_else(|| self.unknown(name))
     }
 
     fn unknown(&self, name: &str) -> Error {
@@ -98,17 +91,49 @@ impl<'p> Predicate<'p> {
         self.role().derived && !self.role().read_by_another
     }
 
-    /// Whether a rule reads it although nothing in the program can fill it.
-    pub(crate) fn needs_input(self) -> bool {
-        self.role().read && !self.role().derived && self.core().facts.is_empty()
+    /// The file that the program exports it to, if any. See [`Database::export`](crate::Database::export).
+    pub fn export_path(self) -> Option<&'p Path> {
+        self.file().filter(|file| file.export).map(|file| file.path.as_ref())
+    }
+
+    /// The file that the text ties it to.
+    pub(crate) fn file(self) -> Option<&'p FilePredicate> {
+        self.program.core.files.iter().find(|file| file.predicate == self.id)
+    }
+
+    /// Whether a rule reads it although nothing fills it, given the predicates that rows were supplied for.
+    pub(crate) fn lacks_input(self, is_supplied: impl Fn(PredicateId) -> bool) -> bool {
+        let role = self.role();
+        let is_filled = |&id: &PredicateId| is_supplied(id) || !self.program.core[id].facts.is_empty();
+        role.read
+            && !(role.derived || role.has_facts)
+            && !role.loaded_with.iter().chain([&self.id]).any(is_filled)
+    }
+
+    /// The predicate that is evaluated and read in its place.
+    pub(crate) fn shown(self) -> PredicateId {
+        self.core().shown_as.unwrap_or(self.id)
+    }
+
+    /// The predicate that takes supplied rows in its place.
+    pub(crate) fn loaded(self) -> Result<(PredicateId, &'p frontend::Predicate), Error> {
+        let id = self.core().loaded_as.unwrap_or(self.id);
+        if self.program.core[id].columns.iter().any(|column| column.ty == Type::Entity) {
+            let message = format!(
+                "`{}` holds entities that have no reference mode, so only rules can add to it",
+                self.name()
+            );
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
+        Ok((id, &self.program.core[id]))
     }
 
     pub(crate) fn core(self) -> &'p frontend::Predicate {
         &self.program.core[self.id]
     }
 
-    fn role(self) -> Role {
-        self.program.roles[self.id.0]
+    fn role(self) -> &'p Role {
+        &self.program.roles[self.id.0]
     }
 }
 
@@ -130,19 +155,4 @@ fn read_source(path: &Path) -> Result<Source, Error> {
         )
     })?;
     Ok(Source { name, text })
-}
-
-fn find_roles(program: &frontend::Program) -> Vec<Role> {
-    let mut roles = vec![Role::default(); program.predicates.len()];
-    for rule in &program.rules {
-        for head in &rule.heads {
-            roles[head.predicate.0].derived = true;
-        }
-        rule.for_each_atom(|atom| {
-            let role = &mut roles[atom.predicate.0];
-            role.read = true;
-            role.read_by_another |= rule.heads.iter().any(|head| head.predicate != atom.predicate);
-        });
-    }
-    roles
 }

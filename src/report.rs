@@ -7,7 +7,7 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {
-    /// The time spent sending changed inputs to the device. It is no part of `evaluate`.
+    /// The time spent reading attached files and sending inputs to the device. It is no part of `evaluate`.
     pub load: Duration,
     /// The time from inputs on the device to every result stored.
     pub evaluate: Duration,
@@ -15,9 +15,12 @@ pub struct Report {
     pub plan: Duration,
     /// The time spent waiting for kernels to compile: before `load`, and as a part of `evaluate`.
     pub compile_wait: Duration,
+    /// The size of the inputs as the device holds them: the columns that were needed, and their strings.
+    pub input_bytes: u64,
     /// The most bytes held on the device at one time.
     pub peak_bytes: u64,
-    /// The number of rows in each predicate that was evaluated or has no rules, by name.
+    /// The number of rows stored for each predicate, by name. One that was not asked for may be missing, or
+    /// may have only the rows that were needed.
     pub rows: Vec<(String, u64)>,
 }
 

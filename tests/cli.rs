@@ -1,7 +1,7 @@
 //! The command line, as a shell meets it. Any GPU is hidden, so every machine gives the same results.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
@@ -57,6 +57,7 @@ fn start(folder: &Path, arguments: &str) -> Child {
         .args(arguments.split_whitespace())
         .current_dir(folder)
         .env("CUDA_VISIBLE_DEVICES", "")
+        .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
@@ -135,6 +136,7 @@ fn stats_cover_every_repeat() {
     assert_eq!(outcome.success(), "path\t3\n");
     let stats: serde_json::Value = serde_json::from_str(&folder.read("s.json")).unwrap();
     assert_eq!((&stats["device"], &stats["rows"]["path"]), (&"cpu".into(), &3.into()));
+    assert_eq!((&stats["rows"]["edge"], &stats["input_bytes"]), (&2.into(), &4.into()));
     assert!(stats["peak_bytes"].as_u64() > Some(0), "{stats}");
 
     let time = |name| stats["ms"][name].as_f64().unwrap();
@@ -150,7 +152,7 @@ fn stats_cover_every_repeat() {
 fn no_option_changes_the_answer() {
     let folder = Folder::new();
     let passes = "fusion bit-sets constant-folding selection-push-down projection-push-down \
-                  common-subexpressions dead-rules merge-joins";
+                  common-subexpressions dead-rules merge-joins inlining aggregate-push-down";
     let options = ["-j 1", "--compile wait", "--compile never", "--timeout 1h", "--memory-limit 1GiB"];
     for option in passes.split(' ').map(|pass| format!("--disable {pass}")).chain(options.map(String::from)) {
         assert_eq!(
@@ -175,7 +177,80 @@ fn faults_in_the_program_or_the_data_give_status_1() {
     folder.corsac("run absent.logic").check(1, &["cannot read absent.logic"]);
     folder.corsac("run tc.logic -F absent").check(1, &["cannot read absent"]);
     folder.corsac("run tc.logic --input edge=bad.csv").check(1, &["bad.csv:2", "column 2 (y)", "four"]);
-    folder.corsac("run tc.logic --input edge=in/edge.parquet").check(1, &["Parquet is not supported"]);
+    folder.corsac("run tc.logic --input edge=in/edge.parquet").check(1, &["edge.parquet"]);
+    folder.corsac("run tc.logic -F in").check(1, &["edge.tsv and in/edge.parquet"]);
+}
+
+#[test]
+fn broken_keys_constraints_and_totals_give_status_1_and_write_nothing() {
+    for (program, words) in [
+        (
+            "p[\"crate\"] = 4.\np[k] = 5 <- p[k] = 4.",
+            &["p.logic:1:1: `p` has two values", "p[\"crate\"] = 4", "p[\"crate\"] = 5", "p.logic:2:1"][..],
+        ),
+        ("p(1). p(-2).\np(x) -> x > 0.", &["p.logic:2:1", "p(x) -> x > 0", "x = -2"]),
+        ("q(9223372036854775807). q(1).\np[] += x <- q(x).", &["overflow", "while evaluating p"]),
+        // The constraint stops the run before the endless stratum, which reads what it guards, can start.
+        ("q(0). q(x) -> x > 0. p(x) <- q(x). p(x + 1) <- p(x).", &["x = 0"]),
+    ] {
+        let folder = Folder::new().with("p.logic", program);
+        folder.corsac("run p.logic --print p -D out --timeout 20s").check(1, words);
+        assert_eq!(folder.list("out"), [""; 0]);
+    }
+}
+
+#[test]
+fn every_type_is_read_and_printed() {
+    let program = "p(d, f, b, t) -> decimal(d), float(f), boolean(b), datetime(t).";
+    let rows =
+        "10.50,1e3,true,1998-12-01T00:00:00\n-0.25,0.1,false,1998-12-01 08:30:00\n9.0,-2,true,0001-01-01\n";
+    let folder = Folder::new().with("p.logic", program).with("p.csv", rows);
+    let printed =
+        "-0.25\t0.1\tfalse\t1998-12-01T08:30:00\n9\t-2.0\ttrue\t0001-01-01\n10.5\t1000.0\ttrue\t1998-12-01\n";
+    assert_eq!(folder.corsac("run p.logic -F . --print p -D out").success(), printed);
+    assert_eq!(folder.corsac("run p.logic -F out --print p").success(), printed);
+}
+
+#[test]
+fn a_guess_about_a_file_is_warned_of_once() {
+    let folder =
+        Folder::new().with("p.logic", "p(a, b) -> string(a), string(b).").with("p.csv", "a,b\nx,y\n");
+    let outcome = folder.corsac("run p.logic -F . --print p --repeat 2");
+    assert_eq!((outcome.status, &*outcome.stdout), (Some(0), "x\ty\n"));
+    assert_eq!(outcome.stderr.matches("warning:").count(), 1, "{}", outcome.stderr);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_is_read_once_even_if_its_rows_are_loaded_twice() {
+    let program = "item(k, v, w) -> int(k), int(v), int(w). value[k] = v <- item(k, v, _).";
+    let folder = Folder::new().with("p.logic", program);
+    let mut child = start(folder.0.path(), "run p.logic --input item=/dev/stdin --print value");
+    child.stdin.take().unwrap().write_all(b"1\t5\t0\n1\t5\t1\n").unwrap();
+    assert_eq!(finish(child).success(), "1\t5\n");
+}
+
+#[test]
+fn a_program_imports_and_exports_relative_to_the_current_folder() {
+    let program = r#"
+        raw(a, n) -> string(a), int(n).
+        lang:physical:filePath[`raw] = "in/raw.csv".
+        lang:physical:delimiter[`raw] = ";".
+        twice(a, n) -> string(a), int(n).
+        lang:physical:filePath[`twice] = "twice.txt".
+        lang:physical:fileMode[`twice] = "export".
+        twice(a, 2 * n) <- raw(a, n)."#;
+    let folder = Folder::new().with("in/p.logic", program);
+    folder.corsac("run in/p.logic").check(1, &["cannot read in/raw.csv"]);
+    let folder = folder.with("in/raw.csv", "b;2\na,z;1\n");
+    folder.corsac("explain in/p.logic").success();
+    assert_eq!(folder.list("."), ["in", "tc.logic"]);
+    folder.corsac("run in/p.logic --output raw=twice.txt").check(2, &["two results"]);
+    assert_eq!(folder.corsac("run in/p.logic -F in").success(), "");
+    assert_eq!(folder.read("twice.txt"), "\"a,z\",2\nb,4\n");
+    fs::remove_file(folder.0.path().join("twice.txt")).unwrap();
+    assert_eq!(folder.corsac("run in/p.logic --count raw").success(), "raw\t2\n");
+    assert_eq!(folder.read("twice.txt").lines().count(), 2);
 }
 
 #[test]

@@ -16,7 +16,7 @@ const COMPILE_MODES: [(&str, Compile); 3] =
     [("background", Compile::Background), ("wait", Compile::Wait), ("never", Compile::Never)];
 const STAGES: [(&str, Stage); 4] =
     [("core", Stage::Core), ("plan", Stage::Plan), ("kernels", Stage::Kernels), ("cuda", Stage::Cuda)];
-const PASSES: [(&str, Pass); 8] = [
+const PASSES: [(&str, Pass); 10] = [
     ("fusion", Pass::Fusion),
     ("bit-sets", Pass::BitSets),
     ("constant-folding", Pass::ConstantFolding),
@@ -25,6 +25,8 @@ const PASSES: [(&str, Pass); 8] = [
     ("common-subexpressions", Pass::CommonSubexpressions),
     ("dead-rules", Pass::DeadRules),
     ("merge-joins", Pass::MergeJoins),
+    ("inlining", Pass::Inlining),
+    ("aggregate-push-down", Pass::AggregatePushDown),
 ];
 
 /// Runs Datalog and LogiQL programs on an NVIDIA GPU, or on all CPU cores.
@@ -74,7 +76,7 @@ pub struct RunArgs {
 
 #[derive(Args)]
 pub struct InputArgs {
-    /// Fill each declared predicate from DIR/PRED.facts, .tsv, .csv or .tbl, also with .gz
+    /// Fill each declared predicate from DIR/PRED.facts, .tsv, .csv or .tbl, also with .gz, or .parquet
     #[arg(short = 'F', value_name = "DIR")]
     pub input_folder: Option<PathBuf>,
     /// Add the rows of FILE to PRED
@@ -144,6 +146,7 @@ impl EngineArgs {
         options.timeout = self.timeout;
         options.compile = self.compile;
         options.disabled = self.disable.clone();
+        options.allow_files = true;
         options
     }
 }

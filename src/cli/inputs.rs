@@ -9,13 +9,22 @@ pub fn check(program: &Program, args: &InputArgs) -> Result<(), Error> {
     args.input.iter().try_for_each(|(name, _)| program.predicate(name).map(drop))
 }
 
-pub fn load(database: &mut Database, args: &InputArgs) -> Result<(), Error> {
+pub fn attach(database: &mut Database, args: &InputArgs) -> Result<(), Error> {
     if let Some(folder) = &args.input_folder {
-        database.load_folder(folder)?;
+        database.attach_folder(folder)?;
     }
     for (predicate, file) in &args.input {
-        database.load_file(predicate, file)?;
+        database.attach_file(predicate, file)?;
     }
-    database.warnings().iter().for_each(super::warn);
     Ok(())
+}
+
+/// Runs `work`, which reads the attached files. Warnings that are known beforehand do not wait for it, and
+/// those that it gives rise to are shown even if it fails.
+pub fn with_warnings<T>(database: &mut Database, work: impl FnOnce(&mut Database) -> T) -> T {
+    let known = database.warnings();
+    known.iter().for_each(super::warn);
+    let outcome = work(database);
+    database.warnings().iter().filter(|warning| !known.contains(warning)).for_each(super::warn);
+    outcome
 }

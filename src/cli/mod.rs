@@ -53,8 +53,9 @@ fn explain(args: &RunArgs, stage: Stage) -> Result<(), Failure> {
         options.device = Device::Cpu;
     }
     let mut database = Database::open(&program, options)?;
-    inputs::load(&mut database, &args.inputs)?;
-    Ok(writeln!(io::stdout(), "{}", database.explain(&wanted, stage)?.trim_end())?)
+    inputs::attach(&mut database, &args.inputs)?;
+    let text = inputs::with_warnings(&mut database, |database| database.explain(&wanted, stage))?;
+    Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
 }
 
 fn devices() -> Result<(), Failure> {

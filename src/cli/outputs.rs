@@ -1,4 +1,4 @@
-//! `--print`, `--count`, `--output` and `-D`: which results go where.
+//! `--print`, `--count`, `--output`, `-D` and the program's exports: which results go where.
 
 use std::collections::HashMap;
 use std::fs;
@@ -15,14 +15,19 @@ use super::table;
 pub struct Outputs<'a> {
     shown: Vec<(Show, Predicate<'a>)>,
     files: Vec<(Predicate<'a>, PathBuf)>,
+    exports: Vec<(Predicate<'a>, &'a Path)>,
     folder: Option<&'a Path>,
 }
 
 impl<'a> Outputs<'a> {
     /// Checks the names of predicates and files, and fills in the defaults. It touches no file.
     pub fn choose(program: &'a Program, args: &'a OutputArgs) -> Result<Self, Failure> {
-        let mut outputs =
-            Self { shown: Vec::new(), files: Vec::new(), folder: args.output_folder.as_deref() };
+        let mut outputs = Self {
+            shown: Vec::new(),
+            files: Vec::new(),
+            exports: Vec::new(),
+            folder: args.output_folder.as_deref(),
+        };
         for (show, name) in &args.shown {
             outputs.shown.push((*show, program.predicate(name)?));
         }
@@ -31,8 +36,11 @@ impl<'a> Outputs<'a> {
             outputs.files.push((program.predicate(name)?, path.clone()));
         }
         let asked = outputs.predicates();
-        let is_wanted =
-            |p: &Predicate<'_>| if asked.is_empty() { p.is_output() } else { asked.contains(&p.name()) };
+        outputs.exports.extend(program.predicates().filter_map(|p| Some((p, p.export_path()?))));
+        let is_wanted = |p: &Predicate<'_>| match asked.is_empty() {
+            true => p.is_output() && p.export_path().is_none(),
+            false => asked.contains(&p.name()),
+        };
         for predicate in program.predicates().filter(is_wanted) {
             if let Some(folder) = outputs.folder {
                 outputs.files.push((predicate, file_in(folder, predicate.name())?));
@@ -46,7 +54,13 @@ impl<'a> Outputs<'a> {
     /// The predicates that have to be evaluated.
     pub fn predicates(&self) -> Vec<&'a str> {
         let shown = self.shown.iter().map(|(_, predicate)| predicate.name());
-        shown.chain(self.files.iter().map(|(predicate, _)| predicate.name())).unique().collect()
+        shown.chain(self.destinations().map(|(name, _)| name)).unique().collect()
+    }
+
+    /// Every file to write, after the name of its predicate.
+    fn destinations(&self) -> impl Iterator<Item = (&'a str, &Path)> {
+        let files = self.files.iter().map(|(predicate, path)| (predicate.name(), path.as_path()));
+        self.exports.iter().map(|&(predicate, path)| (predicate.name(), path)).chain(files)
     }
 
     /// Makes the `-D` folder and looks for the others, so that a long run does not end with nowhere to write.
@@ -55,7 +69,7 @@ impl<'a> Outputs<'a> {
         if let Some(folder) = self.folder {
             fs::create_dir_all(folder).map_err(|error| Failure::File(folder.to_owned(), error))?;
         }
-        let contents = self.files.iter().map(|(predicate, path)| (Some(predicate.name()), path.as_path()));
+        let contents = self.destinations().map(|(name, path)| (Some(name), path));
         let mut written = HashMap::new();
         for (content, path) in contents.chain(stats.map(|path| (None, path))) {
             // A pipe or a terminal takes one result after another.
@@ -69,6 +83,9 @@ impl<'a> Outputs<'a> {
 
     /// A closed pipe ends only the output that goes to it.
     pub fn write(&self, database: &Database) -> Result<(), Failure> {
+        for (predicate, _) in &self.exports {
+            ignore_closed_pipe(database.export(predicate.name()).map_err(Failure::from))?;
+        }
         for (predicate, path) in &self.files {
             ignore_closed_pipe(database.write_file(predicate.name(), path).map_err(Failure::from))?;
         }

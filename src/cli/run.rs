@@ -24,10 +24,10 @@ pub fn run(args: &RunArgs) -> Result<(), Failure> {
     let mut stats = Stats::default();
     let mut database = timed(&mut stats.ms.startup, || Database::open(&program, args.engine.options()))?;
     stats.device = database.device().to_string();
-    timed(&mut stats.ms.load, || inputs::load(&mut database, &args.inputs))?;
-    for _ in 0..args.repeat.get() {
-        stats.add(database.evaluate(&wanted)?);
-    }
+    timed(&mut stats.ms.load, || inputs::attach(&mut database, &args.inputs))?;
+    inputs::with_warnings(&mut database, |database| {
+        (0..args.repeat.get()).try_for_each(|_| database.evaluate(&wanted).map(|report| stats.add(report)))
+    })?;
     timed(&mut stats.ms.output, || outputs.write(&database))?;
     stats.ms.total += start.elapsed();
 

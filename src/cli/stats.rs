@@ -14,6 +14,7 @@ use super::failure::Failure;
 #[derive(Default, Serialize)]
 pub struct Stats {
     pub device: String,
+    input_bytes: u64,
     peak_bytes: u64,
     rows: IndexMap<String, u64>,
     pub ms: Times,
@@ -33,6 +34,7 @@ pub struct Times {
 impl Stats {
     /// Takes in one repeat.
     pub fn add(&mut self, report: Report) {
+        self.input_bytes = report.input_bytes;
         self.peak_bytes = self.peak_bytes.max(report.peak_bytes);
         self.rows.extend(report.rows);
         self.ms.load += report.load;

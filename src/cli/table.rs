@@ -47,7 +47,7 @@ impl<W: Write> Table<W> {
         let cells = Vec::from_iter(row.iter().map(|value| escape(&value.to_string())));
         for (at, (value, cell)) in row.iter().zip(&cells).enumerate() {
             self.widths[at] = self.widths[at].max(cell.width());
-            self.is_number[at] = matches!(value, Value::Int(_));
+            self.is_number[at] = matches!(value, Value::Int(_) | Value::Decimal(_) | Value::Float(_));
         }
         self.page.push(cells);
         self.rows += 1;
@@ -115,6 +115,16 @@ mod tests {
             a\\t\\u{1b}  -1200\n\
             (2 rows)\n";
         assert_eq!(render(&[Some("port"), Some("fare")], &rows), expected);
+    }
+
+    #[test]
+    fn numbers_of_every_type_keep_to_the_right() {
+        let row = |mantissa, float, truth: bool| {
+            let (decimal, float) = (corsac::Decimal::new(mantissa, 2), corsac::Float::new(float));
+            vec![decimal.unwrap().into(), truth.into(), float.unwrap().into()]
+        };
+        let rows = [row(50, 10.25, true), row(1999, 2.5, false)];
+        assert_eq!(render(&[None; 3], &rows), "  0.5  true   10.25\n19.99  false    2.5\n(2 rows)\n");
     }
 
     #[test]

@@ -1,34 +1,43 @@
-//! Facts from files and folders.
+//! Facts from files and folders, and the files that a program names itself.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use corsac_formats::{self as formats, INPUT_EXTENSIONS, Reader};
-use corsac_frontend::{self as frontend, PredicateId, Type};
+use corsac_formats::{self as formats, Layout, Source};
+use corsac_frontend::{FilePredicate, PredicateId};
 use itertools::Itertools;
 
-use crate::{Database, Error, ErrorKind, Predicate, Warning};
+use crate::engine::{Part, file_columns};
+use crate::{Database, Error, ErrorKind, Predicate};
 
+/// A `.parquet` file is Parquet, a `.csv` file has commas and RFC 4180 quotes, a `.tbl` file a bar after each
+/// value, and any other is read as [`Format::Tsv`](crate::Format::Tsv). Text may be gzipped. A header is
+/// optional, and is recognised by the declaration's variable names. A bad row is an error that gives its line.
 impl Database {
-    /// Adds the rows of a file to a predicate.
-    ///
-    /// A `.csv` file has commas and RFC 4180 quotes, a `.tbl` file a bar after each value, and any other is
-    /// read as [`Format::Tsv`](crate::Format::Tsv). Each may be gzipped. A header is optional, and is
-    /// recognised by the declaration's variable names. A bad row is an error that gives its line.
+    /// Reads all of a file now, and adds its rows to a predicate.
     pub fn load_file(&mut self, predicate: &str, path: impl AsRef<Path>) -> Result<(), Error> {
-        self.load(&[(self.program.predicate(predicate)?.id, path.as_ref().to_owned())])
+        let (target, file) = source(self.program.predicate(predicate)?, path.as_ref(), Layout::default())?;
+        self.engine.supply_now(target, &file)
     }
 
-    /// Loads each declared predicate that has a file in `folder`: its name plus `.facts`, `.tsv`, `.csv` or
-    /// `.tbl`, and perhaps `.gz`. Two files for one predicate are an error.
-    pub fn load_folder(&mut self, folder: impl AsRef<Path>) -> Result<(), Error> {
+    /// Adds the rows of a file to a predicate, and for now only checks that it exists. Each evaluation reads
+    /// the columns that it needs, if any, so the file must stay as it is.
+    pub fn attach_file(&mut self, predicate: &str, path: impl AsRef<Path>) -> Result<(), Error> {
+        self.attach(vec![source(self.program.predicate(predicate)?, path.as_ref(), Layout::default())?]);
+        Ok(())
+    }
+
+    /// Attaches a file to each declared predicate that has one in `folder`: its name plus `.parquet`, or plus
+    /// `.facts`, `.tsv`, `.csv` or `.tbl` and perhaps `.gz`. Two files for one predicate are an error. A
+    /// predicate that the program ties to a file of its own is passed over.
+    pub fn attach_folder(&mut self, folder: impl AsRef<Path>) -> Result<(), Error> {
         let folder = folder.as_ref();
         fs::read_dir(folder).map_err(|error| Error::io(format_args!("read {}", folder.display()), error))?;
         let mut files = Vec::new();
-        for predicate in self.program.predicates().filter(|predicate| predicate.core().declared) {
+        for predicate in self.program.predicates().filter(|p| p.core().declared && p.file().is_none()) {
             match formats::find_files(folder, predicate.name()).as_slice() {
                 [] => {}
-                [file] => files.push((predicate.id, file.clone())),
+                [file] => files.push(source(predicate, file, Layout::default())?),
                 several => {
                     let (name, paths) = (predicate.name(), several.iter().map(|p| p.display()).join(" and "));
                     let message = format!("`{name}` has more than one file, {paths}; keep only one of them");
@@ -36,48 +45,60 @@ impl Database {
                 }
             }
         }
-        self.load(&files)?;
+        self.attach(files);
         self.folders.push(folder.to_owned());
         Ok(())
     }
 
-    fn load(&mut self, files: &[(PredicateId, PathBuf)]) -> Result<(), Error> {
-        let mut addition = self.inputs.begin();
-        let mut guesses = Vec::new();
-        for (predicate, path) in files {
-            let columns = file_columns(&self.program.core[*predicate]);
-            let mut reader = Reader::open(path, &columns).map_err(Error::from_formats)?;
-            addition.push_file(*predicate, &mut reader).map_err(Error::from_formats)?;
-            guesses.extend(reader.warnings().iter().cloned().map(|message| Warning { message }));
+    pub(super) fn attach_imports(&mut self) -> Result<(), Error> {
+        let mut files = Vec::new();
+        for predicate in self.program.predicates() {
+            if let Some(file) = predicate.file().filter(|file| !file.export) {
+                files.push(source(predicate, file.path.as_ref(), self.permit(file)?)?);
+            }
         }
-        addition.commit();
-        self.guesses.append(&mut guesses);
-        self.sent = false;
+        self.attach(files);
         Ok(())
+    }
+
+    /// The layout of a file that the program names, if the options let it be touched.
+    pub(super) fn permit(&self, file: &FilePredicate) -> Result<Layout, Error> {
+        if !self.allow_files {
+            let predicate = &self.program.core[file.predicate];
+            let (place, name, path) = (&predicate.place, &predicate.name, &file.path);
+            let message = format!(
+                "{place}: `{name}` is tied to the file {path:?}; set `Options::allow_files` if you trust the program"
+            );
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
+        Ok(Layout::Delimited {
+            delimiter: file.delimiter,
+            header: file.header.is_some(),
+            offsets: file.offsets,
+        })
+    }
+
+    fn attach(&mut self, files: Vec<(PredicateId, Source)>) {
+        files.into_iter().for_each(|(target, file)| self.engine.supply(target, Part::File(file)));
     }
 }
 
-/// The columns of a file that holds this predicate.
-pub(super) fn file_columns(predicate: &frontend::Predicate) -> Vec<formats::Column> {
-    let describe = |column: &frontend::Column| formats::Column {
-        name: column.name.clone(),
-        ty: match column.ty {
-            Type::Int => formats::Type::Int(column.range.clone().unwrap_or(i64::MIN..=i64::MAX)),
-            Type::String => formats::Type::String,
-        },
-    };
-    predicate.columns.iter().map(describe).collect()
+/// A file of rows for a predicate, after the predicate that takes them.
+fn source(predicate: Predicate<'_>, path: &Path, layout: Layout) -> Result<(PredicateId, Source), Error> {
+    let refused = |why| Error::new(ErrorKind::Data, format!("{}: {why}", path.display()));
+    let (target, core) = predicate.loaded().map_err(refused)?;
+    Ok((target, Source::open(path, &file_columns(core), layout).map_err(Error::from_formats)?))
 }
 
 /// The warning for a predicate that is read but has nothing to fill it.
-pub(super) fn no_input(predicate: Predicate<'_>, folders: &[PathBuf]) -> Warning {
+pub(super) fn no_input(predicate: Predicate<'_>, folders: &[PathBuf]) -> String {
     let (name, place) = (predicate.name(), &predicate.core().place);
     let detail = if folders.is_empty() {
         "no input was given for it".to_owned()
     } else {
-        let paths = folders.iter().cartesian_product(INPUT_EXTENSIONS);
+        let paths = folders.iter().cartesian_product(formats::INPUT_EXTENSIONS);
         let paths = paths.map(|(folder, extension)| folder.join(format!("{name}.{extension}")));
         format!("looked for {}, each also with .gz", paths.map(|path| path.display().to_string()).join(", "))
     };
-    Warning { message: format!("{place}: `{name}` has no rule, fact or file, so it is empty; {detail}") }
+    format!("{place}: `{name}` has no rule, fact or file, so it is empty; {detail}")
 }

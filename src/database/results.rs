@@ -3,12 +3,9 @@
 use std::io::Write;
 use std::path::Path;
 
-use arrow_array::{LargeStringArray, RecordBatch};
-use corsac_formats::{self as formats, FileWriter, Values, Writer};
-use corsac_frontend::{self as frontend, Type};
+use corsac_formats::{self as formats, FileWriter, Layout, Writer};
 
-use super::files::file_columns;
-use crate::engine::Rows;
+use crate::engine::file_columns;
 use crate::{Database, Error, ErrorKind, Predicate, Value};
 
 /// How rows are written. The text formats have no header, and write the row of no columns as `()`.
@@ -32,8 +29,8 @@ impl Format {
     }
 }
 
-/// These methods take a predicate that the last [`evaluate`](Self::evaluate) was asked for, or one that has no
-/// rules. Rows come in ascending order, each once.
+/// These methods take a predicate that the last [`evaluate`](Self::evaluate) was asked for. Rows come in
+/// ascending order, each once.
 impl Database {
     /// The number of rows in a predicate.
     pub fn count(&self, predicate: &str) -> Result<u64, Error> {
@@ -59,11 +56,10 @@ impl Database {
         let (predicate, _) = self.evaluated(predicate)?;
         let mut row = Vec::new();
         let mut outcome = Ok(());
-        let read = self.engine.read(predicate.id, |rows| {
-            outcome = (0..rows.len).try_for_each(|at| {
-                let columns = predicate.core().columns.iter().zip(&rows.columns);
+        let read = self.engine.read(predicate.shown(), |rows| {
+            outcome = (0..rows.count()).try_for_each(|at| {
                 row.clear();
-                row.extend(columns.map(|(column, codes)| self.decode(column.ty, codes[at])));
+                row.extend(rows.row(at).map(Value::from_inner));
                 visit(&row)
             });
             // The engine stops only for an `Error`. The caller's own takes this one's place below.
@@ -92,8 +88,7 @@ impl Database {
             Format::Tsv => Writer::tsv(sink),
             Format::Csv => Writer::csv(sink),
         };
-        self.engine
-            .read(predicate.id, |rows| writer.write(&self.batch(predicate.core(), rows)?).map_err(failed))?;
+        self.engine.read(predicate.shown(), |rows| writer.write(&rows.batch()?).map_err(failed))?;
         writer.finish().map(drop).map_err(failed)
     }
 
@@ -103,43 +98,36 @@ impl Database {
     pub fn write_file(&self, predicate: &str, path: impl AsRef<Path>) -> Result<(), Error> {
         let (predicate, _) = self.evaluated(predicate)?;
         Format::of_path(&path)?;
-        let columns = file_columns(predicate.core());
-        let mut file = FileWriter::create(path.as_ref(), &columns).map_err(Error::from_formats)?;
-        self.engine.read(predicate.id, |rows| {
-            file.write(&self.batch(predicate.core(), rows)?).map_err(Error::from_formats)
+        let columns = file_columns(&self.program.core[predicate.shown()]);
+        self.fill(predicate, FileWriter::create(path.as_ref(), &columns, Layout::default()))
+    }
+
+    /// Writes a predicate to its [`export_path`](Predicate::export_path), laid out as the program says. That
+    /// is an error unless [`Options::allow_files`](crate::Options::allow_files) is set.
+    pub fn export(&self, predicate: &str) -> Result<(), Error> {
+        let file = self.program.predicate(predicate)?.file().filter(|file| file.export).ok_or_else(|| {
+            Error::new(ErrorKind::Usage, format!("the program does not export `{predicate}` to a file"))
         })?;
+        let layout = self.permit(file)?;
+        let (predicate, _) = self.evaluated(predicate)?;
+        let mut columns = file_columns(predicate.core());
+        let written = columns.iter_mut().skip(file.offsets.into());
+        written.zip(file.header.iter().flatten()).for_each(|(column, name)| column.name = Some(name.clone()));
+        self.fill(predicate, FileWriter::create(file.path.as_ref(), &columns, layout))
+    }
+
+    fn fill(&self, predicate: Predicate<'_>, file: Result<FileWriter, formats::Error>) -> Result<(), Error> {
+        let mut file = file.map_err(Error::from_formats)?;
+        self.engine
+            .read(predicate.shown(), |rows| file.write(&rows.batch()?).map_err(Error::from_formats))?;
         file.commit().map_err(Error::from_formats)
     }
 
     /// The predicate and its size, if the engine holds its rows and they reflect every fact given.
     fn evaluated(&self, name: &str) -> Result<(Predicate<'_>, u64), Error> {
         let predicate = self.program.predicate(name)?;
-        let count = if self.sent { self.engine.count(predicate.id) } else { None };
-        count.map(|count| (predicate, count)).ok_or_else(|| {
+        self.engine.count(predicate.shown()).map(|count| (predicate, count)).ok_or_else(|| {
             Error::new(ErrorKind::Usage, format!("`{name}` is not up to date; evaluate it before reading it"))
         })
-    }
-
-    fn batch(&self, predicate: &frontend::Predicate, rows: &Rows) -> Result<RecordBatch, Error> {
-        let decode = |(column, codes): (&frontend::Column, &Vec<i64>)| match column.ty {
-            Type::Int => Values::Int(codes.clone().into()),
-            Type::String => Values::String(LargeStringArray::from_iter_values(
-                codes.iter().map(|&code| self.string(code)),
-            )),
-        };
-        formats::to_batch(rows.len, predicate.columns.iter().zip(&rows.columns).map(decode))
-            .map_err(|error| Error::from_formats(error.into()))
-    }
-
-    fn decode(&self, ty: Type, code: i64) -> Value {
-        match ty {
-            Type::Int => Value::Int(code),
-            Type::String => self.string(code).into(),
-        }
-    }
-
-    /// Rules only copy strings, so every code in a result is one that the inputs gave out.
-    fn string(&self, code: i64) -> &str {
-        &self.inputs.strings()[code as usize]
     }
 }

@@ -4,8 +4,8 @@ use corsac_primitives::cpu::{self, Cpu};
 use corsac_primitives::cuda::{self, Cuda};
 use corsac_primitives::{self as primitives, Settings};
 
-use super::{device_error, kind_of};
-use crate::{Compile, Device, Error, Options};
+use super::failure::{device_error, kind_of};
+use crate::{Compile, Device, Error, ErrorKind, Options};
 
 pub(crate) struct Found {
     pub device: Device,
@@ -63,4 +63,27 @@ pub(super) fn open(options: &Options) -> Result<Opened, Error> {
         device: Box::new(Cpu::open(settings).map_err(device_error)?),
         passed_over,
     })
+}
+
+/// The threads that read and encode inputs: the process's own pool, unless the options ask for fewer.
+pub(super) struct Threads(Option<rayon::ThreadPool>);
+
+impl Threads {
+    pub fn start(options: &Options) -> Result<Self, Error> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let start = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+            pool.map_err(|cause| {
+                Error::new(ErrorKind::Device, format!("cannot start {threads} threads: {cause}"))
+            })
+        };
+        options.threads.filter(|&threads| threads < cores).map(start).transpose().map(Self)
+    }
+
+    pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        match &self.0 {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
+    }
 }

@@ -2,29 +2,38 @@
 
 use corsac_frontend::PredicateId;
 use corsac_kernel_ir as ir;
-use corsac_planner as planner;
+use corsac_planner::{self as planner, Plan};
 use corsac_primitives::cuda;
 use itertools::Itertools;
 
-use super::Engine;
+use super::prepare::Prepared;
+use super::{Engine, Evaluation};
 use crate::{Error, Stage};
 
 impl Engine {
-    /// Nothing is evaluated, so a stratum that reads another is planned from a guess at its size.
-    pub fn explain(&self, wanted: &[PredicateId], stage: Stage) -> Result<String, Error> {
-        let tasks = planner::tasks(&self.program, wanted, &self.disabled_passes());
-        let mut strata =
-            self.plan_ahead(&tasks).map(|(stratum, plan, kernels)| (self.names(stratum), plan, kernels));
-        Ok(match stage {
-            Stage::Core => self.program.to_string(),
-            Stage::Plan => strata.map(|(names, plan, _)| format!("stratum {names}\n{plan}")).join("\n"),
-            Stage::Kernels => {
-                strata.map(|(names, _, kernels)| format!("stratum {names}\n{kernels}")).join("\n")
+    /// Nothing is evaluated, and the last evaluation's results stay as they are.
+    pub fn explain(&mut self, wanted: &[PredicateId], stage: Stage) -> Result<String, Error> {
+        let show: fn(&str, &Plan, &ir::Program) -> Vec<String> = match stage {
+            Stage::Core => return Ok(self.program.to_string()),
+            Stage::Plan => |names, plan, _| vec![format!("stratum {names}\n{plan}")],
+            Stage::Kernels => |names, _, kernels| vec![format!("stratum {names}\n{kernels}")],
+            Stage::Cuda => |names, _, kernels| sources(names, kernels),
+        };
+        let fresh;
+        let Prepared { program, loaded, .. } = match &self.prepared {
+            Some(prepared) if prepared.wanted == wanted => prepared,
+            _ => {
+                fresh = self.prepare(wanted, None, &mut Evaluation::default())?;
+                &fresh
             }
-            Stage::Cuda => {
-                strata.by_ref().flat_map(|(names, _, kernels)| sources(&names, &kernels)).join("\n")
-            }
-        })
+        };
+        // A stratum that reads another is planned from a guess at its size.
+        let tasks = planner::tasks(program, wanted);
+        let strata = self.plan_ahead(program, &tasks, loaded.catalog.clone());
+        let mut texts = strata.flat_map(|(stratum, plan, kernels)| {
+            show(&stratum.predicates.iter().map(|&member| &program[member].name).join(", "), &plan, &kernels)
+        });
+        Ok(texts.join("\n"))
     }
 }
 

@@ -1,0 +1,157 @@
+//! Says why an evaluation failed, in the terms of the program's text.
+
+use corsac_frontend::{Constraint, Predicate, PredicateId, Program, Stratum, Value};
+use corsac_kernel_ir::{Domain, RelationId};
+use corsac_planner as planner;
+use corsac_primitives::{self as primitives, Log};
+use corsac_runtime::{self as runtime, Cause};
+use itertools::Itertools;
+
+use super::Engine;
+use super::load::Loaded;
+use crate::{Error, ErrorKind};
+
+/// How many offending tuples, or rules, a message shows.
+const SHOWN: usize = 5;
+
+impl Engine {
+    /// Fails if the store holds violations of a constraint, as the relation that `relation_of` names.
+    pub(super) fn check_constraints(
+        &self,
+        program: &Program,
+        loaded: &Loaded,
+        relation_of: fn(PredicateId) -> RelationId,
+    ) -> Result<(), Error> {
+        let broken = program.constraints.iter().find_map(|constraint| {
+            let store = loaded.store.borrow();
+            let log = store.logs.get(&relation_of(constraint.violations)).filter(|log| log.count() > 0)?;
+            Some((constraint, log.clone()))
+        });
+        let Some((Constraint { violations, text, place }, log)) = broken else { return Ok(()) };
+        let mut lines = vec![format!("{place}: this constraint does not hold")];
+        lines.extend(text.lines().map(|line| format!("  {line}")));
+        lines.extend(self.bindings(&program[*violations], loaded, &log)?);
+        Err(Error::failed_check(*violations, lines.join("\n")))
+    }
+
+    /// A line for each of the first few rows of a constraint's violations.
+    fn bindings(&self, violations: &Predicate, loaded: &Loaded, log: &Log) -> Result<Vec<String>, Error> {
+        let mut lines = Vec::new();
+        if !violations.columns.is_empty() {
+            loaded.read(&*self.device, violations, log, Some(SHOWN as u64), |rows| {
+                for at in 0..rows.count() {
+                    let names = violations.columns.iter().map(|column| column.name.as_deref().unwrap_or("_"));
+                    let mut values =
+                        names.zip(rows.row(at)).map(|(name, value)| format!("{name} = {}", quoted(&value)));
+                    lines.push(format!("  it fails for {}", values.join(", ")));
+                }
+                Ok(())
+            })?;
+        }
+        if log.count() > SHOWN as u64 {
+            lines.push(format!("  and for {} more", log.count() - SHOWN as u64));
+        }
+        Ok(lines)
+    }
+
+    /// The error for `rows` of a function, as they are stored, that agree on its keys.
+    pub(super) fn repeated_key(
+        &self,
+        program: &Program,
+        id: PredicateId,
+        loaded: &Loaded,
+        domains: &[Domain],
+        rows: &[Vec<i64>],
+    ) -> Error {
+        let (function, owner) = (&program[id], &program[owner(program, id)]);
+        let mut rows = match loaded.decode_rows(&*self.device, function, domains, rows) {
+            Ok(rows) => rows,
+            Err(error) => return error,
+        };
+        rows.sort_unstable();
+        let tuple = |row: &Vec<Value>| {
+            let (keys, values) = row.split_at(function.keys.unwrap_or(0).min(row.len()));
+            let [keys_text, values_text] = [keys, values].map(|part| part.iter().map(quoted).join(", "));
+            match values.len() {
+                1 => format!("  {}[{keys_text}] = {values_text}", owner.name),
+                _ => format!("  {}({keys_text}; {values_text})", owner.name),
+            }
+        };
+        let mut lines = vec![format!("{}: `{}` has two values for one key", owner.place, owner.name)];
+        lines.extend(rows.iter().take(SHOWN).map(tuple));
+        let rules =
+            self.program.rules.iter().filter(|rule| rule.heads.iter().any(|head| head.predicate == id));
+        let places = rules.map(|rule| &rule.place).dedup().take(SHOWN);
+        lines.extend(places.map(|place| format!("  note: the rule at {place} adds to it")));
+        Error::failed_check(id, lines.join("\n"))
+    }
+
+    /// Says what was being evaluated.
+    pub(super) fn run_error(
+        &self,
+        program: &Program,
+        stratum: &Stratum,
+        loaded: &Loaded,
+        error: runtime::Error,
+    ) -> Error {
+        let (kind, what) = match error.cause {
+            Cause::RepeatedKey { relation, domains, rows } => {
+                return self.repeated_key(program, planner::predicate_of(relation), loaded, &domains, &rows);
+            }
+            Cause::Overflow => (ErrorKind::Data, format!("overflow: {}", Cause::Overflow)),
+            Cause::TimedOut => (ErrorKind::TimedOut, "out of time".to_owned()),
+            Cause::Device(cause) => (kind_of(&cause), cause.to_string()),
+        };
+        let rule = error.origin.and_then(planner::rule_of);
+        let rule = rule.map_or_else(String::new, |rule| format!(", in the rule at {}", program[rule].place));
+        let names = stratum.predicates.iter().map(|&member| describe(program, member)).unique().join(", ");
+        let help = match kind {
+            ErrorKind::TimedOut | ErrorKind::OutOfMemory => {
+                "\n  help: raise the limit, or look for a recursion with no bound or a very large join; `corsac explain` shows the plan"
+            }
+            _ => "",
+        };
+        Error::new(kind, format!("{what}\n  while evaluating {names}{rule}{help}"))
+    }
+}
+
+/// The predicate of the text that a predicate serves, or else the one that stands for a constraint.
+fn owner(program: &Program, mut id: PredicateId) -> PredicateId {
+    while let Some(next) = program[id].hidden.filter(|&next| next != id) {
+        id = next;
+    }
+    id
+}
+
+fn describe(program: &Program, id: PredicateId) -> String {
+    let owner = &program[owner(program, id)];
+    match owner.hidden {
+        None => owner.name.clone(),
+        Some(_) => format!("the constraint at {}", owner.place),
+    }
+}
+
+/// A value as messages show it.
+pub(crate) fn quoted(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{text:?}"),
+        other => other.to_string(),
+    }
+}
+
+pub(super) fn kind_of(error: &primitives::Error) -> ErrorKind {
+    match error {
+        primitives::Error::OutOfMemory { .. } | primitives::Error::DriverOutOfMemory { .. } => {
+            ErrorKind::OutOfMemory
+        }
+        primitives::Error::NoGpu(_)
+        | primitives::Error::Unavailable(_)
+        | primitives::Error::Driver { .. } => ErrorKind::Device,
+        primitives::Error::Compile(_) => ErrorKind::Internal,
+    }
+}
+
+/// Not a `From`, which would make the inner crate's type a part of the public API.
+pub(super) fn device_error(error: primitives::Error) -> Error {
+    Error::new(kind_of(&error), error.to_string())
+}

@@ -1,0 +1,115 @@
+//! The rows that have been supplied: as Arrow batches on the host, or as files that are yet to be read.
+
+use std::borrow::Borrow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use arrow_array::RecordBatch;
+use corsac_formats::{self as formats, Source, Values};
+use corsac_frontend::{Column, Predicate, PredicateId, Type, Value};
+use indexmap::IndexSet;
+use itertools::Itertools;
+
+use crate::Error;
+
+/// How many rows go into a batch, which is also a task for one thread.
+const BATCH_ROWS: usize = 1 << 15;
+
+/// The messages about what was guessed while reading files. A file may be read more than once.
+pub(super) type Guesses = IndexSet<String>;
+
+/// Rows may repeat, within a part and between parts.
+#[derive(Default)]
+pub(crate) struct Inputs(BTreeMap<PredicateId, Vec<Part>>);
+
+/// Some of the rows of one predicate.
+pub(crate) enum Part {
+    /// They have all its columns.
+    Batches(Vec<RecordBatch>),
+    File(Source),
+}
+
+impl Inputs {
+    pub(super) fn add(&mut self, predicate: PredicateId, part: Part) {
+        self.0.entry(predicate).or_default().push(part);
+    }
+
+    /// Whether the caller has supplied a predicate, if only with no rows.
+    pub fn is_supplied(&self, predicate: PredicateId) -> bool {
+        self.0.contains_key(&predicate)
+    }
+
+    pub(super) fn supplied(&self) -> BTreeSet<PredicateId> {
+        self.0.keys().copied().collect()
+    }
+
+    /// The memory that the batches take.
+    pub(super) fn bytes(&self) -> u64 {
+        let batches = self.0.values().flatten().flat_map(|part| match part {
+            Part::Batches(batches) => batches.as_slice(),
+            Part::File(_) => &[],
+        });
+        batches.map(|batch| batch.get_array_memory_size() as u64).sum()
+    }
+
+    /// The `wanted` columns of a predicate's facts and supplied rows, in batches of no more than [`BATCH_ROWS`].
+    pub(super) fn read(
+        &self,
+        id: PredicateId,
+        predicate: &Predicate,
+        wanted: &[usize],
+        guesses: &mut Guesses,
+    ) -> Result<Vec<RecordBatch>, Error> {
+        let facts = Part::Batches(batches(&predicate.columns, predicate.facts.iter().map(Vec::as_slice))?);
+        let mut all = Vec::new();
+        for part in [&facts].into_iter().chain(self.0.get(&id).into_iter().flatten()) {
+            match part {
+                Part::Batches(batches) => {
+                    for batch in batches {
+                        all.push(batch.project(wanted).map_err(Error::from_arrow)?);
+                    }
+                }
+                Part::File(file) => all.extend(read_file(file, wanted, guesses)?),
+            }
+        }
+        let pieces = all.iter().flat_map(|batch| {
+            let rows = batch.num_rows();
+            (0..rows).step_by(BATCH_ROWS).map(move |first| batch.slice(first, BATCH_ROWS.min(rows - first)))
+        });
+        Ok(pieces.collect())
+    }
+}
+
+/// The `wanted` columns of a file, in that order.
+pub(super) fn read_file(
+    file: &Source,
+    wanted: &[usize],
+    guesses: &mut Guesses,
+) -> Result<Vec<RecordBatch>, Error> {
+    let contents = file.read(wanted).map_err(Error::from_formats)?;
+    guesses.extend(contents.warnings);
+    Ok(contents.batches)
+}
+
+/// Turns rows whose values have just the types of `columns` into batches.
+pub(crate) fn batches(
+    columns: &[Column],
+    rows: impl Iterator<Item = impl Borrow<[Value]>>,
+) -> Result<Vec<RecordBatch>, Error> {
+    let batch = |rows: Vec<_>| {
+        let values = |(at, column): (usize, &Column)| {
+            Values::from_values(column.ty, rows.iter().map(|row| Borrow::<[Value]>::borrow(row)[at].clone()))
+        };
+        formats::to_batch(rows.len(), columns.iter().enumerate().map(values)).map_err(Error::from_arrow)
+    };
+    rows.chunks(BATCH_ROWS).into_iter().map(Vec::from_iter).map(batch).collect()
+}
+
+/// The columns of a file that holds this predicate. Entities are written as text.
+pub(crate) fn file_columns(predicate: &Predicate) -> Vec<formats::Column> {
+    let describe = |column: &Column| formats::Column {
+        name: column.name.clone(),
+        ty: if column.ty == Type::Entity { Type::String } else { column.ty },
+        range: column.range.clone(),
+    };
+    predicate.columns.iter().map(describe).collect()
+}

@@ -1,0 +1,108 @@
+//! The half of loading that needs no device: reads the inputs, and gives their columns their final form.
+
+use std::collections::BTreeMap;
+
+use corsac_formats as formats;
+use corsac_frontend::{PredicateId, Program};
+use corsac_kernel_ir::{Coding, DictionaryId};
+use corsac_planner::{self as planner, Catalog, ColumnStatistics, Load, Specialized};
+use corsac_values::Interner;
+use rayon::prelude::*;
+
+use super::narrow::Narrow;
+use super::{dictionary, encode, measure};
+use crate::Error;
+use crate::engine::inputs::{Guesses, Inputs};
+
+/// The inputs, ready to be sent.
+pub(super) struct Staged {
+    pub tables: BTreeMap<PredicateId, Table>,
+    pub interner: Interner,
+    /// It has the dictionaries and the strings of the rules, and no relation yet.
+    pub catalog: Catalog,
+    pub dictionaries: Vec<DictionaryId>,
+}
+
+/// One input, whose rows are as they were given.
+#[derive(Default)]
+pub(super) struct Table {
+    pub rows: usize,
+    pub columns: Vec<Narrow>,
+    pub statistics: Vec<ColumnStatistics>,
+    /// See [`measure::ascending_keys`].
+    pub ascending_keys: Option<usize>,
+}
+
+impl Staged {
+    pub fn new(
+        original: &Program,
+        specialized: &Specialized,
+        inputs: &Inputs,
+        guesses: &mut Guesses,
+    ) -> Result<Self, Error> {
+        let (tables, interner, catalog, dictionaries) = Default::default();
+        let mut staged = Self { tables, interner, catalog, dictionaries };
+        for text in planner::strings(&specialized.program) {
+            let code = staged.interner.intern(text.as_bytes());
+            staged.catalog.add_string(text, code);
+        }
+        for load in &specialized.loads {
+            let is_original = load.predicate.0 < original.predicates.len();
+            staged.read(if is_original { original } else { &specialized.program }, load, inputs, guesses)?;
+        }
+        staged.make_dictionaries(&specialized.program);
+        staged.tables.par_iter_mut().for_each(|(_, table)| table.measure());
+        Ok(staged)
+    }
+
+    /// Each column's batches are let go as soon as it is encoded.
+    fn read(
+        &mut self,
+        program: &Program,
+        load: &Load,
+        inputs: &Inputs,
+        guesses: &mut Guesses,
+    ) -> Result<(), Error> {
+        let predicate = &program[load.predicate];
+        let (mut table, mut columns) = (Table::default(), vec![Vec::new(); load.columns.len()]);
+        for batch in inputs.read(load.predicate, predicate, &load.columns, guesses)? {
+            table.rows += batch.num_rows();
+            let values = formats::from_batch(&batch).map_err(Error::from_arrow)?;
+            columns.iter_mut().zip(values).for_each(|(parts, values)| parts.push(values));
+        }
+        for (parts, &at) in columns.into_iter().zip(&load.columns) {
+            table.columns.push(encode::encode(predicate.columns[at].ty, &parts, &mut self.interner));
+        }
+        self.tables.insert(load.predicate, table);
+        Ok(())
+    }
+
+    fn make_dictionaries(&mut self, program: &Program) {
+        for class in planner::column_classes(program) {
+            let loaded = class.columns.iter().filter_map(|(id, at)| Some(&self.tables.get(id)?.columns[*at]));
+            let Some(values) = dictionary::choose(&class, &Vec::from_iter(loaded), &self.interner) else {
+                continue;
+            };
+            let id = self.catalog.add_dictionary(values, &class.columns);
+            let values = self.catalog.dictionary(id);
+            let position = |value| values.partition_point(|&entry| entry < value) as i64;
+            for (predicate, at) in &class.columns {
+                if let Some(table) = self.tables.get_mut(predicate) {
+                    table.columns[*at] = table.columns[*at].recode(Coding::Dictionary(id), position);
+                }
+            }
+            self.dictionaries.push(id);
+        }
+    }
+}
+
+impl Table {
+    fn measure(&mut self) {
+        let summary = |column: &Narrow| ColumnStatistics {
+            domain: column.domain(),
+            distinct: measure::count_distinct(column),
+        };
+        self.statistics = self.columns.par_iter().map(summary).collect();
+        self.ascending_keys = measure::ascending_keys(&self.columns, self.rows);
+    }
+}

@@ -1,0 +1,163 @@
+//! Puts the inputs on the device: coded, narrowed, sorted and free of duplicates, with their statistics.
+//!
+//! The host reads and encodes, on all its threads. The device sorts only what is not in order already.
+
+mod dictionary;
+mod encode;
+mod host;
+mod measure;
+mod narrow;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use corsac_frontend::PredicateId;
+use corsac_kernel_ir::{Coding, Domain};
+use corsac_planner::{self as planner, Catalog, Keys, Load, Specialized, Statistics, input_of};
+use corsac_primitives::{self as primitives, Column, Device, Heap, Log, Slice, sorting};
+use corsac_runtime::Store;
+
+use self::host::{Staged, Table};
+use self::narrow::Narrow;
+use super::failure::device_error;
+use super::{Engine, Evaluation};
+use crate::Error;
+
+/// The inputs of a specialized program, on the device.
+pub(super) struct Loaded {
+    pub loads: Vec<Load>,
+    /// Reading a result brings the host's copy of the heap up to date.
+    pub store: RefCell<Store>,
+    /// Nothing that an evaluation learns is kept in it.
+    pub catalog: Catalog,
+    /// The size of the relations.
+    pub column_bytes: u64,
+    /// The size of the strings, which both the host and the device hold.
+    pub string_bytes: u64,
+    /// The strings of rules whose codes the catalog has.
+    strings: HashSet<Arc<str>>,
+}
+
+pub(super) enum Outcome {
+    Loaded(Box<Loaded>),
+    /// A key that was assumed of each of these predicates repeats.
+    Keyless(Vec<PredicateId>),
+}
+
+impl Loaded {
+    /// Whether another program can run on these inputs.
+    pub fn serves(&self, specialized: &Specialized) -> bool {
+        self.loads == specialized.loads
+            && planner::strings(&specialized.program).iter().all(|text| self.strings.contains(text))
+    }
+}
+
+impl Engine {
+    pub(super) fn load(
+        &mut self,
+        specialized: &Specialized,
+        times: &mut Evaluation,
+    ) -> Result<Outcome, Error> {
+        let start = Instant::now();
+        let Self { program, inputs, guesses, .. } = self;
+        let staged = self.threads.run(|| Staged::new(program, specialized, inputs, guesses))?;
+        // The kernels that sort have been compiling since the device was opened.
+        let waited = self.device.wait_until_ready().map_err(device_error)?;
+        let outcome = self.send(specialized, staged)?;
+        self.device.synchronize().map_err(device_error)?;
+        times.compile_wait += waited;
+        times.load += start.elapsed().saturating_sub(waited);
+        Ok(outcome)
+    }
+
+    /// Leaves the device what the limit allows, beside the supplied rows and `host_bytes` more.
+    pub(super) fn limit_memory(&self, host_bytes: u64) {
+        if let Some(limit) = self.options.memory_limit {
+            self.device.ledger().restrict(limit.saturating_sub(self.inputs.bytes() + host_bytes));
+        }
+    }
+
+    fn send(&self, specialized: &Specialized, staged: Staged) -> Result<Outcome, Error> {
+        let Staged { mut tables, interner, catalog, dictionaries } = staged;
+        let (device, program) = (&*self.device, &specialized.program);
+        let string_bytes = (interner.bytes().len() + size_of_val(interner.ends())) as u64;
+        self.limit_memory(string_bytes);
+
+        let mut columns = tables.values().flat_map(|table| &table.columns);
+        let holds_decimals = columns.any(|column| column.domain().coding == Coding::Boxed);
+        let heap = Heap::new(device, Arc::new(interner), holds_decimals).map_err(device_error)?;
+        let mut store = Store { heap, ..Store::default() };
+        for id in dictionaries {
+            let values = catalog.dictionary(id);
+            let domain = Domain::range(values[0], values[values.len() - 1]);
+            store.dictionaries.insert(id, Column::upload(device, domain, values).map_err(device_error)?);
+        }
+        let strings = planner::strings(program).into_iter().collect();
+        let loads = specialized.loads.clone();
+        let mut loaded =
+            Loaded { loads, store: store.into(), catalog, column_bytes: 0, string_bytes, strings };
+
+        let mut keyless = Vec::new();
+        for &Load { predicate, keys, .. } in &specialized.loads {
+            let table = tables.remove(&predicate).expect("each load is staged once");
+            match (send_table(device, table, keys).map_err(device_error)?, keys) {
+                (Sent::Stored(log, statistics), _) => {
+                    let row_bytes: usize = log.domains().iter().map(|domain| domain.bytes()).sum();
+                    loaded.column_bytes += log.count() * row_bytes as u64;
+                    loaded.catalog.record(input_of(predicate), statistics);
+                    loaded.store.get_mut().logs.insert(input_of(predicate), log);
+                }
+                (Sent::Repeated(domains, rows), Keys::Declared(_)) => {
+                    return Err(self.repeated_key(program, predicate, &loaded, &domains, &rows));
+                }
+                (Sent::Repeated(..), _) => keyless.push(predicate),
+            }
+        }
+        Ok(if keyless.is_empty() { Outcome::Loaded(Box::new(loaded)) } else { Outcome::Keyless(keyless) })
+    }
+}
+
+enum Sent {
+    Stored(Log, Statistics),
+    /// Some rows that agree on the keys, after the domains of their columns.
+    Repeated(Vec<Domain>, Vec<Vec<i64>>),
+}
+
+fn send_table(device: &dyn Device, table: Table, keys: Keys) -> primitives::Result<Sent> {
+    let Table { rows, columns, statistics, ascending_keys } = table;
+    let (rows, arity) = (rows as u64, columns.len());
+    let upload = |column: Narrow| Column::upload_offsets(device, column.domain(), column.bytes());
+    let columns = columns.into_iter().map(upload).collect::<primitives::Result<Vec<_>>>()?;
+    let all = Slice { columns: &columns, rows: 0..rows };
+
+    // An assumed key must not repeat even in equal rows, so those are left in to be found.
+    let log = match (ascending_keys, keys) {
+        (None, Keys::Assumed(keys)) => {
+            sorting::sort(device, &all, keys)?;
+            Log::from_columns(columns, rows)
+        }
+        (None, _) => sorting::distinct(device, columns, rows)?,
+        (Some(found), Keys::None | Keys::Declared(_)) if found > arity => {
+            sorting::distinct(device, columns, rows)?
+        }
+        (Some(_), _) => Log::from_columns(columns, rows),
+    };
+
+    let proven = ascending_keys.unwrap_or(usize::MAX);
+    let keys = match keys {
+        Keys::None => arity,
+        Keys::Assumed(keys) | Keys::Declared(keys) => {
+            if proven > keys
+                && let Some(rows) = sorting::repeated_key(device, &log, keys, true)?
+            {
+                return Ok(Sent::Repeated(log.domains().to_vec(), rows));
+            }
+            keys
+        }
+    };
+    let statistics =
+        Statistics { rows: log.count(), columns: statistics, sorted: true, keys: keys.min(proven) };
+    Ok(Sent::Stored(log, statistics))
+}

@@ -1,0 +1,131 @@
+//! A column on the host, already laid out as the device will hold it.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use corsac_kernel_ir::{Coding, Domain};
+use rayon::prelude::*;
+
+/// A column is widened this many rows at a time, which stay in a core's cache.
+const BLOCK_ROWS: usize = 1 << 13;
+
+/// Little-endian offsets from the minimum of a domain, each of `domain.bytes()` bytes.
+pub(super) struct Narrow {
+    domain: Domain,
+    bytes: Vec<u8>,
+}
+
+/// Calls a function that is generic over a width with the width of a domain.
+macro_rules! by_width {
+    ($domain:expr, $function:ident($($argument:expr),*)) => {
+        match $domain.bytes() {
+            1 => $function::<1>($($argument),*),
+            2 => $function::<2>($($argument),*),
+            4 => $function::<4>($($argument),*),
+            _ => $function::<8>($($argument),*),
+        }
+    };
+}
+
+impl Narrow {
+    /// Joins parts of the given lengths. Each is asked for twice, to find the domain and then to be stored, so
+    /// that no more than one for each thread is ever held at its full width.
+    pub fn new<'a>(coding: Coding, lengths: &[usize], part: impl Fn(usize) -> Cow<'a, [i64]> + Sync) -> Self {
+        let bounds = |at| part(at).iter().fold(NO_BOUNDS, |bounds, &value| widest(bounds, (value, value)));
+        let (min, max) = (0..lengths.len()).into_par_iter().map(bounds).reduce(|| NO_BOUNDS, widest);
+        let domain = if min <= max { Domain { coding, min, max } } else { Domain { coding, min: 0, max: 0 } };
+        Self::within(domain, lengths, part)
+    }
+
+    /// Plain values.
+    pub fn of(values: &[i64]) -> Self {
+        let parts = Vec::from_iter(values.chunks(BLOCK_ROWS));
+        Self::new(Coding::PLAIN, &Vec::from_iter(parts.iter().map(|part| part.len())), |at| parts[at].into())
+    }
+
+    /// Replaces each integer by its `image`, which must keep their order.
+    pub fn recode(&self, coding: Coding, image: impl Fn(i64) -> i64 + Sync) -> Self {
+        let blocks = Vec::from_iter(blocks(0..self.rows()));
+        let [min, max] =
+            if blocks.is_empty() { [0, 0] } else { [self.domain.min, self.domain.max].map(&image) };
+        let part = |at: usize| self.values(blocks[at].clone()).into_iter().map(&image).collect();
+        Self::within(Domain { coding, min, max }, &Vec::from_iter(blocks.iter().map(Range::len)), part)
+    }
+
+    fn within<'a>(domain: Domain, lengths: &[usize], part: impl Fn(usize) -> Cow<'a, [i64]> + Sync) -> Self {
+        let mut bytes = vec![0; lengths.iter().sum::<usize>() * domain.bytes()];
+        let mut rest = bytes.as_mut_slice();
+        let pieces =
+            Vec::from_iter(lengths.iter().filter_map(|rows| rest.split_off_mut(..rows * domain.bytes())));
+        pieces
+            .into_par_iter()
+            .enumerate()
+            .for_each(|(at, piece)| by_width!(domain, store(&part(at), domain.min, piece)));
+        Self { domain, bytes }
+    }
+
+    pub fn domain(&self) -> Domain {
+        self.domain
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn rows(&self) -> usize {
+        self.bytes.len() / self.domain.bytes()
+    }
+
+    /// The integers of some rows.
+    pub fn values(&self, rows: Range<usize>) -> Vec<i64> {
+        let width = self.domain.bytes();
+        by_width!(self.domain, widen(&self.bytes[rows.start * width..rows.end * width], self.domain.min))
+    }
+
+    /// All the integers, a block at a time.
+    pub fn par_values(&self) -> impl ParallelIterator<Item = Vec<i64>> {
+        Vec::from_iter(blocks(0..self.rows())).into_par_iter().map(|rows| self.values(rows))
+    }
+}
+
+/// Cuts rows into tasks for threads.
+pub(super) fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let end = rows.end;
+    rows.step_by(BLOCK_ROWS).map(move |first| first..end.min(first + BLOCK_ROWS))
+}
+
+const NO_BOUNDS: (i64, i64) = (i64::MAX, i64::MIN);
+
+fn widest(a: (i64, i64), b: (i64, i64)) -> (i64, i64) {
+    (a.0.min(b.0), a.1.max(b.1))
+}
+
+fn store<const WIDTH: usize>(values: &[i64], min: i64, bytes: &mut [u8]) {
+    for (cell, value) in bytes.as_chunks_mut::<WIDTH>().0.iter_mut().zip(values) {
+        cell.copy_from_slice(&value.wrapping_sub(min).to_le_bytes()[..WIDTH]);
+    }
+}
+
+fn widen<const WIDTH: usize>(bytes: &[u8], min: i64) -> Vec<i64> {
+    let value = |cell: &[u8; WIDTH]| {
+        let mut word = [0; 8];
+        word[..WIDTH].copy_from_slice(cell);
+        min.wrapping_add(i64::from_le_bytes(word))
+    };
+    bytes.as_chunks().0.iter().map(value).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_survive_every_width() {
+        for (max, width) in [(250, 1), (251, 2), (1 << 20, 4), (i64::MAX, 8)] {
+            let values = Vec::from_iter((0..20_000).map(|at| [-5, max, 7][at % 3]));
+            let column = Narrow::of(&values);
+            assert_eq!((column.domain(), column.bytes().len()), (Domain::range(-5, max), 20_000 * width));
+            assert_eq!(column.values(0..column.rows()), values);
+        }
+    }
+}
