@@ -56,7 +56,7 @@ pub enum Step {
     Fetch { to: Register, from: VariableId, column: usize, row: Register },
     /// Drops the row if `condition` is 0.
     Filter { condition: Register },
-    /// Stops the program if `condition` is 0, which means that a total does not fit its type.
+    /// Stops the program if `condition` is 0, which means that a total or the length of a range is too large.
     Require { condition: Register },
     /// Expands to the rows of an index that have `key`. With no key, this is a product.
     Probe { index: VariableId, version: Version, key: Vec<Register> },
@@ -137,7 +137,8 @@ impl BinaryOp {
     /// The range that holds the result for all operands within two ranges, or `None` if it may wrap.
     pub fn bounds(self, left: Domain, right: Domain) -> Option<Domain> {
         let corners = |apply: fn(i64, i64) -> Option<i64>| {
-            let [a, b] = [left.min, left.max].map(|left| [right.min, right.max].map(|right| apply(left, right)));
+            let [a, b] =
+                [left.min, left.max].map(|left| [right.min, right.max].map(|right| apply(left, right)));
             let all = [a[0]?, a[1]?, b[0]?, b[1]?];
             Some(Domain::range(*all.iter().min()?, *all.iter().max()?))
         };
@@ -155,7 +156,9 @@ impl BinaryOp {
             Self::ShiftRight if right.min >= 0 && right.max < 64 => corners(|a, b| Some(a >> b)),
             Self::Equal | Self::NotEqual | Self::Less | Self::LessOrEqual => Some(Domain::BOOLEAN),
             Self::And if right.min >= 0 => Some(Domain::range(0, right.max)),
-            Self::Or if left.min >= 0 && right.min >= 0 && left.max <= 1 && right.max <= 1 => Some(Domain::BOOLEAN),
+            Self::Or if left.min >= 0 && right.min >= 0 && left.max <= 1 && right.max <= 1 => {
+                Some(Domain::BOOLEAN)
+            }
             Self::ShiftRight | Self::And | Self::Or => None,
         }
     }
@@ -167,13 +170,13 @@ macro_rules! operands {
         match $step {
             Step::Load { to, .. } | Step::Position { to } | Step::Constant { to, .. } => (Some(to), vec![]),
             Step::Binary { to, left, right, .. } => (Some(to), vec![left, right]),
-            Step::Not { to, from } | Step::Translate { to, from, .. } | Step::Fetch { to, row: from, .. } => (Some(to), vec![from]),
+            Step::Not { to, from } | Step::Translate { to, from, .. } | Step::Fetch { to, row: from, .. } => {
+                (Some(to), vec![from])
+            }
             Step::Call { to, arguments: key, .. }
             | Step::Contains { to, tuple: key, .. }
             | Step::Exists { to, key, .. }
-            | Step::Find { to, key, .. } => {
-                (Some(to), Vec::from_iter(key))
-            }
+            | Step::Find { to, key, .. } => (Some(to), Vec::from_iter(key)),
             Step::Filter { condition } | Step::Require { condition } => (None, vec![condition]),
             Step::Fold { key, values, .. } => (None, Vec::from_iter([key].into_iter().chain(values))),
             Step::Range { first, end, .. } => (None, vec![first, end]),

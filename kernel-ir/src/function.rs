@@ -23,6 +23,8 @@ pub const NO_VALUE: i64 = i64::MIN;
 pub enum Function {
     /// `(test, a, b)` gives `a` if the test is not 0, and otherwise `b`.
     Choose,
+    /// `(first, last, step)` gives how many ints `Procedure::Range` has for them, or `i64::MAX` if that is more.
+    Steps,
     /// `(a, b)`.
     Float(ArithOp),
     /// `(a)`.
@@ -88,7 +90,8 @@ impl Function {
     /// Whether it may add a value to the heap. Equal bytes always get the same code.
     pub fn interns(self) -> bool {
         use Function::*;
-        self.makes_strings() || matches!(self, Decimal(_) | RoundDecimal(_) | Box | BoxHalves | BoxLimbs | Pack)
+        self.makes_strings()
+            || matches!(self, Decimal(_) | RoundDecimal(_) | Box | BoxHalves | BoxLimbs | Pack)
     }
 
     /// Whether what it adds is a string.

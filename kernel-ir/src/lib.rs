@@ -20,8 +20,8 @@ pub use bytecode::{BinaryOp, Origin, Pipeline, Register, Step, Translation};
 pub use domain::{Coding, DictionaryId, Domain};
 pub use function::{Fold, Function, MAX_CODE, NO_CODE, NO_VALUE};
 pub use program::{
-    Block, BlockId, Groups, Home, Index, Kernel, Log, Program, RelationId, Slots, Sort, Terminator, Variable, VariableId,
-    VariableKind, Version,
+    Block, BlockId, Groups, Home, Index, Kernel, Log, Program, RelationId, Slots, Sort, Terminator, Variable,
+    VariableId, VariableKind, Version,
 };
 pub use stages::Stage;
 pub use verify::verify;
@@ -38,9 +38,10 @@ pub enum Fusion {
 /// Fuses and schedules a program's kernels, and gives each variable its allocation and its release.
 pub fn finish(mut program: Program, fusion: Fusion) -> Program {
     type Pass = fn(Program) -> Program;
-    let passes: [(&str, bool, Pass); 4] = [
+    let passes: [(&str, bool, Pass); 5] = [
         ("fuse", fusion == Fusion::On, passes::fuse),
         ("tidy", true, passes::tidy),
+        ("defer", true, passes::defer),
         ("schedule", true, passes::schedule),
         ("place_memory", true, passes::place_memory),
     ];

@@ -6,8 +6,8 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 
 use crate::{
-    BinaryOp, Coding, Domain, Home, Kernel, Pipeline, Program, Register, Slots, Sort, Step, Terminator, Translation, VariableId,
-    VariableKind, Version,
+    BinaryOp, Coding, Domain, Home, Kernel, Pipeline, Program, Register, Slots, Sort, Step, Terminator,
+    Translation, VariableId, VariableKind, Version,
 };
 
 impl Display for Program {
@@ -52,8 +52,9 @@ impl Program {
                 let (key, payload) = (&index.key, &index.payload);
                 let growing = if index.growing { " growing" } else { "" };
                 let unique = if index.unique { " unique" } else { "" };
+                let searched = if index.searched { " searched" } else { "" };
                 let log = &self[index.log].name;
-                writeln!(f, "index {name} of {log} from {key:?} to {payload:?}{growing}{unique}")
+                writeln!(f, "index {name} of {log} from {key:?} to {payload:?}{growing}{unique}{searched}")
             }
             VariableKind::Groups(groups) => {
                 write!(f, "groups {name} of {} by {:?}", self[groups.log].name, groups.folds)?;
@@ -80,7 +81,11 @@ impl Program {
             Kernel::Sort(Sort { from, to, by_bytes, limit }) => {
                 let first = limit.map_or(String::new(), |limit| format!("the first {limit} of "));
                 write!(f, "  sort {first}{} into {}", name(from), name(to))?;
-                if by_bytes.is_empty() { writeln!(f) } else { writeln!(f, ", ranking {by_bytes:?} on the host") }
+                if by_bytes.is_empty() {
+                    writeln!(f)
+                } else {
+                    writeln!(f, ", ranking {by_bytes:?} on the host")
+                }
             }
             Kernel::Host { procedure, inputs, outputs } => {
                 writeln!(f, "  call {procedure:?} on the host for {} into {}", name(inputs), name(outputs))

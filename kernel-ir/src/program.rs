@@ -106,6 +106,8 @@ pub struct Index {
     /// Whether no two rows have the same key. Such an index is never growing, and serves [`Step::Find`] and
     /// nothing else. Its key may have no columns.
     pub unique: bool,
+    /// Whether lookups are so few that they search the log itself, which is sorted on the key.
+    pub searched: bool,
 }
 
 /// An order for all the rows of a log, none of which occurs twice: by each column, from left to right.

@@ -10,7 +10,12 @@ pub const JOINED: VariableId = VariableId(4);
 pub const NODE: Domain = Domain::range(0, 9);
 
 pub fn log(arity: usize, home: Home) -> VariableKind {
-    VariableKind::Log(Log { columns: vec![NODE; arity], home, sorted: matches!(home, Home::Input(_)), counted: false })
+    VariableKind::Log(Log {
+        columns: vec![NODE; arity],
+        home,
+        sorted: matches!(home, Home::Input(_)),
+        counted: false,
+    })
 }
 
 /// A pipeline that has loaded `columns` of a log.
@@ -40,7 +45,8 @@ pub fn join(from: VariableId, version: Version, log: VariableId, set: Option<Var
 /// Transitive closure, one kernel for each operator.
 pub fn closure() -> Program {
     let mut program = Program::default();
-    let index = Index { log: EDGE, key: vec![0], payload: vec![1], growing: false, unique: false };
+    let index =
+        Index { log: EDGE, key: vec![0], payload: vec![1], growing: false, unique: false, searched: false };
     program.declare("edge".into(), log(2, Home::Input(RelationId(0))));
     program.declare("edge[0]".into(), VariableKind::Index(index));
     program.declare("path".into(), log(2, Home::Output(RelationId(1))));

@@ -10,7 +10,8 @@
 //! - Jumps lead to blocks that exist, and never to the first.
 
 use crate::{
-    BlockId, Domain, Home, Kernel, Pipeline, Program, Register, Slots, Step, VariableId, VariableKind, Version,
+    BlockId, Domain, Home, Kernel, Pipeline, Program, Register, Slots, Step, VariableId, VariableKind,
+    Version,
 };
 
 /// Every broken invariant, each with its place.
@@ -128,10 +129,13 @@ fn step_fault(
         }
         Step::Find { index, key, .. } => meet_key(*index, key, true),
         Step::Fetch { from, column, .. } => {
-            let kept = program.as_index(*from).is_some_and(|index| index.unique && index.payload.contains(column));
+            let kept =
+                program.as_index(*from).is_some_and(|index| index.unique && index.payload.contains(column));
             (!kept).then_some("fetches what the index does not have")
         }
-        Step::Range { log: Some(log), .. } => (!program.log_of(*log).1.sorted).then_some("needs a sorted log"),
+        Step::Range { log: Some(log), .. } => {
+            (!program.log_of(*log).1.sorted).then_some("needs a sorted log")
+        }
         Step::Fold { groups, key, values } => match program.as_groups(*groups) {
             Some(groups) if groups.folds.len() != values.len() => Some("has the wrong number of registers"),
             Some(groups) => {
@@ -207,7 +211,8 @@ mod tests {
     #[test]
     fn registers_fit_their_columns() {
         assert!(broken(|program| join(program).registers[0].max += 1).ends_with("a column can hold"));
-        let coded = |program: &mut Program| join(program).registers[1].coding = Coding::Dictionary(DictionaryId(0));
+        let coded =
+            |program: &mut Program| join(program).registers[1].coding = Coding::Dictionary(DictionaryId(0));
         assert_eq!(broken(coded), "block2, kernel 0: `probe edge[0](r1)` mixes codings");
     }
 

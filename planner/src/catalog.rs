@@ -1,9 +1,13 @@
 //! What the planner knows about the data.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use corsac_frontend::PredicateId;
+use corsac_frontend::{PredicateId, Program, Term, Value};
 use corsac_kernel_ir::{self as ir, DictionaryId, Domain, Home, RelationId, VariableKind};
+use itertools::Itertools;
+
+use crate::walk;
 
 /// The stored relation with a predicate's facts and the rows from its files.
 pub fn input_of(predicate: PredicateId) -> RelationId {
@@ -15,11 +19,32 @@ pub fn result_of(predicate: PredicateId) -> RelationId {
     RelationId(2 * predicate.0 + 1)
 }
 
+/// The predicate whose input or result a relation is.
+pub fn predicate_of(relation: RelationId) -> PredicateId {
+    PredicateId(relation.0 / 2)
+}
+
+/// The string constants of a program's rules, each of which needs a code before they are planned.
+pub fn strings(program: &Program) -> Vec<Arc<str>> {
+    let mut strings = Vec::new();
+    let mut note = |term: &Term| {
+        if let Term::Constant(Value::String(text)) = term {
+            strings.push(text.clone());
+        }
+    };
+    for rule in &program.rules {
+        walk::terms(&rule.body, &mut note);
+        walk::results(rule).iter().for_each(&mut note);
+    }
+    strings.into_iter().unique().collect()
+}
+
 /// The stored relations, and how their values are coded.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     relations: HashMap<RelationId, Statistics>,
-    dictionaries: Vec<Vec<i64>>,
+    dictionaries: Vec<Arc<[i64]>>,
+    strings: Arc<HashMap<Arc<str>, i64>>,
     /// The dictionary in which a constant for each of these columns is best written.
     preferred: HashMap<(PredicateId, usize), DictionaryId>,
 }
@@ -31,6 +56,8 @@ pub struct Statistics {
     pub rows: u64,
     /// One for each column.
     pub columns: Vec<ColumnStatistics>,
+    /// How many leading columns are known to identify a row.
+    pub keys: usize,
     /// Whether it lies in one piece, in ascending order.
     pub sorted: bool,
 }
@@ -51,7 +78,7 @@ impl Statistics {
             domain,
             distinct: rows.min(domain.span().saturating_add(1)),
         };
-        Self { rows, columns: domains.iter().map(column).collect(), sorted: false }
+        Self { rows, columns: domains.iter().map(column).collect(), keys: domains.len(), sorted: false }
     }
 }
 
@@ -59,9 +86,18 @@ impl Catalog {
     /// Adds a dictionary, whose `values` ascend, for the given columns.
     pub fn add_dictionary(&mut self, values: Vec<i64>, columns: &[(PredicateId, usize)]) -> DictionaryId {
         let id = DictionaryId(self.dictionaries.len());
-        self.dictionaries.push(values);
+        self.dictionaries.push(values.into());
         self.preferred.extend(columns.iter().map(|&column| (column, id)));
         id
+    }
+
+    /// Records the code of one of the [`strings`].
+    pub fn add_string(&mut self, text: Arc<str>, code: i64) {
+        Arc::make_mut(&mut self.strings).insert(text, code);
+    }
+
+    pub(crate) fn code_of(&self, text: &str) -> i64 {
+        self.strings[text]
     }
 
     /// The values of a dictionary.
@@ -84,7 +120,7 @@ impl Catalog {
         let logs = || {
             program.variables.iter().filter_map(|variable| match &variable.kind {
                 VariableKind::Log(log) => Some((log.home, &log.columns)),
-                VariableKind::Set(_) | VariableKind::Index(_) => None,
+                _ => None,
             })
         };
         let read = logs().filter_map(|(home, _)| match home {
@@ -119,7 +155,7 @@ impl Catalog {
 
     /// The values that a domain stands for.
     pub(crate) fn decoded(&self, domain: Domain) -> Domain {
-        domain.dictionary.map_or(domain, |id| {
+        domain.coding.dictionary().map_or(domain, |id| {
             Domain::range(self.dictionary(id)[domain.min as usize], self.dictionary(id)[domain.max as usize])
         })
     }

@@ -3,17 +3,19 @@
 //! Two columns are in one class if some rule puts the same variable in both, or equates their variables.
 //! Within a class, joins, comparisons and copies then work on codes, with nothing to translate.
 
-use corsac_frontend::{Atom, CompareOp, Expr, Literal, PredicateId, Program, Term};
+use corsac_frontend::{Atom, CompareOp, Expr, Literal, PredicateId, Program, Term, Type, Value};
 use indexmap::IndexMap;
 use petgraph::unionfind::UnionFind;
 
 /// Columns whose values meet.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ColumnClass {
     /// Each as its predicate and its position.
     pub columns: Vec<(PredicateId, usize)>,
     /// The constants that rules put in those columns, or compare with them.
-    pub constants: Vec<i64>,
+    pub constants: Vec<Value>,
+    /// The type of the columns.
+    pub ty: Type,
     /// Whether one of the columns belongs to a recursive predicate.
     pub recursive: bool,
 }
@@ -24,7 +26,7 @@ struct Links {
     /// The number of the first variable of the current rule.
     first_variable: usize,
     linked: UnionFind<usize>,
-    constants: Vec<(usize, i64)>,
+    constants: Vec<(usize, Value)>,
 }
 
 /// Every column's class, in order of first column.
@@ -54,8 +56,10 @@ pub fn column_classes(program: &Program) -> Vec<ColumnClass> {
     }
     let mut classes: IndexMap<usize, ColumnClass> = IndexMap::new();
     for (at, predicate) in program.predicates.iter().enumerate() {
-        for column in 0..predicate.columns.len() {
-            let class = classes.entry(links.linked.find_mut(links.first_column[at] + column)).or_default();
+        for (column, ty) in predicate.columns.iter().map(|column| column.ty).enumerate() {
+            let empty = ColumnClass { columns: vec![], constants: vec![], ty, recursive: false };
+            let class =
+                classes.entry(links.linked.find_mut(links.first_column[at] + column)).or_insert(empty);
             class.columns.push((PredicateId(at), column));
             class.recursive |= recursive[at];
         }
@@ -76,7 +80,7 @@ impl Links {
                 Literal::Compare(test) if test.op == CompareOp::Equal => {
                     for (one, other) in [(&test.left, &test.right), (&test.right, &test.left)] {
                         if let (Some(variable), Expr::Term(term)) = (one.as_variable(), other) {
-                            self.link(self.first_variable + variable.0, *term);
+                            self.link(self.first_variable + variable.0, term);
                         }
                     }
                 }
@@ -87,14 +91,14 @@ impl Links {
 
     fn atom(&mut self, atom: &Atom) {
         for (column, term) in atom.terms.iter().enumerate() {
-            self.link(self.first_column[atom.predicate.0] + column, *term);
+            self.link(self.first_column[atom.predicate.0] + column, term);
         }
     }
 
-    fn link(&mut self, node: usize, term: Term) {
+    fn link(&mut self, node: usize, term: &Term) {
         match term {
             Term::Variable(variable) => drop(self.linked.union(node, self.first_variable + variable.0)),
-            Term::Constant(constant) => self.constants.push((node, constant.code())),
+            Term::Constant(constant) => self.constants.push((node, constant.clone())),
         }
     }
 }
@@ -112,9 +116,10 @@ mod tests {
              cost(w + 1) <- edge(_, _, w).",
         );
         let column = |name, at| (program.predicate(name).unwrap(), at);
-        let class = |columns, constants, recursive| ColumnClass { columns, constants, recursive };
+        let class =
+            |columns, constants, recursive| ColumnClass { columns, constants, ty: Type::Int, recursive };
         let expected = [
-            class(vec![column("edge", 0), column("edge", 1), column("seen", 0)], vec![7], true),
+            class(vec![column("edge", 0), column("edge", 1), column("seen", 0)], vec![Value::Int(7)], true),
             class(vec![column("edge", 2)], vec![], false),
             class(vec![column("cost", 0)], vec![], false),
         ];

@@ -1,34 +1,32 @@
-//! Which strata a set of results needs, and when each relation can go.
+//! When each relation can go.
 
 use corsac_frontend::{PredicateId, Program, Stratum};
 
-use crate::Pass;
+use crate::specialize::strata;
 
 /// One stratum to evaluate.
 #[derive(Clone, Debug)]
 pub struct Task<'a> {
     /// The stratum.
     pub stratum: &'a Stratum,
+    /// The members that a later task reads.
+    pub read_later: Vec<PredicateId>,
     /// The predicates that were not asked for, and that no later task reads.
     pub last_use_of: Vec<PredicateId>,
 }
 
-/// The strata that `wanted` depends on, in order. With [`Pass::DeadRules`] disabled, all of them.
-pub fn tasks<'a>(program: &'a Program, wanted: &[PredicateId], disabled: &[Pass]) -> Vec<Task<'a>> {
-    let mut needed = vec![false; program.predicates.len()];
-    wanted.iter().for_each(|predicate| needed[predicate.0] = true);
+/// The strata of a program that was specialized for `wanted`, in order.
+pub fn tasks<'a>(program: &'a Program, wanted: &[PredicateId]) -> Vec<Task<'a>> {
+    let mut needed = strata::results(program, wanted);
+    let mut read = vec![false; program.predicates.len()];
     let mut tasks = Vec::new();
     for stratum in program.strata.iter().rev() {
-        if disabled.contains(&Pass::DeadRules)
-            || stratum.predicates.iter().any(|predicate| needed[predicate.0])
-        {
-            let mut last_use_of = stratum.predicates.clone();
-            for &rule in &stratum.rules {
-                program[rule].for_each_atom(|atom| last_use_of.push(atom.predicate));
-            }
-            last_use_of.retain(|predicate| !std::mem::replace(&mut needed[predicate.0], true));
-            tasks.push(Task { stratum, last_use_of });
-        }
+        let read_later = stratum.predicates.iter().copied().filter(|member| read[member.0]).collect();
+        let reads = strata::reads(program, stratum);
+        reads.iter().for_each(|predicate| read[predicate.0] = true);
+        let mut last_use_of = [stratum.predicates.clone(), reads].concat();
+        last_use_of.retain(|&predicate| needed.insert(predicate));
+        tasks.push(Task { stratum, read_later, last_use_of });
     }
     tasks.reverse();
     tasks
@@ -38,6 +36,7 @@ pub fn tasks<'a>(program: &'a Program, wanted: &[PredicateId], disabled: &[Pass]
 mod tests {
     use super::*;
     use crate::testing::compile;
+    use crate::{Given, Pass, specialize};
 
     #[test]
     fn only_what_the_result_reads_is_evaluated_and_it_is_dropped_after() {
@@ -45,11 +44,12 @@ mod tests {
         let names =
             |predicates: &[PredicateId]| predicates.iter().map(|&id| &*program[id].name).collect::<String>();
         let wanted = [program.predicate("d").unwrap()];
-        let found = tasks(&program, &wanted, &[]);
-        let found = found
-            .iter()
-            .map(|task| format!("{}-{}", names(&task.stratum.predicates), names(&task.last_use_of)));
-        assert_eq!(Vec::from_iter(found), ["b-a", "c-b", "d-c"]);
-        assert_eq!(tasks(&program, &wanted, &[Pass::DeadRules]).len(), 4);
+        let without = |disabled: &[Pass]| specialize(&program, &wanted, &Given::default(), disabled).program;
+        let needed = without(&[Pass::Inlining]);
+        let found = tasks(&needed, &wanted).into_iter().map(|task| {
+            [&task.stratum.predicates, &task.read_later, &task.last_use_of].map(|ids| names(ids)).join("-")
+        });
+        assert_eq!(Vec::from_iter(found), ["b-b-a", "c-c-b", "d--c"]);
+        assert_eq!(tasks(&without(&[Pass::Inlining, Pass::DeadRules]), &wanted).len(), 4);
     }
 }

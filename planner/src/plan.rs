@@ -2,11 +2,11 @@
 //!
 //! A query is a left-deep tree, written as a list: a stream of rows starts at a scan, and each operator
 //! takes that stream and at most one table. Anything bushier passes through a temporary table, and several
-//! queries that insert into one table form a union. The plan speaks of values; how they are coded is left
-//! to lowering.
+//! queries that insert into one table form a union. What needs all its rows at once, such as an aggregate,
+//! derives one table from another. The plan speaks of values; how they are coded is left to lowering.
 
-use corsac_frontend::{PredicateId, RuleId};
-use corsac_kernel_ir::{BinaryOp, BlockId, RelationId, Version};
+use corsac_frontend::{Builtin, CompareOp, PredicateId, Procedure, RuleId, Type, Value};
+use corsac_kernel_ir::{BlockId, RelationId, Version};
 
 use crate::Statistics;
 
@@ -31,7 +31,9 @@ pub struct Plan {
 #[derive(Clone, Debug)]
 pub(crate) struct Table {
     pub name: String,
-    pub arity: usize,
+    pub types: Vec<Type>,
+    /// How many leading columns are known to identify a row.
+    pub keys: usize,
     pub role: Role,
 }
 
@@ -39,10 +41,52 @@ pub(crate) struct Table {
 pub(crate) enum Role {
     /// Complete before the stratum starts.
     Input(RelationId, Statistics),
-    /// A member of the stratum.
-    Output(PredicateId),
+    /// A member of the stratum, with the number of its keys if they have to be checked.
+    Output(PredicateId, Option<usize>),
     /// Written and read within one block.
-    Temporary,
+    Temporary(Duplicates),
+    /// Made from all the rows of a temporary table, once the last query has written that.
+    Derived(TableId, Derivation),
+}
+
+/// What becomes of a row that is inserted again.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Duplicates {
+    /// It is dropped where that is worth it.
+    Harmless,
+    /// It is dropped, since the rows go on to be counted.
+    Dropped,
+    /// It counts again.
+    Kept,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Derivation {
+    /// One row for each value of the leading columns, with each other column combined in its own way.
+    Aggregate {
+        combiners: Vec<Combiner>,
+        /// About how many rows go in.
+        expected: u64,
+        /// No more rows than this go in.
+        at_most: u64,
+    },
+    /// Each row, and then its position in order among those that share its leading `keys` columns. Positions
+    /// from `limit` on may be left out.
+    Sequence { keys: usize, limit: Option<u64> },
+    /// Each row, followed by each row that the procedure gives for it.
+    Call(Procedure),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Combiner {
+    /// A sum of ints or decimals that does not fit is an error.
+    Total,
+    /// Of ints.
+    WrappingTotal,
+    Min,
+    Max,
+    /// For a value that is the same throughout a group.
+    Any,
 }
 
 #[derive(Clone, Debug)]
@@ -64,9 +108,11 @@ pub(crate) enum Exit {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Query {
-    /// `None` for the query that copies a predicate's input into its result.
+    /// `None` for a query that only copies an input.
     pub rule: Option<RuleId>,
     pub names: Vec<String>,
+    /// One for each name.
+    pub types: Vec<Type>,
     /// It has no keys. `None` gives one row with no columns.
     pub scan: Option<Access>,
     /// The last is an insert.
@@ -77,8 +123,12 @@ pub(crate) struct Query {
 pub(crate) enum Operator {
     /// Keeps the rows that pass a test.
     Select(Expr),
+    /// Stops the run unless every row passes a test, which says that a total fits its type.
+    Require(Expr),
     /// Adds a column.
     Map(Var, Expr),
+    /// Repeats each row for every int from a first to a last, by a step.
+    Range(Var, [Term; 3]),
     /// Keeps these columns, and may drop the duplicates that this makes.
     Project(Vec<Var>),
     /// With no key, a product. On every column, a semijoin is an intersection and an antijoin a difference.
@@ -109,9 +159,11 @@ pub(crate) struct Access {
     pub version: Version,
     /// One for each column.
     pub slots: Vec<Slot>,
+    /// Whether the table is sorted on the key, and so few rows look into it that an index would not pay.
+    pub searched: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Slot {
     /// The column must equal this.
     Key(Term),
@@ -120,20 +172,20 @@ pub(crate) enum Slot {
     Ignore,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Term {
     Var(Var),
-    Constant(i64),
+    Constant(Value),
 }
 
-/// A value. A test is one whose value is 0 or 1. Every expression is total.
+/// A value. A test is one whose value is a boolean.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Expr {
     Term(Term),
-    Binary(BinaryOp, Box<Expr>, Box<Expr>),
-    Not(Box<Expr>),
-    /// A string's position among all strings in order.
-    Rank(Box<Expr>),
+    /// Where the function has no value this gives anything, and a test that it is defined drops the row.
+    Apply(Builtin, Vec<Expr>),
+    /// Whether a function has a value for these arguments.
+    Defined(Builtin, Vec<Expr>),
     /// Whether a table has a row with these keys. It binds nothing.
     Member(Access),
 }
@@ -142,14 +194,39 @@ impl Table {
     pub fn statistics(&self) -> Option<&Statistics> {
         match &self.role {
             Role::Input(_, statistics) => Some(statistics),
-            Role::Output(_) | Role::Temporary => None,
+            _ => None,
         }
+    }
+
+    /// Whether an access matches at most one row.
+    pub fn is_unique(&self, access: &Access) -> bool {
+        access.slots[..self.keys].iter().all(|slot| matches!(slot, Slot::Key(_)))
     }
 }
 
 impl Plan {
     pub(crate) fn table(&self, id: TableId) -> &Table {
         &self.tables[id.0]
+    }
+
+    /// The table that queries write in order to fill this one.
+    pub(crate) fn intake(&self, id: TableId) -> TableId {
+        if let Role::Derived(from, _) = self.table(id).role { from } else { id }
+    }
+
+    /// The table that is derived from this one, which is declared straight after it.
+    pub(crate) fn derivation_from(&self, intake: TableId) -> Option<(TableId, &Derivation)> {
+        let Role::Derived(_, how) = &self.tables.get(intake.0 + 1)?.role else { return None };
+        Some((TableId(intake.0 + 1), how))
+    }
+
+    /// The tables to derive after a query of a block, which is the last to write what they come from.
+    pub(crate) fn derived_after(&self, block: &Block, at: usize) -> Vec<(TableId, TableId, &Derivation)> {
+        let is_complete =
+            |from| !block.queries[at + 1..].iter().flat_map(Query::targets).any(|later| later == from);
+        let derived =
+            |from| self.derivation_from(from).filter(|_| is_complete(from)).map(|(to, how)| (to, from, how));
+        block.queries[at].targets().filter_map(derived).collect()
     }
 
     pub(crate) fn queries(&self) -> impl Iterator<Item = &Query> {
@@ -173,12 +250,14 @@ impl Query {
         for operator in &self.operators {
             match operator {
                 Operator::Join(_, method, access) => lookups.push((*method, access)),
-                Operator::Select(expr) | Operator::Map(_, expr) => expr.visit(&mut |part| {
-                    if let Expr::Member(access) = part {
-                        lookups.push((JoinMethod::Lookup, access));
-                    }
-                }),
-                Operator::Project(_) | Operator::Insert(..) => {}
+                Operator::Select(expr) | Operator::Require(expr) | Operator::Map(_, expr) => {
+                    expr.visit(&mut |part| {
+                        if let Expr::Member(access) = part {
+                            lookups.push((JoinMethod::Lookup, access));
+                        }
+                    })
+                }
+                Operator::Range(..) | Operator::Project(_) | Operator::Insert(..) => {}
             }
         }
         lookups
@@ -195,27 +274,38 @@ impl Query {
 impl Operator {
     pub fn reads(&self) -> Vec<Var> {
         match self {
-            Self::Select(expr) | Self::Map(_, expr) => expr.reads(),
+            Self::Select(expr) | Self::Require(expr) | Self::Map(_, expr) => expr.reads(),
+            Self::Range(_, terms) => terms.iter().filter_map(Term::var).collect(),
             Self::Project(kept) => kept.clone(),
             Self::Join(_, _, access) => access.reads().collect(),
-            Self::Insert(_, terms) => terms.iter().filter_map(|term| term.var()).collect(),
+            Self::Insert(_, terms) => terms.iter().filter_map(Term::var).collect(),
         }
     }
 
     pub fn binds(&self) -> Vec<Var> {
         match self {
-            Self::Map(var, _) => vec![*var],
+            Self::Map(var, _) | Self::Range(var, _) => vec![*var],
             Self::Join(_, _, access) => access.binds().map(|(_, var)| var).collect(),
-            Self::Select(_) | Self::Project(_) | Self::Insert(..) => vec![],
+            Self::Select(_) | Self::Require(_) | Self::Project(_) | Self::Insert(..) => vec![],
         }
     }
 }
 
 impl Access {
+    /// A scan of all the rows of a table.
+    pub fn scan(table: TableId, slots: Vec<Slot>) -> Self {
+        Self { table, version: Version::Full, slots, searched: false }
+    }
+
+    /// Whether the key is some of the leading columns, and at least one.
+    pub fn has_leading_key(&self) -> bool {
+        self.keys().next().is_some() && self.keys().enumerate().all(|(at, (column, _))| at == column)
+    }
+
     /// Each key, with its column.
-    pub fn keys(&self) -> impl Iterator<Item = (usize, Term)> {
+    pub fn keys(&self) -> impl Iterator<Item = (usize, &Term)> {
         self.slots.iter().enumerate().filter_map(|(column, slot)| match slot {
-            Slot::Key(term) => Some((column, *term)),
+            Slot::Key(term) => Some((column, term)),
             Slot::Bind(_) | Slot::Ignore => None,
         })
     }
@@ -238,33 +328,46 @@ impl Access {
 }
 
 impl Term {
-    pub fn var(self) -> Option<Var> {
+    pub fn var(&self) -> Option<Var> {
         match self {
-            Self::Var(var) => Some(var),
+            Self::Var(var) => Some(*var),
             Self::Constant(_) => None,
         }
     }
 }
 
 impl Expr {
-    pub const FALSE: Self = Self::constant(0);
-    pub const TRUE: Self = Self::constant(1);
+    pub const FALSE: Self = Self::Term(Term::Constant(Value::Boolean(false)));
+    pub const TRUE: Self = Self::Term(Term::Constant(Value::Boolean(true)));
+    pub const AND: Builtin = Builtin::Least(Type::Boolean);
+    pub const OR: Builtin = Builtin::Greatest(Type::Boolean);
 
-    pub const fn constant(value: i64) -> Self {
-        Self::Term(Term::Constant(value))
+    /// A comparison, which is settled at once if both sides are constants.
+    pub fn compare(op: CompareOp, ty: Type, left: Self, right: Self) -> Self {
+        match (&left, &right) {
+            (Self::Term(Term::Constant(left)), Self::Term(Term::Constant(right))) => {
+                if op.holds(left.cmp(right)) { Self::TRUE } else { Self::FALSE }
+            }
+            (_, &Self::TRUE) if op == CompareOp::Equal => left,
+            (_, &Self::FALSE) if op == CompareOp::Equal => left.negated(),
+            _ => Self::Apply(Builtin::Compare(op, ty), vec![left, right]),
+        }
     }
 
-    pub fn binary(op: BinaryOp, left: Self, right: Self) -> Self {
-        Self::Binary(op, left.into(), right.into())
+    /// The opposite of a test.
+    pub fn negated(self) -> Self {
+        match self {
+            Self::TRUE => Self::FALSE,
+            Self::FALSE => Self::TRUE,
+            test => Self::Apply(Builtin::Not, vec![test]),
+        }
     }
 
     /// Visits the expression and all its parts.
     pub fn visit<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
-        match self {
-            Self::Binary(_, left, right) => [left, right].into_iter().for_each(|side| side.visit(visit)),
-            Self::Not(inner) | Self::Rank(inner) => inner.visit(visit),
-            Self::Term(_) | Self::Member(_) => {}
+        if let Self::Apply(_, arguments) | Self::Defined(_, arguments) = self {
+            arguments.iter().for_each(|argument| argument.visit(visit));
         }
     }
 

@@ -2,15 +2,18 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use corsac_frontend::{Builtin, Value};
 use itertools::Itertools;
 
-use crate::plan::{Access, Exit, Expr, JoinKind, JoinMethod, Operator, Plan, Query, Slot, Term, Var};
+use crate::plan::{
+    Access, Derivation, Exit, Expr, JoinKind, JoinMethod, Operator, Plan, Query, Slot, Term, Var,
+};
 
 impl Display for Plan {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for (at, block) in self.blocks.iter().enumerate() {
             writeln!(f, "block{at}:")?;
-            for query in &block.queries {
+            for (at, query) in block.queries.iter().enumerate() {
                 let printer = Printer { plan: self, query };
                 match &query.scan {
                     Some(scan) => writeln!(f, "  scan {}", printer.access(scan))?,
@@ -20,6 +23,20 @@ impl Display for Plan {
                     .operators
                     .iter()
                     .try_for_each(|operator| writeln!(f, "    {}", printer.operator(operator)))?;
+                for (to, from, how) in self.derived_after(block, at) {
+                    let (from, to) = (&self.table(from).name, &self.table(to).name);
+                    match how {
+                        Derivation::Aggregate { combiners, .. } => {
+                            write!(f, "  aggregate {from} by {combiners:?}")
+                        }
+                        Derivation::Sequence { limit: None, .. } => write!(f, "  number {from}"),
+                        Derivation::Sequence { limit: Some(limit), .. } => {
+                            write!(f, "  number the first {limit} of {from}")
+                        }
+                        Derivation::Call(procedure) => write!(f, "  call {procedure} on the host for {from}"),
+                    }?;
+                    writeln!(f, " into {to}")?;
+                }
             }
             match block.exit {
                 Exit::Jump(next) => writeln!(f, "  jump block{}", next.0)?,
@@ -42,12 +59,18 @@ impl Printer<'_> {
     pub fn operator(&self, operator: &Operator) -> String {
         match operator {
             Operator::Select(test) => format!("select {}", self.expr(test)),
+            Operator::Require(test) => format!("require {}", self.expr(test)),
+            Operator::Range(var, bounds) => {
+                let [first, last, step] = bounds.each_ref().map(|term| self.term(term));
+                format!("range {} from {first} to {last} by {step}", self.var(*var))
+            }
             Operator::Map(var, value) => format!("map {} = {}", self.var(*var), self.expr(value)),
             Operator::Project(kept) => {
                 format!("project ({})", kept.iter().map(|&var| self.var(var)).format(", "))
             }
             Operator::Join(kind, method, access) => {
                 let name = match (kind, access.is_whole_tuple()) {
+                    (JoinKind::Inner, _) if self.plan.table(access.table).is_unique(access) => "look up",
                     (JoinKind::Inner, _) if access.keys().next().is_none() => "product",
                     (JoinKind::Inner, _) => "join",
                     (JoinKind::Semi, false) => "semijoin",
@@ -61,23 +84,27 @@ impl Printer<'_> {
                 } else {
                     format!(" on {keys}")
                 };
-                let method = if *method == JoinMethod::Merge { " by merging" } else { "" };
+                let method = match method {
+                    JoinMethod::Merge => " by merging",
+                    JoinMethod::Lookup if access.searched => " by searching",
+                    JoinMethod::Lookup => "",
+                };
                 format!("{name} {}{on}{method}", self.access(access))
             }
             Operator::Insert(table, terms) => {
                 format!(
                     "insert {}({})",
                     self.plan.table(*table).name,
-                    terms.iter().map(|&term| self.term(term)).format(", ")
+                    terms.iter().map(|term| self.term(term)).format(", ")
                 )
             }
         }
     }
 
     fn access(&self, access: &Access) -> String {
-        let slots = access.slots.iter().map(|slot| match *slot {
+        let slots = access.slots.iter().map(|slot| match slot {
             Slot::Key(term) => self.term(term),
-            Slot::Bind(var) => self.var(var).to_owned(),
+            Slot::Bind(var) => self.var(*var).to_owned(),
             Slot::Ignore => "_".to_owned(),
         });
         format!("{}{}({})", self.plan.table(access.table).name, access.version, slots.format(", "))
@@ -85,26 +112,41 @@ impl Printer<'_> {
 
     fn expr(&self, expr: &Expr) -> String {
         let operand = |expr: &Expr| match expr {
-            Expr::Binary(..) => format!("({})", self.expr(expr)),
+            Expr::Apply(builtin, _) if infix(*builtin).is_some() => format!("({})", self.expr(expr)),
             _ => self.expr(expr),
         };
+        let apply = |builtin: Builtin, arguments: &[Expr]| match (builtin, infix(builtin)) {
+            (Builtin::Not, _) => format!("not {}", operand(&arguments[0])),
+            (_, Some(op)) => arguments.iter().map(operand).join(&format!(" {op} ")),
+            (_, None) => format!("{builtin}[{}]", arguments.iter().map(|it| self.expr(it)).format(", ")),
+        };
         match expr {
-            Expr::Term(term) => self.term(*term),
-            Expr::Binary(op, left, right) => format!("{} {op} {}", operand(left), operand(right)),
-            Expr::Not(test) => format!("not {}", operand(test)),
-            Expr::Rank(string) => format!("rank({})", self.expr(string)),
+            Expr::Term(term) => self.term(term),
+            Expr::Apply(builtin, arguments) => apply(*builtin, arguments),
+            Expr::Defined(builtin, arguments) => format!("defined({})", apply(*builtin, arguments)),
             Expr::Member(access) => self.access(access),
         }
     }
 
-    fn term(&self, term: Term) -> String {
+    fn term(&self, term: &Term) -> String {
         match term {
-            Term::Var(var) => self.var(var).to_owned(),
+            Term::Var(var) => self.var(*var).to_owned(),
+            Term::Constant(Value::String(text)) => format!("{text:?}"),
             Term::Constant(value) => value.to_string(),
         }
     }
 
     fn var(&self, var: Var) -> &str {
         &self.query.names[var.0]
+    }
+}
+
+fn infix(builtin: Builtin) -> Option<String> {
+    match builtin {
+        Builtin::Arithmetic(op, _) => Some(op.to_string()),
+        Builtin::Compare(op, _) => Some(op.to_string()),
+        Expr::AND => Some("and".into()),
+        Expr::OR => Some("or".into()),
+        _ => None,
     }
 }

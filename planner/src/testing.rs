@@ -29,6 +29,7 @@ pub fn with_inputs(rules: &str) -> (Program, Catalog) {
     };
     let program = compile(&(INPUTS.map(declare).concat() + rules));
     let mut catalog = Catalog::default();
+    crate::strings(&program).into_iter().zip(0..).for_each(|(text, code)| catalog.add_string(text, code));
     for (at, predicate) in program.predicates.iter().enumerate() {
         let rows = INPUTS.get(at).map_or(predicate.facts.len() as u64, |input| input.2);
         let statistics = Statistics::unmeasured(rows, &vec![Domain::range(0, 999); predicate.columns.len()]);
@@ -41,7 +42,11 @@ pub fn with_inputs(rules: &str) -> (Program, Catalog) {
 pub fn plan_with(rules: &str, enabled: &[Pass]) -> Plan {
     let (program, catalog) = with_inputs(rules);
     let disabled = Vec::from_iter(
-        passes::ORDER.into_iter().map(|(pass, _)| pass).filter(|pass| !enabled.contains(pass)),
+        passes::ORDER
+            .into_iter()
+            .map(|(pass, _)| pass)
+            .chain([Pass::AggregatePushDown])
+            .filter(|pass| !enabled.contains(pass)),
     );
     assert_eq!(program.strata.len(), 1);
     plan(&program, &program.strata[0], &catalog, &disabled)

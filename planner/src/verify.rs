@@ -2,7 +2,7 @@
 //!
 //! - A variable is bound once, before it is read, and is not read after a projection drops it.
 //! - Each use of a table has as many columns as the table. A scan has no keys, and only an inner join binds.
-//! - Inputs are never written, and a query ends with an insert.
+//! - Inputs and derived tables are never written, and a query ends with an insert.
 //! - A merge join comes straight after its scan.
 
 use std::collections::BTreeSet;
@@ -23,7 +23,7 @@ pub(crate) fn verify(plan: &Plan) -> Vec<String> {
 
 fn faults(plan: &Plan, query: &Query) -> Vec<String> {
     let mut faults = Vec::new();
-    let misfits = |access: &Access| access.slots.len() != plan.table(access.table).arity;
+    let misfits = |access: &Access| access.slots.len() != plan.table(access.table).types.len();
     if query.scan.as_ref().is_some_and(|scan| misfits(scan) || scan.keys().next().is_some()) {
         faults.push("its scan has a key, or the wrong number of columns".to_owned());
     }
@@ -44,10 +44,12 @@ fn faults(plan: &Plan, query: &Query) -> Vec<String> {
             Operator::Join(_, JoinMethod::Merge, _) if at > 0 || query.scan.is_none() => {
                 Some("does not follow a scan")
             }
-            Operator::Insert(table, terms) if terms.len() != plan.table(*table).arity => {
+            Operator::Insert(table, terms) if terms.len() != plan.table(*table).types.len() => {
                 Some("has the wrong number of columns")
             }
-            Operator::Insert(table, _) if matches!(plan.table(*table).role, Role::Input(..)) => {
+            Operator::Insert(table, _)
+                if matches!(plan.table(*table).role, Role::Input(..) | Role::Derived(..)) =>
+            {
                 Some("writes an input")
             }
             _ => None,
@@ -62,6 +64,8 @@ fn faults(plan: &Plan, query: &Query) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use corsac_frontend::Value;
+
     use super::*;
     use crate::plan::{Expr, Slot, Term, Var};
     use crate::testing::plan_with;
@@ -86,7 +90,7 @@ mod tests {
             first(Operator::Project(vec![Var(1)])),
             "`insert out(x, z)` reads a variable that is not bound"
         );
-        assert_eq!(first(Operator::Map(Var(0), Expr::TRUE)), "`map x = 1` binds a variable again");
+        assert_eq!(first(Operator::Map(Var(0), Expr::TRUE)), "`map x = true` binds a variable again");
     }
 
     #[test]
@@ -96,8 +100,9 @@ mod tests {
             "`join b(y, z, _) on y` has the wrong number of columns"
         );
         assert_eq!(broken(|query| *join(query).0 = JoinKind::Anti), "`antijoin b(y, z) on y` cannot bind");
-        let keyed_scan =
-            |query: &mut Query| query.scan.as_mut().unwrap().slots[0] = Slot::Key(Term::Constant(1));
+        let keyed_scan = |query: &mut Query| {
+            query.scan.as_mut().unwrap().slots[0] = Slot::Key(Term::Constant(Value::Int(1)))
+        };
         assert_eq!(broken(keyed_scan), "its scan has a key, or the wrong number of columns");
     }
 
@@ -105,7 +110,7 @@ mod tests {
     fn queries_end_by_writing_a_result() {
         assert_eq!(broken(|query| query.operators.truncate(1)), "it does not end with an insert");
         let write_b = |query: &mut Query| {
-            query.operators[1] = Operator::Insert(join(query).2.table, vec![Term::Constant(1); 2])
+            query.operators[1] = Operator::Insert(join(query).2.table, vec![Term::Constant(Value::Int(1)); 2])
         };
         assert_eq!(broken(write_b), "`insert b(1, 1)` writes an input");
     }

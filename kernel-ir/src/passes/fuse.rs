@@ -32,7 +32,8 @@ pub(crate) fn fuse(mut program: Program) -> Program {
     for kernel in program.blocks.iter().flat_map(|block| &block.kernels) {
         program.mentions(kernel).iter().for_each(|variable| users[variable.0] += 1);
     }
-    let fusible = |v| users[v] == 2 && program.is_scratch(VariableId(v)) && !program.log_of(VariableId(v)).1.counted;
+    let fusible =
+        |v| users[v] == 2 && program.is_scratch(VariableId(v)) && !program.log_of(VariableId(v)).1.counted;
     let private = Vec::from_iter((0..users.len()).map(fusible));
     for block in &mut program.blocks {
         for kernel in std::mem::take(&mut block.kernels) {

@@ -38,7 +38,9 @@ fn merge_repeats(pipeline: &mut Pipeline) {
             same[output.0] = *known.entry((value, pipeline.registers[output.0])).or_insert(output);
         } else if step.expands() {
             // A load now reads another row, and a constant is cheaper to make again than to carry.
-            known.retain(|(value, _), _| !matches!(value, Step::Load { .. } | Step::Position { .. } | Step::Constant { .. }));
+            known.retain(|(value, _), _| {
+                !matches!(value, Step::Load { .. } | Step::Position { .. } | Step::Constant { .. })
+            });
         }
     }
 }

@@ -1,10 +1,16 @@
 //! A query while it is being written, and the translation of core terms into it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use corsac_frontend::{self as core, ArithOp, CompareOp, Comparison, Rule, RuleId, Type, VariableId};
-use corsac_kernel_ir::{BinaryOp, Version};
+use corsac_frontend::{
+    self as core, ArithOp, Builtin, Call, CompareOp, Comparison, Procedure, Type, Value, VariableId,
+};
+use corsac_kernel_ir::Version;
 
+use super::conjunction::Context;
+use super::cost::SEARCH;
+use super::tables::Tables;
+use crate::keys::Variables;
 use crate::plan::{Access, Expr, JoinKind, JoinMethod, Operator, Query, Slot, TableId, Term, Var};
 
 /// A table, and the tuple to add to it.
@@ -12,17 +18,21 @@ pub(super) type Target = (TableId, Vec<core::Term>);
 
 #[derive(Clone)]
 pub(super) struct Chain<'a> {
-    rule: &'a Rule,
+    /// About how many rows get this far.
+    pub rows: f64,
+    context: Context<'a>,
     query: Query,
     vars: BTreeMap<VariableId, Var>,
+    bound: Variables,
     /// Selections, semijoins and antijoins. They go last, and a pass moves each up as far as it can go.
     tests: Vec<Operator>,
 }
 
 impl<'a> Chain<'a> {
-    pub fn new(id: RuleId, rule: &'a Rule) -> Self {
-        let query = Query { rule: Some(id), names: Vec::new(), scan: None, operators: Vec::new() };
-        Self { rule, query, vars: BTreeMap::new(), tests: Vec::new() }
+    pub fn new(context: Context<'a>) -> Self {
+        let query =
+            Query { rule: Some(context.rule), names: vec![], types: vec![], scan: None, operators: vec![] };
+        Self { rows: 1.0, context, query, vars: BTreeMap::new(), bound: Variables::new(), tests: Vec::new() }
     }
 
     /// Whether nothing has been added, so that an atom would be scanned.
@@ -35,59 +45,75 @@ impl<'a> Chain<'a> {
         self.query.operators.is_empty() && self.tests.is_empty()
     }
 
-    pub fn bound(&self) -> BTreeSet<VariableId> {
-        self.vars.keys().copied().collect()
+    pub fn bound(&self) -> &Variables {
+        &self.bound
     }
 
-    pub fn is_bound(&self, variable: VariableId) -> bool {
-        self.vars.contains_key(&variable)
-    }
-
-    fn new_var(&mut self, name: String) -> Var {
+    fn new_var(&mut self, name: String, ty: Type) -> Var {
         self.query.names.push(name);
+        self.query.types.push(ty);
         Var(self.query.names.len() - 1)
     }
 
-    fn bind(&mut self, variable: VariableId) -> Var {
-        let var = self.new_var(self.rule.variables[variable.0].name.clone());
+    fn alias(&mut self, variable: VariableId, var: Var) -> Var {
         self.vars.insert(variable, var);
+        self.bound.insert(variable);
         var
     }
 
+    fn bind(&mut self, variable: VariableId) -> Var {
+        let core::Variable { name, ty } = self.context.variables[variable.0].clone();
+        let var = self.new_var(name, ty);
+        self.alias(variable, var)
+    }
+
     /// `None` for a variable that is not bound.
-    fn term(&self, term: core::Term) -> Option<Term> {
+    fn term(&self, term: &core::Term) -> Option<Term> {
         match term {
-            core::Term::Variable(variable) => self.vars.get(&variable).copied().map(Term::Var),
-            core::Term::Constant(constant) => Some(Term::Constant(constant.code())),
+            core::Term::Variable(variable) => self.vars.get(variable).copied().map(Term::Var),
+            core::Term::Constant(value) => Some(Term::Constant(value.clone())),
         }
     }
 
     /// A lookup by the terms that are bound, which ignores the others.
-    pub fn lookup(&self, table: TableId, version: Version, terms: &[core::Term]) -> Access {
-        Access {
-            table,
-            version,
-            slots: terms.iter().map(|&term| self.term(term).map_or(Slot::Ignore, Slot::Key)).collect(),
-        }
+    pub fn lookup(&self, tables: &Tables, table: TableId, version: Version, terms: &[core::Term]) -> Access {
+        let slots = terms.iter().map(|term| self.term(term).map_or(Slot::Ignore, Slot::Key)).collect();
+        self.access(tables, Access { table, version, slots, searched: false })
     }
 
-    /// Scans a table if the chain is fresh, and otherwise joins it.
-    pub fn read(&mut self, table: TableId, version: Version, terms: &[core::Term]) {
-        let scans = self.is_fresh();
-        let mut access = self.lookup(table, version, terms);
-        for (column, (slot, &term)) in access.slots.iter_mut().zip(terms).enumerate() {
+    fn access(&self, tables: &Tables, access: Access) -> Access {
+        let sorted = tables.list[access.table.0].statistics().filter(|known| known.sorted);
+        let is_few =
+            sorted.is_some_and(|known| self.rows * SEARCH < known.rows as f64) && !self.context.repeats;
+        Access { searched: is_few && access.has_leading_key(), ..access }
+    }
+
+    /// Scans a table if the chain is fresh, and otherwise joins it. A row that its key finds is tested on any
+    /// other column that is known, so that one index serves every use of a function.
+    pub fn read(&mut self, tables: &Tables, id: TableId, version: Version, terms: &[core::Term]) {
+        let (scans, table) = (self.is_fresh(), &tables.list[id.0]);
+        let mut access = self.lookup(tables, id, version, terms);
+        let key_columns = if scans {
+            0
+        } else if table.is_unique(&access) {
+            table.keys
+        } else {
+            terms.len()
+        };
+        for (column, (slot, term)) in access.slots.iter_mut().zip(terms).enumerate() {
             *slot = match (term, self.term(term)) {
-                _ if *slot != Slot::Ignore && !scans => continue,
-                // A constant in a scan, or a variable that this atom has just bound.
+                _ if *slot != Slot::Ignore && column < key_columns => continue,
                 (_, Some(known)) => {
-                    let var = self.new_var(format!("column{column}"));
-                    self.select(Expr::binary(BinaryOp::Equal, Expr::Term(Term::Var(var)), Expr::Term(known)));
+                    let var = self.new_var(format!("column{column}"), table.types[column]);
+                    let sides = [Term::Var(var), known].map(Expr::Term).into();
+                    self.select(Expr::Apply(Builtin::Compare(CompareOp::Equal, table.types[column]), sides));
                     Slot::Bind(var)
                 }
-                (core::Term::Variable(variable), None) => Slot::Bind(self.bind(variable)),
+                (core::Term::Variable(variable), None) => Slot::Bind(self.bind(*variable)),
                 (core::Term::Constant(_), None) => unreachable!("a constant is always known"),
             };
         }
+        let access = self.access(tables, access);
         if scans {
             self.query.scan = Some(access);
         } else if access.is_whole_tuple() {
@@ -98,80 +124,111 @@ impl<'a> Chain<'a> {
     }
 
     pub fn select(&mut self, test: Expr) {
-        let join = |kind, access| Operator::Join(kind, JoinMethod::Lookup, access);
-        self.tests.push(match test {
+        let join = |kind, access: &Access| Operator::Join(kind, JoinMethod::Lookup, access.clone());
+        self.tests.push(match &test {
+            &Expr::TRUE => return,
             Expr::Member(access) => join(JoinKind::Semi, access),
-            Expr::Not(inner) => match *inner {
-                Expr::Member(access) => join(JoinKind::Anti, access),
-                inner => Operator::Select(Expr::Not(inner.into())),
-            },
-            test => Operator::Select(test),
+            Expr::Apply(Builtin::Not, inner) if let [Expr::Member(access)] = &inner[..] => {
+                join(JoinKind::Anti, access)
+            }
+            _ => Operator::Select(test),
         });
     }
 
     /// Evaluates a comparison if its variables allow: binds what it defines, and returns the tests that
-    /// must hold. Those include that no divisor is zero.
+    /// must hold. Those include that each function has a value.
     pub fn compare(&mut self, comparison: &Comparison) -> Option<Vec<Expr>> {
         let mut tests = Vec::new();
-        let (left, right) =
-            (self.expr(&comparison.left, &mut tests), self.expr(&comparison.right, &mut tests));
-        let (variable, value) = match (left, right) {
-            (Some(left), Some(right)) => {
-                tests.push(compare(comparison, left, right));
-                return Some(tests);
+        if let (Some(left), Some(right)) =
+            (self.expr(&comparison.left, &mut tests), self.expr(&comparison.right, &mut tests))
+        {
+            tests.push(Expr::compare(comparison.op, comparison.ty, left, right));
+            return Some(tests);
+        }
+        tests.clear();
+        let (variable, solution) = comparison.solve(&self.bound)?;
+        match self.expr(&solution, &mut tests)? {
+            Expr::Term(Term::Var(same)) => drop(self.alias(variable, same)),
+            value => {
+                let var = self.bind(variable);
+                self.query.operators.push(Operator::Map(var, value));
             }
-            _ if comparison.op != CompareOp::Equal => return None,
-            (Some(value), None) => (comparison.right.as_variable()?, value),
-            (None, value) => (comparison.left.as_variable()?, value?),
-        };
-        if let Expr::Term(Term::Var(same)) = value {
-            self.vars.insert(variable, same);
-        } else {
-            let var = self.bind(variable);
-            self.query.operators.push(Operator::Map(var, value));
         }
         Some(tests)
     }
 
+    /// Stops the run unless a comparison, all of whose variables are bound, holds for every row.
+    pub fn require(&mut self, comparison: &Comparison) {
+        let tests = self.compare(comparison).unwrap_or_default();
+        self.query.operators.extend(tests.into_iter().map(Operator::Require));
+    }
+
     fn expr(&self, expr: &core::Expr, guards: &mut Vec<Expr>) -> Option<Expr> {
-        let (op, left, right) = match expr {
-            core::Expr::Term(term) => return self.term(*term).map(Expr::Term),
-            core::Expr::Binary(op, left, right) => (op, self.expr(left, guards)?, self.expr(right, guards)?),
-        };
-        let op = match op {
-            ArithOp::Add => BinaryOp::Add,
-            ArithOp::Subtract => BinaryOp::Subtract,
-            ArithOp::Multiply => BinaryOp::Multiply,
-            ArithOp::Divide => BinaryOp::Divide,
-            ArithOp::Remainder => BinaryOp::Remainder,
-        };
-        if matches!(op, BinaryOp::Divide | BinaryOp::Remainder) {
-            guards.push(Expr::binary(BinaryOp::NotEqual, right.clone(), Expr::constant(0)));
+        match expr {
+            core::Expr::Term(term) => self.term(term).map(Expr::Term),
+            core::Expr::Apply(builtin, arguments) => {
+                let arguments: Vec<_> =
+                    arguments.iter().map(|it| self.expr(it, guards)).collect::<Option<_>>()?;
+                let has_divisor = matches!(builtin, Builtin::Arithmetic(_, Type::Int))
+                    && matches!(arguments[1], Expr::Term(Term::Constant(Value::Int(divisor))) if divisor != 0);
+                if !builtin.is_total() && !has_divisor && !matches!(builtin, Builtin::Construct(_)) {
+                    guards.push(Expr::Defined(*builtin, arguments.clone()));
+                }
+                Some(Expr::Apply(*builtin, arguments))
+            }
         }
-        Some(Expr::binary(op, left, right))
+    }
+
+    fn terms<const N: usize>(&self, terms: &[core::Term]) -> Option<[Term; N]> {
+        terms.iter().map(|term| self.term(term)).collect::<Option<Vec<_>>>()?.try_into().ok()
+    }
+
+    /// Binds the output of a range, whose inputs are bound.
+    pub fn range(&mut self, call: &Call) {
+        let (Some(bounds), [core::Term::Variable(variable)]) = (self.terms(&call.inputs), &call.outputs[..])
+        else {
+            unreachable!("a range with a known output is a test")
+        };
+        // A length that is too great is an error, so only rows that have passed their tests may get here.
+        self.query.operators.append(&mut self.tests);
+        let var = self.bind(*variable);
+        self.query.operators.push(Operator::Range(var, bounds));
+    }
+
+    /// The tests for a range all of whose terms are bound. They are written so that nothing can wrap.
+    pub fn in_range(&self, call: &Call) -> Option<Vec<Expr>> {
+        let [first, last, step] =
+            self.terms(&call.inputs).filter(|_| call.procedure == Procedure::Range)?.map(Expr::Term);
+        let [value] = self.terms(&call.outputs)?.map(Expr::Term);
+        let apply =
+            |builtin, left: &Expr, right: &Expr| Expr::Apply(builtin, vec![left.clone(), right.clone()]);
+        let compare = |op, left: &Expr, right: &Expr| apply(Builtin::Compare(op, Type::Int), left, right);
+        let arithmetic =
+            |op, left: &Expr, right: &Expr| apply(Builtin::Arithmetic(op, Type::Int), left, right);
+        let zero = Expr::Term(Term::Constant(Value::Int(0)));
+        let between = |direction, low: &Expr, high: &Expr| {
+            let ends = [(low, &value), (&value, high)].map(|(a, b)| compare(CompareOp::LessOrEqual, a, b));
+            apply(Expr::AND, &compare(direction, &step, &zero), &apply(Expr::AND, &ends[0], &ends[1]))
+        };
+        let within = apply(
+            Expr::OR,
+            &between(CompareOp::Greater, &first, &last),
+            &between(CompareOp::Less, &last, &first),
+        );
+        // Remainders keep their signs, so two that agree are equal or a whole step apart.
+        let [a, b] = [&first, &value].map(|term| arithmetic(ArithOp::Remainder, term, &step));
+        let stride = Expr::Apply(Builtin::Abs(Type::Int), vec![step.clone()]);
+        let lowered = arithmetic(ArithOp::Subtract, &apply(Builtin::Greatest(Type::Int), &a, &b), &stride);
+        let apart = compare(CompareOp::Equal, &lowered, &apply(Builtin::Least(Type::Int), &a, &b));
+        Some(vec![within, apply(Expr::OR, &compare(CompareOp::Equal, &a, &b), &apart)])
     }
 
     /// Ends the query. Every variable of the targets must be bound.
     pub fn finish(mut self, targets: &[Target]) -> Query {
-        let tuple = |terms: &[core::Term]| terms.iter().filter_map(|&term| self.term(term)).collect();
+        let tuple = |terms: &[core::Term]| terms.iter().filter_map(|term| self.term(term)).collect();
         let inserts =
             Vec::from_iter(targets.iter().map(|(table, terms)| Operator::Insert(*table, tuple(terms))));
         self.query.operators.extend(self.tests.into_iter().chain(inserts));
         self.query
-    }
-}
-
-fn compare(comparison: &Comparison, left: Expr, right: Expr) -> Expr {
-    let (op, left, right) = match comparison.op {
-        CompareOp::Equal => return Expr::binary(BinaryOp::Equal, left, right),
-        CompareOp::NotEqual => return Expr::binary(BinaryOp::NotEqual, left, right),
-        CompareOp::Less => (BinaryOp::Less, left, right),
-        CompareOp::LessOrEqual => (BinaryOp::LessOrEqual, left, right),
-        CompareOp::Greater => (BinaryOp::Less, right, left),
-        CompareOp::GreaterOrEqual => (BinaryOp::LessOrEqual, right, left),
-    };
-    match comparison.ty {
-        Type::Int => Expr::binary(op, left, right),
-        Type::String => Expr::binary(op, Expr::Rank(left.into()), Expr::Rank(right.into())),
     }
 }

@@ -1,37 +1,81 @@
-//! Chooses the order of joins, from sizes and distinct counts.
+//! Chooses the order of joins, from sizes, ranges and distinct counts.
 //!
-//! The next atom is always one that shares a variable with those before it, if there is one, and among
-//! those the one with the fewest matches for each row. The first atom is the one from which that greedy
-//! order costs least.
+//! The next atom is always one that shares a variable with those before it, if there is one, and among those
+//! the one that leaves the fewest rows. It is judged together with its **part**: the tests on its columns, and
+//! the lookups by key that hang from it. A selective part is evaluated by itself first where that is cheaper,
+//! so that the stream meets only the rows that pass. The first atom is the one from which this greedy order
+//! costs least.
+//!
+//! Costs are in scans of a row.
 
-use std::collections::BTreeSet;
-
-use corsac_frontend::{Atom, Literal, Term, VariableId};
-use corsac_kernel_ir::Domain;
+use corsac_frontend::{Atom, Builtin, Expr, Literal, Term, VariableId};
+use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-use crate::Statistics;
+use super::conjunction::RulePlanner;
+use super::goal::Goal;
+use super::tables::Estimate;
+use crate::keys::Variables;
+use crate::plan::{Role, Table};
 
-/// The cost of sorting a row into an index, and of using a table as it lies, in scans of a row.
-const INDEX_COST: f64 = 4.0;
-const SORTED_INDEX_COST: f64 = 0.25;
-/// The share of rows that a comparison is taken to keep.
-const SELECTIVITY: f64 = 0.3;
+/// For each row of a table: to sort it into an index, to index it by a key that is unique, and to index it as
+/// it lies.
+const SORTED_INDEX: f64 = 8.0;
+const UNIQUE_INDEX: f64 = 3.0;
+const LEADING_INDEX: f64 = 1.0;
+/// For each lookup: to search a sorted table with no index.
+pub(super) const SEARCH: f64 = 50.0;
+/// For each row: to write it, to compare two values, and to match a pattern.
+const WRITE: f64 = 2.0;
+const COMPARE: f64 = 0.25;
+const PATTERN: f64 = 10.0;
+/// The launches that a temporary table takes.
+const TABLE: f64 = 20_000.0;
 /// How many first atoms to try, smallest and largest in turn.
 const STARTS: usize = 12;
-/// A member of the stratum is taken to be large, and to have many matches for each key.
-const GROWING_ROWS: u64 = 1 << 26;
-const GROWING_DISTINCT: i64 = 1 << 16;
+/// With more atoms than this, each is judged alone.
+const MAX_PARTED_ATOMS: usize = 24;
 
-/// An atom that may be joined next.
-pub(super) struct Candidate<'a> {
-    /// Its position among the goals.
-    pub goal: usize,
-    pub atom: &'a Atom,
-    pub statistics: Statistics,
+/// The goals of a conjunction that are yet to be evaluated.
+pub(super) struct Model<'a> {
+    atoms: Vec<Candidate<'a>>,
+    tests: Vec<Test>,
+    /// Whether a temporary table would be made just once.
+    may_build: bool,
 }
 
-/// What joining an atom does to a stream.
+struct Candidate<'a> {
+    goal: usize,
+    atom: &'a Atom,
+    table: &'a Table,
+    estimate: &'a Estimate,
+    variables: FixedBitSet,
+    /// Its variables that something else reads.
+    used: FixedBitSet,
+    /// For each column, the share of its variable's values that the table has.
+    coverage: Vec<f64>,
+}
+
+struct Test {
+    goal: usize,
+    variables: FixedBitSet,
+    /// The variables that it defines once it has all the others.
+    solves: Vec<usize>,
+    share: f64,
+    cost: f64,
+}
+
+/// A stream, and the atoms and tests that it has yet to go through.
+#[derive(Clone)]
+pub(super) struct Progress {
+    pub rows: f64,
+    cost: f64,
+    bound: FixedBitSet,
+    atoms: Vec<usize>,
+    tests: Vec<usize>,
+}
+
+/// What joining does to a stream.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) struct Effect {
     /// Whether it multiplies rows that it shares no variable with.
@@ -40,102 +84,269 @@ pub(super) struct Effect {
     pub fanout: f64,
 }
 
-pub(super) fn growing(arity: usize) -> Statistics {
-    Statistics::unmeasured(GROWING_ROWS, &vec![Domain::range(1, GROWING_DISTINCT); arity])
+/// A way to go on.
+pub(super) struct Move {
+    /// The positions of its goals, with the atom first.
+    pub goals: Vec<usize>,
+    /// Whether they are evaluated by themselves into a table. Otherwise there is just the atom.
+    pub built: bool,
+    /// That of the atom's whole part.
+    pub effect: Effect,
+    /// The rows out for each row in, of these goals alone.
+    pub fanout: f64,
+    cost: f64,
+}
+
+impl RulePlanner<'_, '_> {
+    /// The model of some goals, and a stream of `rows` that has `bound` and has not met any of them.
+    pub fn model<'m>(&'m self, goals: &[Goal<'m>], bound: &Variables, rows: f64) -> (Model<'m>, Progress) {
+        let bits = |variables: &mut dyn Iterator<Item = VariableId>| {
+            let mut bits = FixedBitSet::with_capacity(self.context.variables.len());
+            variables.for_each(|variable| bits.insert(variable.0));
+            bits
+        };
+        let candidate = |(goal, atom): (usize, &'m Atom)| {
+            let id = self.table_of(atom);
+            let (table, estimate) = (&self.tables.list[id.0], &self.tables.estimates[id.0]);
+            let covered = |(term, distinct): (&Term, &f64)| match (&table.role, term.as_variable()) {
+                (Role::Output(..), _) | (_, None) => 1.0,
+                (_, Some(variable)) => (distinct / self.spreads.distinct(variable).unwrap_or(1.0)).min(1.0),
+            };
+            let coverage = atom.terms.iter().zip(&estimate.distinct).map(covered).collect();
+            let used = bits(&mut atom.variables().filter(|variable| !self.unused.contains(variable)));
+            Candidate { goal, atom, table, estimate, variables: bits(&mut atom.variables()), used, coverage }
+        };
+        let atoms = goals.iter().enumerate().filter_map(|(at, goal)| Some((at, goal.atom()?))).map(candidate);
+        let others = || {
+            goals.iter().map(|goal| goal.literal).enumerate().filter(|(at, _)| goals[*at].atom().is_none())
+        };
+        let test = |((goal, literal), share): ((usize, &Literal), f64)| {
+            let variables = Variables::from_iter(literal.variables());
+            let solves = |variable: &&VariableId| match literal {
+                Literal::Compare(test) => {
+                    test.solve(&(&variables - &Variables::from([**variable]))).is_some()
+                }
+                _ => false,
+            };
+            let solves = variables.iter().filter(solves).map(|variable| variable.0).collect();
+            Test {
+                goal,
+                variables: bits(&mut variables.iter().copied()),
+                solves,
+                share,
+                cost: test_cost(literal),
+            }
+        };
+        let tests = others().zip(self.spreads.shares(others().map(|(_, literal)| literal))).map(test);
+        let model =
+            Model { atoms: atoms.collect(), tests: tests.collect(), may_build: !self.context.repeats };
+        let (atoms, tests) = ((0..model.atoms.len()).collect(), (0..model.tests.len()).collect());
+        (model, Progress { rows, cost: 0.0, bound: bits(&mut bound.iter().copied()), atoms, tests })
+    }
+}
+
+fn test_cost(literal: &Literal) -> f64 {
+    match literal {
+        Literal::Compare(test) if matches!(test.left, Expr::Apply(Builtin::Like, _)) => PATTERN,
+        Literal::Compare(_) => COMPARE,
+        Literal::Atom(_) => 1.0,
+        Literal::Call(_) => PATTERN,
+        Literal::Not(_) | Literal::Or(_) => literal.conjunctions().iter().flatten().map(test_cost).sum(),
+    }
 }
 
 impl Candidate<'_> {
-    fn is_key(&self, column: usize, bound: &BTreeSet<VariableId>) -> bool {
-        match self.atom.terms[column] {
-            Term::Variable(variable) => bound.contains(&variable),
-            Term::Constant(_) => true,
+    fn is_known(&self, column: usize, bound: &FixedBitSet) -> bool {
+        self.atom.terms[column].as_variable().is_none_or(|variable| bound.contains(variable.0))
+    }
+
+    fn is_unique(&self, bound: &FixedBitSet) -> bool {
+        (0..self.table.keys).all(|column| self.is_known(column, bound))
+    }
+
+    /// The columns that are looked up are correlated, so they never have more different values than there are
+    /// rows. Any other that is known filters the matches.
+    fn matches(&self, bound: &FixedBitSet) -> f64 {
+        let (unique, mut keys, mut share) = (self.is_unique(bound), 1.0, 1.0);
+        for column in (0..self.atom.terms.len()).filter(|&column| self.is_known(column, bound)) {
+            let distinct = self.estimate.distinct[column].max(1.0);
+            let is_key = if unique {
+                column < self.table.keys
+            } else {
+                self.atom.terms[column].as_variable().is_some()
+            };
+            if is_key {
+                keys *= distinct
+            } else {
+                share /= distinct
+            }
+            share *= self.coverage[column];
+        }
+        let matches = self.estimate.rows / f64::min(keys, self.estimate.rows).max(1.0);
+        share * if unique { matches.min(1.0) } else { matches }
+    }
+
+    /// An atom whose new variables nothing reads only tests that some row exists.
+    fn effect(&self, bound: &FixedBitSet) -> Effect {
+        let only_tests = self.used.is_subset(bound) && !self.is_unique(bound);
+        let fanout = if only_tests { self.matches(bound).min(0.5) } else { self.matches(bound) };
+        Effect { product: fanout > 1.0 && self.variables.is_disjoint(bound), fanout }
+    }
+
+    fn index_cost(&self, stream: &Progress) -> f64 {
+        let (rows, unique) = (self.estimate.rows, self.is_unique(&stream.bound));
+        let columns = 0..if unique { self.table.keys } else { self.atom.terms.len() };
+        let leads = columns.is_sorted_by_key(|column| !self.is_known(column, &stream.bound));
+        match self.table.statistics().is_some_and(|known| known.sorted) && leads {
+            true if unique && self.table.keys > 1 => (rows * UNIQUE_INDEX).min(stream.rows * SEARCH),
+            true => (rows * LEADING_INDEX).min(stream.rows * SEARCH),
+            false => rows * if unique { UNIQUE_INDEX } else { SORTED_INDEX },
+        }
+    }
+}
+
+impl Model<'_> {
+    /// The goal that is the best atom to scan.
+    pub fn first(&self, start: &Progress) -> Option<usize> {
+        let by_size = (0..self.atoms.len())
+            .sorted_by(|&a, &b| self.atoms[a].estimate.rows.total_cmp(&self.atoms[b].estimate.rows));
+        let starts = by_size.clone().interleave(by_size.rev()).unique().take(STARTS).sorted();
+        let cost = |goal| {
+            let mut stream = self.scan(start, goal);
+            while let Some(next) = self.next(&stream) {
+                stream = self.after(stream, &next);
+            }
+            stream.cost
+        };
+        let goals = starts.map(|at| self.atoms[at].goal);
+        goals.map(|goal| (goal, cost(goal))).min_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
+    }
+
+    /// The stream after a scan of an atom, and the tests that this allows.
+    pub fn scan(&self, start: &Progress, goal: usize) -> Progress {
+        let mut stream = start.clone();
+        let Some(atom) = self.atoms.iter().find(|atom| atom.goal == goal) else { return stream };
+        (stream.rows, stream.cost) = (atom.matches(&stream.bound), atom.estimate.rows);
+        stream.atoms.retain(|&at| self.atoms[at].goal != goal);
+        stream.bound.union_with(&atom.variables);
+        self.settle(&mut stream, |_| true);
+        stream
+    }
+
+    /// The stream after a move, and the tests that this allows.
+    pub fn after(&self, mut stream: Progress, step: &Move) -> Progress {
+        (stream.rows, stream.cost) = (stream.rows * step.fanout, stream.cost + step.cost);
+        let mut stays = |goal: usize, variables: &FixedBitSet| {
+            let taken = step.goals.contains(&goal);
+            if taken {
+                stream.bound.union_with(variables);
+            }
+            !taken
+        };
+        stream.atoms.retain(|&at| stays(self.atoms[at].goal, &self.atoms[at].variables));
+        stream.tests.retain(|&at| stays(self.tests[at].goal, &self.tests[at].variables));
+        self.settle(&mut stream, |_| true);
+        stream
+    }
+
+    /// Takes a stream through the tests that are ready, and that `admits`. Returns their goals.
+    fn settle(&self, stream: &mut Progress, admits: impl Fn(&Test) -> bool) -> Vec<usize> {
+        let (mut taken, mut before) = (Vec::new(), usize::MAX);
+        while stream.tests.len() < std::mem::replace(&mut before, stream.tests.len()) {
+            stream.tests.retain(|&at| {
+                let test = &self.tests[at];
+                let share = match test.variables.difference(&stream.bound).at_most_one() {
+                    Ok(None) if admits(test) => test.share,
+                    Ok(Some(variable)) if test.solves.contains(&variable) && admits(test) => 1.0,
+                    _ => return true,
+                };
+                stream.cost += stream.rows * test.cost;
+                stream.rows *= share;
+                stream.bound.union_with(&test.variables);
+                taken.push(test.goal);
+                false
+            });
+        }
+        taken
+    }
+
+    /// The best way to join one more atom.
+    pub fn next(&self, stream: &Progress) -> Option<Move> {
+        let mut atoms = stream.atoms.clone();
+        if atoms.len() > MAX_PARTED_ATOMS {
+            let effects = atoms.iter().map(|&at| (at, self.atoms[at].effect(&stream.bound)));
+            atoms = Vec::from_iter(
+                effects.reduce(|best, other| if other.1 < best.1 { other } else { best }).map(|best| best.0),
+            );
+        }
+        let (apart, joined): (Vec<_>, Vec<_>) =
+            atoms.into_iter().partition(|&at| self.atoms[at].effect(&stream.bound).product);
+        let moves =
+            if joined.is_empty() { apart } else { joined }.into_iter().map(|at| self.weigh(at, stream));
+        moves.reduce(|best, other| if other.effect < best.effect { other } else { best })
+    }
+
+    fn weigh(&self, at: usize, stream: &Progress) -> Move {
+        let atom = &self.atoms[at];
+        let alone = atom.effect(&stream.bound);
+        let (goals, part) = self.part(at, stream, alone.product);
+        let size = atom.matches(&FixedBitSet::new()) * part.rows;
+        // An equation can tie a part that shares no variable to the stream, and then it is a join after all.
+        let effect = match alone.product {
+            true if !part.bound.is_disjoint(&stream.bound) => Effect { product: false, fanout: 1.0 },
+            product => Effect { product, fanout: alone.fanout * part.rows },
+        };
+        let index = if atom.is_unique(&stream.bound) { UNIQUE_INDEX } else { SORTED_INDEX };
+        let join = atom.index_cost(stream) + stream.rows * (1.0 + alone.fanout);
+        let fetches = COMPARE * atom.atom.terms.len() as f64;
+        let direct = join + stream.rows * (fetches + alone.fanout * part.cost);
+        let building = TABLE
+            + atom.estimate.rows * (1.0 + part.cost)
+            + size * (WRITE + index)
+            + stream.rows * (1.0 + effect.fanout);
+        let pays = self.may_build && size < atom.estimate.rows && building < direct;
+        if if alone.product { goals.len() > 1 } else { pays } {
+            Move { goals, built: true, effect, fanout: effect.fanout, cost: building }
+        } else {
+            let product = if alone.product { WRITE * atom.estimate.rows } else { 0.0 };
+            Move { goals: vec![atom.goal], built: false, effect, fanout: alone.fanout, cost: join + product }
         }
     }
 
-    fn matches(&self, bound: &BTreeSet<VariableId>) -> f64 {
-        let keys = (0..self.atom.terms.len()).filter(|&column| self.is_key(column, bound));
-        let distinct: f64 =
-            keys.map(|column| self.statistics.columns[column].distinct.max(1) as f64).product();
-        // Keys are correlated, so there are never more different ones than rows.
-        self.statistics.rows as f64 / distinct.min(self.statistics.rows.max(1) as f64)
-    }
-
-    /// An atom whose new variables are all `unused` only tests that some row exists.
-    fn effect(&self, bound: &BTreeSet<VariableId>, unused: &BTreeSet<VariableId>) -> Effect {
-        let tests =
-            self.atom.variables().all(|variable| bound.contains(&variable) || unused.contains(&variable));
-        let fanout = if tests { self.matches(bound).min(0.5) } else { self.matches(bound) };
-        Effect {
-            product: fanout > 1.0 && !self.atom.variables().any(|variable| bound.contains(&variable)),
-            fanout,
+    /// The goals of an atom's part, and what they do to one of its rows. The part of a product is all that it is
+    /// connected to.
+    fn part(&self, first: usize, stream: &Progress, product: bool) -> (Vec<usize>, Progress) {
+        let mut part = Progress { rows: 1.0, cost: 0.0, bound: FixedBitSet::new(), ..stream.clone() };
+        let (mut goals, mut next) = (Vec::new(), Some(first));
+        while let Some(at) = next {
+            let atom = &self.atoms[at];
+            if at != first {
+                part.cost += part.rows;
+                part.rows *= atom.effect(&part.bound).fanout;
+            }
+            goals.push(atom.goal);
+            part.atoms.retain(|&other| other != at);
+            part.bound.union_with(&atom.variables);
+            let own = part.bound.clone();
+            let is_own = |test: &Test| {
+                !test.variables.is_clear()
+                    && (product || test.variables.intersection(&stream.bound).all(|it| own.contains(it)))
+            };
+            goals.extend(self.settle(&mut part, is_own));
+            next = part.atoms.iter().copied().find(|&other| {
+                let other = &self.atoms[other];
+                let hangs = other
+                    .variables
+                    .intersection(&part.bound)
+                    .any(|variable| !stream.bound.contains(variable));
+                hangs
+                    && if product {
+                        other.variables.is_disjoint(&stream.bound)
+                    } else {
+                        other.is_unique(&part.bound)
+                    }
+            });
         }
+        (goals, part)
     }
-
-    fn index_cost(&self, bound: &BTreeSet<VariableId>) -> f64 {
-        let keys_lead = (0..self.atom.terms.len()).is_sorted_by_key(|column| !self.is_key(column, bound));
-        self.statistics.rows as f64
-            * if self.statistics.sorted && keys_lead { SORTED_INDEX_COST } else { INDEX_COST }
-    }
-}
-
-/// The position of the best atom to join next.
-pub(super) fn next<'a>(
-    candidates: impl IntoIterator<Item = &'a Candidate<'a>>,
-    bound: &BTreeSet<VariableId>,
-    unused: &BTreeSet<VariableId>,
-) -> Option<(usize, Effect)> {
-    let effects = candidates.into_iter().map(|candidate| candidate.effect(bound, unused)).enumerate();
-    effects.reduce(|best, other| if other.1 < best.1 { other } else { best })
-}
-
-/// The position of the best atom to scan. Equalities among `comparisons` connect atoms as variables do.
-pub(super) fn first(
-    candidates: &[Candidate],
-    comparisons: &[&Literal],
-    unused: &BTreeSet<VariableId>,
-) -> Option<usize> {
-    let by_size = (0..candidates.len()).sorted_by_key(|&at| candidates[at].statistics.rows);
-    let starts = by_size.clone().interleave(by_size.rev()).unique().take(STARTS).sorted();
-    let costs = starts.map(|start| (start, total_cost(candidates, start, comparisons.to_vec(), unused)));
-    costs.min_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
-}
-
-fn total_cost(
-    candidates: &[Candidate],
-    start: usize,
-    mut comparisons: Vec<&Literal>,
-    unused: &BTreeSet<VariableId>,
-) -> f64 {
-    let mut rest = Vec::from_iter(candidates);
-    let scanned = rest.remove(start);
-    let mut bound = BTreeSet::new();
-    bind(&mut bound, [], &mut comparisons);
-    let (mut rows, mut cost) = (scanned.matches(&bound), scanned.statistics.rows as f64);
-    rows *= bind(&mut bound, scanned.atom.variables(), &mut comparisons);
-    while let Some((at, effect)) = next(rest.iter().copied(), &bound, unused) {
-        let joined = rest.remove(at);
-        cost += joined.index_cost(&bound) + rows * (1.0 + effect.fanout);
-        rows *= effect.fanout * bind(&mut bound, joined.atom.variables(), &mut comparisons);
-    }
-    cost
-}
-
-/// Adds `variables` to `bound`, and all that `comparisons` then define. Removes the comparisons that are
-/// used, and returns the share of rows that pass those that are tests.
-fn bind(
-    bound: &mut BTreeSet<VariableId>,
-    variables: impl IntoIterator<Item = VariableId>,
-    comparisons: &mut Vec<&Literal>,
-) -> f64 {
-    bound.extend(variables);
-    let (mut before, mut share) = (usize::MAX, 1.0);
-    while comparisons.len() < std::mem::replace(&mut before, comparisons.len()) {
-        comparisons.retain(|comparison| {
-            let Some(defined) = comparison.binds(bound) else { return true };
-            share *= if defined.is_empty() { SELECTIVITY } else { 1.0 };
-            bound.extend(defined);
-            false
-        });
-    }
-    share
 }

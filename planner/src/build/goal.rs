@@ -4,10 +4,10 @@
 //! which it does: that atom reads the delta, those before it the old rows, and those after it all rows.
 //! The disjunctions around that atom are replaced by the branch that holds it, and the others stay whole.
 
-use std::collections::BTreeSet;
-
-use corsac_frontend::{Atom, Literal, PredicateId, VariableId};
+use corsac_frontend::{Atom, Literal, PredicateId};
 use corsac_kernel_ir::Version;
+
+use crate::keys::Variables;
 
 /// A literal as one variant sees it.
 #[derive(Clone)]
@@ -38,8 +38,13 @@ impl<'a> Goal<'a> {
 }
 
 /// The variables that goals have in common with what is around them.
-pub(super) fn variables_of(goals: &[Goal]) -> BTreeSet<VariableId> {
+pub(super) fn variables_of(goals: &[Goal]) -> Variables {
     goals.iter().flat_map(|goal| goal.literal.variables()).collect()
+}
+
+/// A body that reads no member.
+pub(super) fn goals_of(body: &[Literal]) -> Vec<Goal<'_>> {
+    variant(body, &|_| false, 0, &mut 0)
 }
 
 /// The body as it is while every member is empty, unless that makes it false.

@@ -13,44 +13,28 @@ mod conjunction;
 mod cost;
 mod filters;
 mod goal;
-
-use std::collections::HashMap;
+mod grouping;
+mod push_down;
+mod selectivity;
+mod tables;
 
 use corsac_frontend::{PredicateId, Program, RuleId, Stratum};
-use corsac_kernel_ir::{BlockId, RelationId, Version};
+use corsac_kernel_ir::BlockId;
 
-use self::conjunction::RulePlanner;
-use self::goal::Goal;
-use crate::plan::{Access, Block, Exit, Operator, Plan, Query, Role, Slot, Table, TableId, Term, Var};
-use crate::{Catalog, input_of, result_of};
+use self::conjunction::{Context, RulePlanner};
+use self::grouping::GroupPlanner;
+use self::tables::Tables;
+use crate::plan::{Access, Block, Exit, Operator, Plan, Query, Slot, Term, Var};
+use crate::{Catalog, Pass, input_of, walk};
 
-/// The tables of a plan, which are added as they are first used.
-struct Tables<'a> {
-    program: &'a Program,
-    catalog: &'a Catalog,
-    list: Vec<Table>,
-    stored: HashMap<RelationId, TableId>,
-}
-
-pub(crate) fn build(program: &Program, stratum: &Stratum, catalog: &Catalog) -> Plan {
-    let mut tables = Tables { program, catalog, list: Vec::new(), stored: HashMap::new() };
-    for &member in &stratum.predicates {
-        let table =
-            tables.add(program[member].name.clone(), program[member].columns.len(), Role::Output(member));
-        tables.stored.insert(result_of(member), table);
-    }
-    let is_member = |predicate| stratum.predicates.binary_search(&predicate).is_ok();
-
-    let mut first = Vec::from_iter(stratum.predicates.iter().filter_map(|&member| tables.copy_input(member)));
+pub(crate) fn build(program: &Program, stratum: &Stratum, catalog: &Catalog, disabled: &[Pass]) -> Plan {
+    let mut tables = Tables::new(program, stratum, catalog);
+    let mut first =
+        Vec::from_iter(stratum.predicates.iter().filter_map(|&member| copy_input(&mut tables, member)));
     let mut repeated = Vec::new();
     for &rule in &stratum.rules {
-        let body = &program[rule].body;
-        let mut plan =
-            |goals: Vec<Goal>, queries: &mut Vec<Query>| tables.plan_rule(rule, goals, &is_member, queries);
-        goal::base_variant(body, &is_member).into_iter().for_each(|goals| plan(goals, &mut first));
-        goal::delta_variants(body, &is_member).for_each(|goals| plan(goals, &mut repeated));
+        plan_rule(&mut tables, rule, [&mut first, &mut repeated], disabled);
     }
-
     let blocks = match stratum.recursive {
         false => vec![(first, Exit::Return)],
         true => vec![
@@ -66,59 +50,46 @@ pub(crate) fn build(program: &Program, stratum: &Stratum, catalog: &Catalog) -> 
     }
 }
 
-impl Tables<'_> {
-    fn add(&mut self, name: String, arity: usize, role: Role) -> TableId {
-        self.list.push(Table { name, arity, role });
-        TableId(self.list.len() - 1)
+/// The query that starts a member off with its facts, if it has any.
+fn copy_input(tables: &mut Tables, member: PredicateId) -> Option<Query> {
+    if tables.catalog.statistics(input_of(member)).rows == 0 {
+        return None;
     }
+    let table = tables.input(format!("{}.input", tables.program[member].name), member, input_of(member));
+    let types = tables.list[table.0].types.clone();
+    let vars = (0..types.len()).map(Var);
+    Some(Query {
+        rule: None,
+        names: vars.clone().map(|var| format!("c{}", var.0)).collect(),
+        types,
+        scan: Some(Access::scan(table, vars.clone().map(Slot::Bind).collect())),
+        operators: vec![Operator::Insert(tables.of(member), vars.map(Term::Var).collect())],
+    })
+}
 
-    fn temporary(&mut self, purpose: &str, arity: usize) -> TableId {
-        self.add(format!("{purpose}#{}", self.list.len()), arity, Role::Temporary)
+/// Adds a rule's queries to those that run first, and to those that run in each round.
+fn plan_rule(tables: &mut Tables, id: RuleId, [first, repeated]: [&mut Vec<Query>; 2], disabled: &[Pass]) {
+    let rule = &tables.program[id];
+    let heads = Vec::from_iter(rule.heads.iter().filter(|head| tables.is_member(head.predicate)));
+    let targets =
+        Vec::from_iter(heads.into_iter().map(|head| (tables.of(head.predicate), head.terms.clone())));
+    if let Some(grouping) = &rule.grouping {
+        let push_down = !disabled.contains(&Pass::AggregatePushDown);
+        let planner =
+            GroupPlanner { tables, queries: first, rule: id, variables: rule.variables.clone(), push_down };
+        return planner.plan(&rule.body, grouping, &targets);
     }
-
-    fn input(&mut self, name: String, relation: RelationId) -> TableId {
-        let statistics = self.catalog.statistics(relation).clone();
-        let table = self.add(name, statistics.columns.len(), Role::Input(relation, statistics));
-        self.stored.insert(relation, table);
-        table
-    }
-
-    /// The table that an atom reads or a head writes.
-    fn of(&mut self, predicate: PredicateId) -> TableId {
-        let relation = self.catalog.relation_for(predicate);
-        let known = self.stored.get(&result_of(predicate)).or(self.stored.get(&relation)).copied();
-        known.unwrap_or_else(|| self.input(self.program[predicate].name.clone(), relation))
-    }
-
-    /// The query that starts a member off with its facts, if it has any.
-    fn copy_input(&mut self, member: PredicateId) -> Option<Query> {
-        if self.catalog.statistics(input_of(member)).rows == 0 {
-            return None;
+    let is_member = |predicate| tables.is_member(predicate);
+    let base = goal::base_variant(&rule.body, &is_member);
+    let deltas = Vec::from_iter(goal::delta_variants(&rule.body, &is_member));
+    let results = walk::results(rule);
+    for (variants, queries, repeats) in [(Vec::from_iter(base), first, false), (deltas, repeated, true)] {
+        let context =
+            Context { rule: id, variables: &rule.variables, body: &rule.body, results: &results, repeats };
+        let mut planner = RulePlanner::new(tables, queries, context, None);
+        for goals in variants {
+            planner.plan(goals, &targets);
         }
-        let table = self.input(format!("{}.input", self.program[member].name), input_of(member));
-        let vars = (0..self.program[member].columns.len()).map(Var);
-        Some(Query {
-            rule: None,
-            names: vars.clone().map(|var| format!("c{}", var.0)).collect(),
-            scan: Some(Access {
-                table,
-                version: Version::Full,
-                slots: vars.clone().map(Slot::Bind).collect(),
-            }),
-            operators: vec![Operator::Insert(self.of(member), vars.map(Term::Var).collect())],
-        })
-    }
-
-    fn plan_rule(
-        &mut self,
-        rule: RuleId,
-        goals: Vec<Goal>,
-        is_member: &impl Fn(PredicateId) -> bool,
-        queries: &mut Vec<Query>,
-    ) {
-        let heads = self.program[rule].heads.iter().filter(|head| is_member(head.predicate));
-        let targets = Vec::from_iter(heads.map(|head| (self.of(head.predicate), head.terms.clone())));
-        RulePlanner::new(self, rule, queries).plan(goals, &targets);
     }
 }
 

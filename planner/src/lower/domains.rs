@@ -1,12 +1,17 @@
 //! The flow analysis that gives each column its domain before any row exists.
 //!
-//! A column can hold whatever can be copied into it, so its domain is the hull of its sources, taken to a
-//! fixpoint. It keeps their dictionary if they all have the same one. Computed values have the full width.
+//! A column can hold whatever can be put into it, so its domain is the hull of its sources, taken to a fixpoint.
+//! It keeps their coding if they all have the same one. A computed value has the range that lowering works out
+//! for it, except in a loop, where it may be anything of its type.
 
-use corsac_kernel_ir::Domain;
+use corsac_frontend::Type;
+use corsac_kernel_ir::{Coding, Domain, Origin, Pipeline, Step};
 
+use super::derived;
+use super::registers::{Registers, rescaled};
+use super::values::Values;
 use crate::Catalog;
-use crate::plan::{Access, Expr, Operator, Plan, Query, Role, TableId, Term};
+use crate::plan::{Access, Expr, Operator, Plan, Query, Role, TableId, Term, Var};
 
 /// For each table, `None` until some row can reach it.
 type Domains = Vec<Option<Vec<Domain>>>;
@@ -17,13 +22,17 @@ pub(super) fn infer(plan: &Plan, catalog: &Catalog) -> Vec<Vec<Domain>> {
         .tables
         .iter()
         .map(|table| Some(table.statistics()?.columns.iter().map(|column| column.domain).collect()));
-    let mut flow = Flow { plan, catalog, domains: known.collect() };
+    let mut flow = Flow { plan, catalog, domains: known.collect(), changed: false };
     flow.settle();
     // The queries on a table that stays empty are still lowered, so its columns need some domain.
-    for (domains, table) in flow.domains.iter_mut().zip(&plan.tables) {
-        domains.get_or_insert_with(|| vec![Domain::range(0, 0); table.arity]);
+    for (at, table) in plan.tables.iter().enumerate() {
+        if flow.domains[at].is_none() {
+            flow.widen(TableId(at), vec![Domain::range(0, 0); table.types.len()]);
+        }
     }
-    flow.settle();
+    if flow.changed {
+        flow.settle();
+    }
     flow.domains.into_iter().flatten().collect()
 }
 
@@ -31,74 +40,108 @@ struct Flow<'a> {
     plan: &'a Plan,
     catalog: &'a Catalog,
     domains: Domains,
+    changed: bool,
+}
+
+/// Binds a variable to a register of which only the domain is known.
+fn assume(values: &mut Values, var: Var, domain: Domain) {
+    values.vars.insert(var, values.registers.pipeline.compute(domain, |to| Step::Position { to }));
 }
 
 impl Flow<'_> {
+    /// Without a loop, each table is written before it is read, and one pass is enough.
     fn settle(&mut self) {
         loop {
-            let before = self.domains.clone();
-            for query in self.plan.queries() {
-                self.follow(query);
+            self.changed = false;
+            for (at, block) in self.plan.blocks.iter().enumerate() {
+                for query in &block.queries {
+                    self.follow(query, at > 0);
+                }
             }
-            if self.domains == before {
+            self.changed &= self.plan.blocks.len() > 1;
+            if !self.changed {
                 return;
             }
         }
     }
 
     /// Stops at the first table that no row has reached.
-    fn follow(&mut self, query: &Query) -> Option<()> {
-        let mut vars = vec![Domain::FULL; query.names.len()];
+    fn follow(&mut self, query: &Query, in_loop: bool) -> Option<()> {
+        let mut values =
+            Values::new(Registers::new(Pipeline::new(None, Origin(0)), self.catalog), &query.types);
         if let Some(scan) = &query.scan {
-            self.bind(scan, &mut vars)?;
+            self.bind(scan, &mut values)?;
         }
         for operator in &query.operators {
             match operator {
-                Operator::Join(_, _, access) => self.bind(access, &mut vars)?,
-                Operator::Map(var, Expr::Term(term)) => vars[var.0] = of_term(*term, &vars),
-                Operator::Insert(table, terms) => self.insert(*table, terms, &vars),
-                Operator::Map(..) | Operator::Select(_) | Operator::Project(_) => {}
+                Operator::Join(_, _, access) => self.bind(access, &mut values)?,
+                Operator::Map(var, Expr::Apply(builtin, _)) if in_loop => {
+                    assume(&mut values, *var, Domain::of(builtin.result()));
+                }
+                Operator::Map(var, expr) => values.define(*var, expr),
+                Operator::Range(var, bounds) => values.range(*var, bounds),
+                Operator::Insert(table, terms) => {
+                    let arriving = terms.iter().enumerate().map(|at| self.arriving(*table, at, &mut values));
+                    self.widen(*table, arriving.collect());
+                }
+                Operator::Select(_) | Operator::Require(_) | Operator::Project(_) => {}
             }
         }
         Some(())
     }
 
-    fn bind(&self, access: &Access, vars: &mut [Domain]) -> Option<()> {
+    fn bind(&self, access: &Access, values: &mut Values) -> Option<()> {
         access.binds().try_for_each(|(column, var)| {
-            vars[var.0] = self.domains[access.table.0].as_ref()?[column];
+            assume(values, var, self.domains[access.table.0].as_ref()?[column]);
             Some(())
         })
     }
 
-    fn insert(&mut self, table: TableId, terms: &[Term], vars: &[Domain]) {
-        let arriving = terms.iter().enumerate().map(|(column, &term)| {
-            let new = self.coded_constant(table, column, term).unwrap_or(of_term(term, vars));
-            self.domains[table.0].as_ref().map_or(new, |old| self.hull(old[column], new))
-        });
-        self.domains[table.0] = Some(arriving.collect());
-    }
-
-    /// A constant as a code of the dictionary that the column's other sources probably have.
-    fn coded_constant(&self, table: TableId, column: usize, term: Term) -> Option<Domain> {
-        let (&Role::Output(predicate), Term::Constant(value)) = (&self.plan.table(table).role, term) else {
-            return None;
+    /// A constant arrives as a position in the dictionary that the column's other sources probably have.
+    fn arriving(&self, table: TableId, (column, term): (usize, &Term), values: &mut Values) -> Domain {
+        let register = values.term(term);
+        let domain = values.registers.domain(register);
+        let coded = || {
+            let (Role::Output(predicate, _), Term::Constant(_)) = (&self.plan.table(table).role, term) else {
+                return None;
+            };
+            let dictionary = self.catalog.dictionary_for(*predicate, column)?;
+            let code = self.catalog.encode(dictionary, domain.min)?;
+            Some(Domain { coding: Coding::Dictionary(dictionary), min: code, max: code })
         };
-        let dictionary = self.catalog.dictionary_for(predicate, column)?;
-        let code = self.catalog.encode(dictionary, value)?;
-        Some(Domain { dictionary: Some(dictionary), min: code, max: code })
+        coded().unwrap_or(domain)
     }
 
-    fn hull(&self, mut a: Domain, mut b: Domain) -> Domain {
-        if a.dictionary != b.dictionary {
-            (a, b) = (self.catalog.decoded(a), self.catalog.decoded(b));
+    /// Makes room in a table for rows of these domains, and in the table that is derived from it.
+    fn widen(&mut self, table: TableId, mut columns: Vec<Domain>) {
+        let types = &self.plan.table(table).types;
+        let derivation = self.plan.derivation_from(table);
+        for (at, column) in columns.iter_mut().enumerate() {
+            if derivation.is_some_and(|(_, how)| derived::needs_values(how, types, at)) {
+                *column = self.catalog.decoded(*column);
+            }
+            if let Some(old) = &self.domains[table.0] {
+                *column = self.hull(types[at], old[at], *column);
+            }
         }
-        Domain { dictionary: a.dictionary, min: a.min.min(b.min), max: a.max.max(b.max) }
+        if let Some((to, how)) = derivation {
+            self.domains[to.0] = Some(derived::columns(how, &columns, types));
+        }
+        self.changed |= self.domains[table.0].as_ref() != Some(&columns);
+        self.domains[table.0] = Some(columns);
     }
-}
 
-fn of_term(term: Term, vars: &[Domain]) -> Domain {
-    match term {
-        Term::Var(var) => vars[var.0],
-        Term::Constant(value) => Domain::range(value, value),
+    fn hull(&self, ty: Type, a: Domain, b: Domain) -> Domain {
+        let both =
+            |a: Domain, b: Domain| Domain { coding: a.coding, min: a.min.min(b.min), max: a.max.max(b.max) };
+        if a.coding == b.coding {
+            return both(a, b);
+        }
+        let (a, b) = (self.catalog.decoded(a), self.catalog.decoded(b));
+        let (Coding::Scaled(one), Coding::Scaled(other)) = (a.coding, b.coding) else {
+            return Domain::of(ty);
+        };
+        let unit = one.min(other);
+        rescaled(a, unit).zip(rescaled(b, unit)).map_or(Domain::of(ty), |(a, b)| both(a, b))
     }
 }

@@ -1,17 +1,22 @@
 //! Lowers a plan to Kernel IR: a log for each table, the sets and indexes that its lookups need, and one
 //! kernel for each operator.
 
+mod aggregate;
+mod builtins;
+mod derived;
 mod domains;
 mod query;
+mod registers;
 mod storage;
 mod values;
 
 use corsac_frontend::RuleId;
 use corsac_kernel_ir::{self as ir, Kernel, Origin, Terminator};
 
+use self::derived::Deriver;
 use self::storage::Storage;
 use crate::Catalog;
-use crate::plan::{Exit, Plan};
+use crate::plan::{Exit, Plan, Role, TableId};
 
 /// The unfused kernels of a plan, with no memory allocated or freed yet.
 pub fn lower(plan: &Plan, catalog: &Catalog) -> ir::Program {
@@ -19,16 +24,35 @@ pub fn lower(plan: &Plan, catalog: &Catalog) -> ir::Program {
     let storage = Storage::declare(plan, domains::infer(plan, catalog), &mut program);
     for (at, block) in plan.blocks.iter().enumerate() {
         let mut kernels = storage.builds(&program, at == 0, block);
-        for query in &block.queries {
+        for (at, query) in block.queries.iter().enumerate() {
             kernels.extend(query::lower(query, &storage, catalog, &mut program));
+            for (to, from, how) in plan.derived_after(block, at) {
+                let (types, origin) = (&plan.table(from).types, origin_of(query.rule));
+                let (from, to) = (storage.log(from), storage.log(to));
+                kernels
+                    .extend(Deriver { program: &mut program, catalog, origin, from, to, types }.lower(how));
+            }
         }
+        // A recursion that gives a key ever new values would never end, so it is checked on the way too.
+        let checks = |last| {
+            let storage = &storage;
+            plan.tables.iter().enumerate().filter_map(move |(at, table)| match table.role {
+                Role::Output(_, Some(keys)) => {
+                    Some(Kernel::CheckKeys { log: storage.log(TableId(at)), keys, last })
+                }
+                _ => None,
+            })
+        };
         let terminator = match block.exit {
             Exit::Jump(next) => Terminator::Jump(next),
             Exit::NextRound { body, done } => {
-                kernels.extend(storage.outputs.iter().copied().map(Kernel::Advance));
+                kernels.extend(storage.outputs.iter().copied().map(Kernel::Advance).chain(checks(false)));
                 Terminator::IfDelta { logs: storage.outputs.clone(), then: body, otherwise: done }
             }
-            Exit::Return => Terminator::Return,
+            Exit::Return => {
+                kernels.extend(checks(true));
+                Terminator::Return
+            }
         };
         program.blocks.push(ir::Block { kernels, terminator });
     }
@@ -46,7 +70,7 @@ pub fn rule_of(origin: Origin) -> Option<RuleId> {
 
 #[cfg(test)]
 mod tests {
-    use corsac_kernel_ir::Domain;
+    use corsac_kernel_ir::{Coding, Domain};
     use expect_test::expect;
 
     use crate::testing::{check_kernels, with_inputs};
@@ -143,10 +167,9 @@ mod tests {
         let (program, mut catalog) =
             with_inputs("out(x, 50, x + y) <- edge(x, y), x < y, y != 7, !edge(y * 2, _).");
         let [edge, out] = ["edge", "out"].map(|name| program.predicate(name).unwrap());
-        let dictionary =
-            Some(catalog.add_dictionary(vec![-9, 50, 1 << 40], &[(edge, 0), (edge, 1), (out, 0), (out, 1)]));
-        catalog
-            .record(input_of(edge), Statistics::unmeasured(4, &[Domain { dictionary, min: 0, max: 2 }; 2]));
+        let columns = [(edge, 0), (edge, 1), (out, 0), (out, 1)];
+        let coding = Coding::Dictionary(catalog.add_dictionary(vec![-9, 50, 1 << 40], &columns));
+        catalog.record(input_of(edge), Statistics::unmeasured(4, &[Domain { coding, min: 0, max: 2 }; 2]));
         check_kernels(
             (program, catalog),
             expect![[r#"

@@ -6,13 +6,17 @@ use corsac_kernel_ir::{self as ir, Domain, Home, Kernel, VariableId, VariableKin
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use crate::plan::{Access, Block, JoinKind, JoinMethod, Operator, Plan, Query, Role, Slot, TableId};
+use crate::plan::{
+    Access, Block, Duplicates, JoinKind, JoinMethod, Operator, Plan, Query, Role, Slot, TableId,
+};
 use crate::result_of;
 
 /// The variables that hold a plan's tables.
 pub(super) struct Storage {
     logs: Vec<VariableId>,
     sets: Vec<Option<VariableId>>,
+    /// The sets of derived tables, which no insert keeps up.
+    late_sets: Vec<VariableId>,
     /// One for each table and key. It carries every column that some lookup on that key reads.
     indexes: IndexMap<(TableId, Vec<usize>), VariableId>,
     pub outputs: Vec<VariableId>,
@@ -25,41 +29,45 @@ fn index_key(access: &Access) -> (TableId, Vec<usize>) {
 impl Storage {
     pub fn declare(plan: &Plan, domains: Vec<Vec<Domain>>, program: &mut ir::Program) -> Self {
         let mut needs_set = may_get_duplicates(plan);
-        let mut payloads: IndexMap<_, BTreeSet<usize>> = IndexMap::new();
+        let mut uses: IndexMap<_, Vec<&Access>> = IndexMap::new();
         for (_, access) in
             plan.queries().flat_map(Query::lookups).filter(|(method, _)| *method == JoinMethod::Lookup)
         {
-            match access.is_whole_tuple() {
+            match access.is_whole_tuple() && !access.searched {
                 true => needs_set[access.table.0] = true,
-                false => payloads
-                    .entry(index_key(access))
-                    .or_default()
-                    .extend(access.binds().map(|(column, _)| column)),
+                false => uses.entry(index_key(access)).or_default().push(access),
             }
         }
 
         let mut storage =
-            Self { logs: Vec::new(), sets: Vec::new(), indexes: IndexMap::new(), outputs: Vec::new() };
+            Self { logs: vec![], sets: vec![], late_sets: vec![], indexes: IndexMap::new(), outputs: vec![] };
         for ((table, columns), needs_set) in plan.tables.iter().zip(domains).zip(needs_set) {
             let (home, sorted) = match &table.role {
                 Role::Input(relation, statistics) => (Home::Input(*relation), statistics.sorted),
-                Role::Output(predicate) => (Home::Output(result_of(*predicate)), false),
-                Role::Temporary => (Home::Scratch, false),
+                Role::Output(predicate, _) => (Home::Output(result_of(*predicate)), false),
+                Role::Temporary(_) | Role::Derived(..) => (Home::Scratch, false),
             };
-            let log =
-                program.declare(table.name.clone(), VariableKind::Log(ir::Log { columns, home, sorted }));
+            let counted = table.role == Role::Temporary(Duplicates::Dropped) && needs_set;
+            let log = ir::Log { columns, home, sorted, counted };
+            let log = program.declare(table.name.clone(), VariableKind::Log(log));
+            let set = needs_set.then(|| declare_set(program, log));
             storage.logs.push(log);
-            storage.sets.push(needs_set.then(|| declare_set(program, log)));
+            storage.sets.push(set);
+            storage.late_sets.extend(set.filter(|_| matches!(table.role, Role::Derived(..))));
             storage.outputs.extend(matches!(home, Home::Output(_)).then_some(log));
         }
-        for ((table, key), payload) in payloads {
+        for ((table, key), uses) in uses {
+            let payload =
+                BTreeSet::from_iter(uses.iter().flat_map(|access| access.binds()).map(|(column, _)| column));
             let name = format!("{}[{}]", plan.table(table).name, key.iter().format(","));
-            let growing = matches!(plan.table(table).role, Role::Output(_));
+            let growing = matches!(plan.table(table).role, Role::Output(..));
             let index = ir::Index {
+                unique: !growing && (0..plan.table(table).keys).all(|column| key.contains(&column)),
                 log: storage.log(table),
                 key: key.clone(),
                 payload: payload.into_iter().collect(),
                 growing,
+                searched: uses.iter().all(|access| access.searched),
             };
             storage.indexes.insert((table, key), program.declare(name, VariableKind::Index(index)));
         }
@@ -77,7 +85,7 @@ impl Storage {
     /// The set or the index that answers a lookup.
     pub fn serving(&self, access: &Access) -> VariableId {
         self.set(access.table)
-            .filter(|_| access.is_whole_tuple())
+            .filter(|_| access.is_whole_tuple() && !access.searched)
             .unwrap_or_else(|| self.indexes[&index_key(access)])
     }
 
@@ -96,41 +104,59 @@ impl Storage {
         due.map(Kernel::Build).collect()
     }
 
-    /// What to build just before a query: its indexes on temporary tables, which are complete by then.
+    /// What to build just before a query: for its lookups in temporary and derived tables, which are complete
+    /// by then.
     pub fn late_builds(&self, program: &ir::Program, query: &Query) -> Vec<Kernel> {
-        let indexes =
-            query.lookups().into_iter().filter_map(|(_, access)| self.indexes.get(&index_key(access)));
-        indexes.copied().filter(|&index| program.is_scratch(index)).map(Kernel::Build).collect()
+        let lookups = query.lookups().into_iter().filter(|(method, _)| *method == JoinMethod::Lookup);
+        let is_due = |used: &VariableId| {
+            self.late_sets.contains(used) || program.as_index(*used).is_some() && program.is_scratch(*used)
+        };
+        lookups.map(|(_, access)| self.serving(access)).filter(is_due).unique().map(Kernel::Build).collect()
     }
+}
+
+pub(super) fn scratch(
+    program: &mut ir::Program,
+    purpose: &str,
+    columns: Vec<Domain>,
+    sorted: bool,
+) -> VariableId {
+    let log = ir::Log { columns, home: Home::Scratch, sorted, counted: false };
+    program.declare(format!("{purpose}%{}", program.variables.len()), VariableKind::Log(log))
 }
 
 pub(super) fn declare_set(program: &mut ir::Program, log: VariableId) -> VariableId {
     program.declare(format!("{}{{}}", program[log].name), VariableKind::Set(log))
 }
 
-/// For each table, whether a row can be inserted twice. It cannot if there is just one insert, which runs
-/// once for each table, and its tuple keeps every column of every row that went into it. The
-/// duplicates of a temporary table carry over to what scans it, since fusion may drop that table's set.
+/// For each table, whether a row that is inserted twice has to be dropped. None can be if there is just one
+/// insert, which runs once for each table, and its tuple keeps the keys of every row that multiplied it.
+/// Duplicates that are harmless carry over to what scans them, since fusion may drop their table's set.
 fn may_get_duplicates(plan: &Plan) -> Vec<bool> {
     let mut duplicates = vec![false; plan.tables.len()];
     let mut written = vec![false; plan.tables.len()];
+    let identity = |access: &Access| access.slots[..plan.table(access.table).keys].to_vec();
     for (at, block) in plan.blocks.iter().enumerate() {
         for query in &block.queries {
-            let mut read = Vec::from_iter(query.scan.iter().flat_map(|scan| &scan.slots));
-            let is_temporary = |table| plan.table(table).role == Role::Temporary;
-            let inherits =
-                query.scan.as_ref().is_some_and(|scan| is_temporary(scan.table) && duplicates[scan.table.0]);
+            let mut read = Vec::from_iter(query.scan.iter().flat_map(identity));
+            let inherits = query.scan.as_ref().is_some_and(|scan| {
+                plan.table(scan.table).role == Role::Temporary(Duplicates::Harmless)
+                    && duplicates[scan.table.0]
+            });
             for operator in &query.operators {
                 match operator {
-                    Operator::Join(JoinKind::Inner, _, access) => read.extend(&access.slots),
-                    Operator::Insert(table, _) => {
+                    Operator::Join(JoinKind::Inner, _, access) => read.extend(identity(access)),
+                    Operator::Range(var, _) => read.push(Slot::Bind(*var)),
+                    Operator::Insert(table, _)
+                        if plan.table(*table).role != Role::Temporary(Duplicates::Kept) =>
+                    {
                         let kept = BTreeSet::from_iter(operator.reads());
                         let loses = read.iter().any(|slot| match slot {
                             Slot::Key(_) => false,
                             Slot::Bind(var) => !kept.contains(var),
                             Slot::Ignore => true,
                         });
-                        let repeats = at > 0 && !is_temporary(*table);
+                        let repeats = at > 0 && matches!(plan.table(*table).role, Role::Output(..));
                         duplicates[table.0] |=
                             std::mem::replace(&mut written[table.0], true) || loses || repeats || inherits;
                     }

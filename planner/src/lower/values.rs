@@ -1,159 +1,92 @@
-//! Puts the values of a plan in registers.
-//!
-//! A value stays in the coding that it was read in. It is translated only to meet a column or an operand
-//! with another dictionary, or to be computed with. Dictionaries are sorted, so codes compare as values do.
+//! Gives the variables and expressions of a plan their registers.
 
 use std::collections::BTreeMap;
 
-use corsac_kernel_ir::{
-    self as ir, BinaryOp, DictionaryId, Domain, Pipeline, Register, Step, Translation, VariableId,
-};
+use corsac_frontend::{Builtin, Type};
+use corsac_kernel_ir::{BinaryOp, Domain, Function, Register, Step};
 
-use super::storage::Storage;
-use crate::Catalog;
+use super::registers::Registers;
 use crate::plan::{Access, Expr, Term, Var};
 
-/// A code that no column holds.
-const ABSENT: i64 = -1;
+/// The longest range. Far longer ones could never be run, and would overflow the counts of work.
+const MAX_RANGE: i64 = 1 << 44;
 
 /// A pipeline that is being written, and the register of each variable.
 pub(super) struct Values<'a> {
-    pipeline: Pipeline,
-    vars: BTreeMap<Var, Register>,
-    program: &'a ir::Program,
-    pub storage: &'a Storage,
-    catalog: &'a Catalog,
+    pub registers: Registers<'a>,
+    pub vars: BTreeMap<Var, Register>,
+    types: &'a [Type],
 }
 
 impl<'a> Values<'a> {
-    pub fn new(
-        pipeline: Pipeline,
-        program: &'a ir::Program,
-        storage: &'a Storage,
-        catalog: &'a Catalog,
-    ) -> Self {
-        Self { pipeline, vars: BTreeMap::new(), program, storage, catalog }
+    /// `types` has the type of each variable.
+    pub fn new(registers: Registers<'a>, types: &'a [Type]) -> Self {
+        Self { registers, vars: BTreeMap::new(), types }
     }
 
-    pub fn finish(self) -> (Pipeline, BTreeMap<Var, Register>) {
-        (self.pipeline, self.vars)
-    }
-
-    pub fn push(&mut self, step: Step) {
-        self.pipeline.steps.push(step);
-    }
-
-    pub fn column(&mut self, from: VariableId, column: usize) -> Register {
-        self.pipeline.compute(self.program.columns(from)[column], |to| Step::Load { to, from, column })
-    }
-
-    /// Binds variables to columns of the current row.
-    pub fn load(&mut self, from: VariableId, columns: impl IntoIterator<Item = (usize, Var)>) {
-        for (column, var) in columns {
-            let register = self.column(from, column);
-            self.vars.insert(var, register);
+    pub fn term(&mut self, term: &Term) -> Register {
+        match term {
+            Term::Var(var) => self.vars[var],
+            Term::Constant(value) => self.registers.constant(value),
         }
     }
 
+    /// An expression, in whatever coding comes naturally. `member` looks a row up.
+    pub fn expr(&mut self, expr: &Expr, member: &impl Fn(&mut Self, &Access) -> Register) -> Register {
+        match expr {
+            Expr::Term(term) => self.term(term),
+            Expr::Member(access) => member(self, access),
+            Expr::Apply(builtin, arguments) | Expr::Defined(builtin, arguments) => {
+                let mut registers =
+                    Vec::from_iter(arguments.iter().map(|argument| self.expr(argument, member)));
+                if let Builtin::Construct(_) = builtin {
+                    // Equal keys must be equal words, however each was stored.
+                    for (register, key) in registers.iter_mut().zip(arguments) {
+                        *register = self.registers.recoded(*register, Domain::of(self.type_of(key)).coding);
+                    }
+                }
+                match expr {
+                    Expr::Apply(..) => self.registers.apply(*builtin, &registers),
+                    _ => self.registers.defined(*builtin, &registers),
+                }
+            }
+        }
+    }
+
+    fn type_of(&self, expr: &Expr) -> Type {
+        match expr {
+            Expr::Term(Term::Var(var)) => self.types[var.0],
+            Expr::Term(Term::Constant(value)) => value.ty(),
+            Expr::Apply(builtin, _) => builtin.result(),
+            Expr::Defined(..) | Expr::Member(_) => Type::Boolean,
+        }
+    }
+
+    /// Binds a variable to an expression, which looks nothing up.
     pub fn define(&mut self, var: Var, expr: &Expr) {
-        let register = self.expr(expr);
+        let register = self.expr(expr, &|_, _| unreachable!("only tests look rows up"));
         self.vars.insert(var, register);
     }
 
-    pub fn keep(&mut self, kept: &[Var]) {
-        self.vars.retain(|var, _| kept.contains(var));
-    }
-
-    /// Each term, coded like its column of `variable`.
-    pub fn for_columns(
-        &mut self,
-        variable: VariableId,
-        terms: impl Iterator<Item = (usize, Term)>,
-    ) -> Vec<Register> {
-        let columns = self.program.columns(variable);
-        terms.map(|(column, term)| self.coded(&Expr::Term(term), columns[column].dictionary)).collect()
-    }
-
-    pub fn binary(&mut self, op: BinaryOp, left: Register, right: Register) -> Register {
-        self.pipeline.compute(op.domain(), |to| Step::Binary { to, op, left, right })
-    }
-
-    /// An expression, in whatever coding comes naturally.
-    pub fn expr(&mut self, expr: &Expr) -> Register {
-        match expr {
-            Expr::Term(Term::Var(var)) => self.vars[var],
-            Expr::Term(Term::Constant(value)) => self.constant(*value, None),
-            Expr::Binary(op, left, right) => {
-                let dictionary = self.common_dictionary(*op, left, right);
-                let (left, right) = (self.coded(left, dictionary), self.coded(right, dictionary));
-                self.binary(*op, left, right)
-            }
-            Expr::Not(test) => {
-                let from = self.expr(test);
-                self.pipeline.compute(Domain::BOOLEAN, |to| Step::Not { to, from })
-            }
-            Expr::Rank(string) => {
-                let code = self.coded(string, None);
-                self.translate(Translation::Rank, code, Domain::ROWS)
-            }
-            Expr::Member(access) => self.member(access),
-        }
-    }
-
-    /// The dictionary in which a comparison can be made on codes, if there is one.
-    fn common_dictionary(&self, op: BinaryOp, left: &Expr, right: &Expr) -> Option<DictionaryId> {
-        let of = |var: &Var| self.pipeline.domain(self.vars[var]).dictionary;
-        let (Expr::Term(left), Expr::Term(right)) = (left, right) else { return None };
-        match (left, right) {
-            _ if op.domain() != Domain::BOOLEAN => None,
-            (Term::Var(left), Term::Var(right)) => of(left).filter(|_| of(left) == of(right)),
-            (Term::Var(var), _) | (_, Term::Var(var))
-                if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) =>
-            {
-                of(var)
-            }
-            _ => None,
-        }
-    }
-
-    fn member(&mut self, access: &Access) -> Register {
-        let serving = self.storage.serving(access);
-        let key = self.for_columns(serving, access.keys());
-        self.pipeline.compute(Domain::BOOLEAN, |to| match access.is_whole_tuple() {
-            true => Step::Contains { to, set: serving, tuple: key },
-            false => Step::Exists { to, index: serving, version: access.version, key },
-        })
-    }
-
-    /// An expression as a code of `dictionary`, or as a plain value.
-    fn coded(&mut self, expr: &Expr, dictionary: Option<DictionaryId>) -> Register {
-        if let Expr::Term(Term::Constant(value)) = expr {
-            return self.constant(*value, dictionary);
-        }
-        let mut register = self.expr(expr);
-        let domain = self.pipeline.domain(register);
-        if domain.dictionary == dictionary {
-            return register;
-        }
-        if let Some(from) = domain.dictionary {
-            register = self.translate(Translation::Decode(from), register, self.catalog.decoded(domain));
-        }
-        if let Some(to) = dictionary {
-            let max = self.catalog.dictionary(to).len() as i64 - 1;
-            register =
-                self.translate(Translation::Encode(to), register, Domain { dictionary, min: ABSENT, max });
-        }
-        register
-    }
-
-    fn constant(&mut self, value: i64, dictionary: Option<DictionaryId>) -> Register {
-        let value =
-            dictionary.map_or(value, |dictionary| self.catalog.encode(dictionary, value).unwrap_or(ABSENT));
-        self.pipeline
-            .compute(Domain { dictionary, min: value, max: value }, |to| Step::Constant { to, value })
-    }
-
-    fn translate(&mut self, by: Translation, from: Register, domain: Domain) -> Register {
-        self.pipeline.compute(domain, |to| Step::Translate { to, by, from })
+    /// Expands each row to the ints of a range, and binds a variable to them.
+    pub fn range(&mut self, var: Var, bounds: &[Term; 3]) {
+        let bounds = bounds.each_ref().map(|term| self.term(term));
+        let registers = &mut self.registers;
+        let [first, last, step] = bounds.map(|bound| registers.decoded(bound));
+        let end = registers.call(Function::Steps, &[first, last, step], Domain::ROWS);
+        let (condition, zero) = (registers.with_int(BinaryOp::LessOrEqual, end, MAX_RANGE), registers.int(0));
+        registers.push(Step::Require { condition });
+        let end = registers.binary(BinaryOp::Multiply, end, condition);
+        registers.push(Step::Range { log: None, first: zero, end });
+        let position = registers.pipeline.compute(Domain::ROWS, |to| Step::Position { to });
+        let offset = registers.binary(BinaryOp::Multiply, position, step);
+        let [a, b] = [first, last].map(|bound| registers.domain(bound));
+        let value = registers.binary_in(
+            Domain::range(a.min.min(b.min), a.max.max(b.max)),
+            BinaryOp::Add,
+            first,
+            offset,
+        );
+        self.vars.insert(var, value);
     }
 }

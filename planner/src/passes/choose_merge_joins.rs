@@ -5,9 +5,16 @@
 //!   join b(x, z) on x    =>      join b(x, z) on x by merging
 //! ```
 //!
-//! Runs last, since it applies only to a join that stays straight after its scan.
+//! A lookup of a dense key is left alone: it reads an array in order, which is a merge with nothing to store.
+//!
+//! Runs after the passes that move operators, since it applies only to a join that stays straight after its scan.
+
+use corsac_kernel_ir::Domain;
 
 use crate::plan::{Access, JoinMethod, Operator, Plan, Slot, Table};
+
+/// A key is dense if its domain has at most this many values for each row.
+const DENSE: u64 = 16;
 
 pub(super) fn choose_merge_joins(plan: Plan) -> Plan {
     plan.map_queries(|query, tables| {
@@ -23,12 +30,16 @@ pub(super) fn choose_merge_joins(plan: Plan) -> Plan {
 fn in_same_order(scan: &Access, joined: &Access, tables: &[Table]) -> bool {
     let sorted = |access: &Access| tables[access.table.0].statistics().filter(|known| known.sorted);
     let (Some(left), Some(right)) = (sorted(scan), sorted(joined)) else { return false };
+    let key_space = Domain::last_key(joined.keys().map(|(column, _)| right.columns[column].domain));
+    let is_dense = key_space.is_some_and(|last| last / DENSE < right.rows);
     let mut keys = joined.keys().enumerate().peekable();
     keys.peek().is_some()
+        && !joined.searched
+        && !(is_dense && tables[joined.table.0].is_unique(joined))
         && keys.all(|(at, (column, key))| {
             at == column
                 && key.var().is_some_and(|var| scan.slots.get(at) == Some(&Slot::Bind(var)))
-                && left.columns[at].domain.dictionary == right.columns[at].domain.dictionary
+                && left.columns[at].domain.coding == right.columns[at].domain.coding
         })
 }
 

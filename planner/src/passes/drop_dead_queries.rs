@@ -9,23 +9,25 @@
 //!   insert out(x, y)
 //! ```
 //!
-//! Runs after `fold_constants`, which finds the tests that are false, and before `share_prefixes`, while
-//! inserts come only at the ends of queries.
+//! Runs before `share_prefixes`, while inserts come only at the ends of queries.
 
-use crate::plan::{Expr, JoinKind, Operator, Plan, Query, Role};
+use crate::plan::{Access, Expr, JoinKind, Operator, Plan, Query, Role, TableId};
 
 pub(super) fn drop_dead_queries(mut plan: Plan) -> Plan {
-    let temporary = Vec::from_iter(plan.tables.iter().map(|table| table.role == Role::Temporary));
+    // A derived table is empty if its intake is, and reading it reads that.
+    let intake = Vec::from_iter((0..plan.tables.len()).map(|at| plan.intake(TableId(at)).0));
+    let temporary = Vec::from_iter(plan.tables.iter().map(|table| matches!(table.role, Role::Temporary(_))));
     let empty_input = plan.tables.iter().map(|table| table.statistics().is_some_and(|known| known.rows == 0));
     let mut empty = Vec::from_iter(empty_input.zip(&temporary).map(|(empty, &temporary)| empty || temporary));
     let mut unread = temporary;
     for block in &mut plan.blocks {
         block.queries.retain_mut(|query| {
-            let alive = can_have_rows(query, &empty);
+            let is_empty = |access: &Access| empty[intake[access.table.0]];
+            let alive = can_have_rows(query, is_empty);
             if alive {
-                query.operators.retain(
-                    |operator| !matches!(operator, Operator::Join(_, _, access) if empty[access.table.0]),
-                );
+                query
+                    .operators
+                    .retain(|operator| !matches!(operator, Operator::Join(_, _, access) if is_empty(access)));
                 query.targets().for_each(|table| empty[table.0] = false);
             }
             alive
@@ -35,7 +37,7 @@ pub(super) fn drop_dead_queries(mut plan: Plan) -> Plan {
             let needed = query.targets().any(|table| !unread[table.0]);
             if needed {
                 let lookups = query.lookups().into_iter().map(|(_, access)| access);
-                lookups.chain(&query.scan).for_each(|access| unread[access.table.0] = false);
+                lookups.chain(&query.scan).for_each(|access| unread[intake[access.table.0]] = false);
             }
             needed
         });
@@ -44,13 +46,13 @@ pub(super) fn drop_dead_queries(mut plan: Plan) -> Plan {
     plan
 }
 
-fn can_have_rows(query: &Query, empty: &[bool]) -> bool {
+fn can_have_rows(query: &Query, is_empty: impl Fn(&Access) -> bool) -> bool {
     let stops_all = |operator: &Operator| match operator {
         Operator::Select(test) => *test == Expr::FALSE,
-        Operator::Join(JoinKind::Inner | JoinKind::Semi, _, access) => empty[access.table.0],
+        Operator::Join(JoinKind::Inner | JoinKind::Semi, _, access) => is_empty(access),
         _ => false,
     };
-    !query.scan.as_ref().is_some_and(|scan| empty[scan.table.0]) && !query.operators.iter().any(stops_all)
+    !query.operators.iter().any(stops_all) && !query.scan.as_ref().is_some_and(&is_empty)
 }
 
 #[cfg(test)]

@@ -2,16 +2,20 @@
 
 mod choose_merge_joins;
 mod drop_dead_queries;
-mod fold_constants;
+mod project_lookups;
 mod push_projections;
 mod push_selections;
 mod share_prefixes;
 
 use crate::Plan;
 
-/// An optimisation of the plan.
+/// An optimisation of the program or of its plans.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pass {
+    /// Puts the definitions of helpers in the place of their atoms.
+    Inlining,
+    /// Counts and totals each side of a join before joining it.
+    AggregatePushDown,
     /// Works out what does not depend on the data.
     ConstantFolding,
     /// Drops what can add no row to the results asked for.
@@ -29,10 +33,10 @@ pub enum Pass {
 pub(crate) type Rewrite = fn(Plan) -> Plan;
 
 pub(crate) const ORDER: [(Pass, Rewrite); 6] = [
-    (Pass::ConstantFolding, fold_constants::fold_constants),
     (Pass::DeadRules, drop_dead_queries::drop_dead_queries),
     (Pass::SelectionPushDown, push_selections::push_selections),
     (Pass::CommonSubexpressions, share_prefixes::share_prefixes),
     (Pass::ProjectionPushDown, push_projections::push_projections),
     (Pass::MergeJoins, choose_merge_joins::choose_merge_joins),
+    (Pass::ProjectionPushDown, project_lookups::project_lookups),
 ];

@@ -8,37 +8,45 @@
 //!   insert out(x)                semijoin a(w, _) on w
 //!                                insert out(x)
 //! ```
+//!
+//! Where the rows go on to be counted, they keep their duplicates.
 
 use std::collections::BTreeSet;
 
-use crate::plan::{Access, JoinKind, Operator, Plan, Query, Slot, Var};
+use crate::plan::{Access, Duplicates, JoinKind, Operator, Plan, Query, Role, Slot, Table, Var};
 
 pub(super) fn push_projections(plan: Plan) -> Plan {
-    plan.map_queries(|query, _| {
-        drop_unused(query);
+    plan.map_queries(|query, tables| {
+        drop_unused(query, tables);
         drop_idle_projections(query);
     })
 }
 
-/// Goes backwards, and puts a projection on the live variables before each inner join.
-fn drop_unused(query: &mut Query) {
+/// Goes backwards, and puts a projection on the live variables before each operator that multiplies rows.
+fn drop_unused(query: &mut Query, tables: &[Table]) {
+    let counted = query.targets().any(|table| tables[table.0].role == Role::Temporary(Duplicates::Kept));
     let mut live = BTreeSet::new();
     let mut kept = Vec::new();
     for mut operator in std::mem::take(&mut query.operators).into_iter().rev() {
-        match &mut operator {
+        let multiplies = match &mut operator {
             Operator::Map(var, _) if !live.remove(var) => continue,
             Operator::Join(kind @ JoinKind::Inner, _, access) => {
                 ignore_unused(access, &mut live);
-                if access.binds().next().is_none() {
+                let unique = tables[access.table.0].is_unique(access);
+                if access.binds().next().is_none() && (unique || !counted) {
                     *kind = JoinKind::Semi;
                 }
+                *kind == JoinKind::Inner && !unique
             }
-            _ => {}
-        }
+            Operator::Range(var, _) => {
+                live.remove(var);
+                true
+            }
+            _ => false,
+        };
         live.extend(operator.reads());
-        let expands = matches!(operator, Operator::Join(JoinKind::Inner, ..));
         kept.push(operator);
-        kept.extend(expands.then(|| Operator::Project(live.iter().copied().collect())));
+        kept.extend((multiplies && !counted).then(|| Operator::Project(live.iter().copied().collect())));
     }
     query.scan.iter_mut().for_each(|scan| ignore_unused(scan, &mut live));
     query.operators = kept.into_iter().rev().collect();

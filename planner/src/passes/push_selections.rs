@@ -9,7 +9,9 @@
 //!
 //! Runs before `share_prefixes`, while there is no insert for a test to pass.
 
-use crate::plan::{JoinKind, Operator, Plan};
+use corsac_frontend::{Builtin, Type};
+
+use crate::plan::{Expr, JoinKind, Operator, Plan};
 
 pub(super) fn push_selections(plan: Plan) -> Plan {
     plan.map_queries(|query, _| {
@@ -20,7 +22,8 @@ pub(super) fn push_selections(plan: Plan) -> Plan {
         for (at, operator) in std::mem::take(&mut query.operators).into_iter().enumerate() {
             let ready = operator.reads().iter().map(|var| bound_at[var.0]).max().unwrap_or(0);
             operator.binds().iter().for_each(|var| bound_at[var.0] = at + 1);
-            let place = match operator {
+            let place = match &operator {
+                Operator::Select(test) if reads_text(test) => (ready, 3),
                 Operator::Select(_) => (ready, 1),
                 Operator::Join(JoinKind::Semi | JoinKind::Anti, ..) => (ready, 2),
                 _ => (at + 1, 0),
@@ -30,6 +33,16 @@ pub(super) fn push_selections(plan: Plan) -> Plan {
         placed.sort_by_key(|(place, _)| *place);
         query.operators = placed.into_iter().map(|(_, operator)| operator).collect();
     })
+}
+
+fn reads_text(test: &Expr) -> bool {
+    let mut found = false;
+    test.visit(&mut |part| {
+        if let Expr::Apply(builtin, _) | Expr::Defined(builtin, _) = part {
+            found |= *builtin == Builtin::Like || builtin.result() == Type::String;
+        }
+    });
+    found
 }
 
 #[cfg(test)]

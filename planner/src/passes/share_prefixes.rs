@@ -54,7 +54,7 @@ fn find_hosts(queries: &[Query], tables: &[Table]) -> Vec<Option<usize>> {
     let mut hosts = vec![None; queries.len()];
     let mut starts = HashMap::new();
     for (at, query) in queries.iter().enumerate().sorted_by_key(|(_, query)| Reverse(body(query).len())) {
-        if query.targets().all(|table| matches!(tables[table.0].role, Role::Output(_))) {
+        if query.targets().all(|table| matches!(tables[table.0].role, Role::Output(..))) {
             hosts[at] = starts.get(&(&query.scan, body(query))).copied();
         }
         if hosts[at].is_none() {

@@ -1,8 +1,28 @@
 //! Rewrites a program for the results that are wanted of it, before any data is loaded.
+//!
+//! Functions that are projections of one wide input become its columns: they are inlined, atoms that share a
+//! key are merged, and the columns that nothing then reads are not loaded.
+//!
+//! ```text
+//! tax[o] = t   <- item(_, o, t, _, _).
+//! price[o] = p <- item(_, o, _, p, _).     =>    due[o] = p * t <- item[o] = (t, p).
+//! due[o] = price[o] * tax[o].
+//! ```
+//!
+//! That holds only if the key of `item` never repeats, which loading checks.
+
+mod inline;
+mod inputs;
+mod limits;
+mod simplify;
+pub(crate) mod strata;
 
 use std::collections::BTreeSet;
 
-use corsac_frontend::{PredicateId, Program};
+use corsac_frontend::{Predicate, PredicateId, Program};
+
+use self::inputs::KnownKeys;
+use crate::Pass;
 
 /// What is known about the inputs before they are read.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +37,7 @@ pub struct Given {
 #[derive(Clone, Debug)]
 pub struct Specialized {
     /// It has the predicates of the original under the same numbers, and only the rules that are needed. An
-    /// input that is not wanted may have lost columns, and may have them in another order.
+    /// input that is not wanted may have lost columns, and may have them in another order. It has no facts.
     pub program: Program,
     /// The inputs to load: one for each predicate that is wanted, read or derived.
     pub loads: Vec<Load>,
@@ -46,3 +66,42 @@ pub enum Keys {
     /// user's error.
     Declared(usize),
 }
+
+/// Specializes a program, with every pass but those that are `disabled`.
+pub fn specialize(
+    original: &Program,
+    wanted: &[PredicateId],
+    given: &Given,
+    disabled: &[Pass],
+) -> Specialized {
+    let without_facts = |predicate: &Predicate| Predicate {
+        name: predicate.name.clone(),
+        columns: predicate.columns.clone(),
+        facts: Vec::new(),
+        place: predicate.place.clone(),
+        ..*predicate
+    };
+    let mut program = Program {
+        predicates: original.predicates.iter().map(without_facts).collect(),
+        rules: original.rules.clone(),
+        strata: original.strata.clone(),
+        constraints: original.constraints.clone(),
+        files: original.files.clone(),
+    };
+    let results = strata::results(original, wanted);
+    let keys = KnownKeys::find(original, &results, given);
+    strata::keep_needed(&mut program, &results, disabled);
+    inline::rewrite_rules(
+        &mut program,
+        &inline::Context { original, results: &results, given, keys: &keys },
+        disabled,
+    );
+    strata::keep_needed(&mut program, &results, disabled);
+    strata::join_siblings(&mut program);
+    limits::push_limits(&mut program, &results);
+    let loads = inputs::prune(&mut program, &results, given, &keys);
+    Specialized { program, loads }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,176 @@
+//! Aggregates each side of a join before joining it, so that counting a join does not enumerate it.
+//!
+//! ```text
+//!                                               sold[s] += v <- sale(s, _, v).
+//! sum[] += v <- sale(s, _, v), clerk(s, _).  => sum[] += sold[s] <- clerk(s, _).
+//! ```
+//!
+//! An **ear** is an atom, with the tests and the lookups by key that hang from it, which has variables that
+//! nothing else reads. Summing them out leaves one row for each value of the rest, whose partial totals become
+//! factors of each contribution. That is repeated until one atom's rows determine all that is left.
+//!
+//! Totals stay exact. Ints wrap on the way, which gives the right sum whenever that fits, and unless ranges show
+//! that it does, the same sum is taken in floats to tell. Decimals are pushed down only if ranges show it.
+
+use corsac_frontend::{
+    ArithOp, Atom, Builtin, CompareOp, Comparison, Expr, Literal, Term, Type, Value, VariableId,
+};
+use corsac_values::{Decimal, Float};
+
+use super::grouping::{Aggregation, GroupPlanner, Measure};
+use super::selectivity::Spreads;
+use crate::keys::{Keyed, MAX_LITERALS, Variables, variables_of};
+use crate::plan::Combiner;
+
+/// Ints and decimals both reach twice this, which leaves room for the rounding of the estimate.
+const SAFE_MAGNITUDE: f64 = 5e17;
+
+/// The positions of a wrapping total, and of the same total in floats.
+pub(super) struct Shadow {
+    int: usize,
+    float: usize,
+}
+
+impl Shadow {
+    /// A total that has wrapped is wrong by a multiple of 2^64, which is far more than floats lose.
+    pub fn check(&self, results: &[VariableId]) -> Comparison {
+        let [int, float] = [self.int, self.float].map(|at| Expr::Term(Term::Variable(results[at])));
+        let int = Expr::Apply(Builtin::Convert(Type::Int, Type::Float), vec![int]);
+        let gap = Expr::Apply(Builtin::Arithmetic(ArithOp::Subtract, Type::Float), vec![float, int]);
+        let left = Expr::Apply(Builtin::Abs(Type::Float), vec![gap]);
+        Comparison {
+            op: CompareOp::Less,
+            left,
+            right: Expr::Term(float_term(i64::MAX as f64)),
+            ty: Type::Float,
+        }
+    }
+}
+
+fn float_term(value: f64) -> Term {
+    Term::Constant(Value::Float(Float::new(value).unwrap_or(Float(0))))
+}
+
+fn one(ty: Type) -> Term {
+    match ty {
+        Type::Decimal => Term::Constant(Value::Decimal(Decimal::ONE)),
+        Type::Float => float_term(1.0),
+        _ => Term::Constant(Value::Int(1)),
+    }
+}
+
+/// The literals of an ear, and the variables that the rest needs of it.
+struct Ear {
+    literals: Vec<usize>,
+    boundary: Variables,
+}
+
+impl GroupPlanner<'_, '_> {
+    /// Sums out every ear. Any measures that it adds come after the others.
+    pub fn push_below_joins(&mut self, whole: &mut Aggregation) -> Vec<Shadow> {
+        let Some(shadows) = self.find_ear(whole).and_then(|_| self.make_safe(whole)) else { return vec![] };
+        while let Some(ear) = self.find_ear(whole) {
+            self.sum_out(whole, ear);
+        }
+        shadows
+    }
+
+    /// Prepares the totals for being taken in any order, if they can be.
+    fn make_safe(&mut self, whole: &mut Aggregation) -> Option<Vec<Shadow>> {
+        let (spreads, rows) = (Spreads::new(self.tables, &whole.body), self.at_most(&whole.body));
+        let is_safe =
+            |it: &Measure| rows * spreads.magnitude(&it.factors[0], &whole.body).max(1.0) < SAFE_MAGNITUDE;
+        let totals =
+            whole.measures.iter().enumerate().filter(|(_, measure)| measure.combiner == Combiner::Total);
+        let totals = Vec::from_iter(totals.map(|(at, it)| (at, self.type_of(&it.factors[0]), is_safe(it))));
+        if totals.iter().any(|&(_, ty, safe)| ty == Type::Decimal && !safe) {
+            return None;
+        }
+        let mut shadows = Vec::new();
+        for (int, _, safe) in totals.into_iter().filter(|&(_, ty, _)| ty == Type::Int) {
+            whole.measures[int].combiner = Combiner::WrappingTotal;
+            if !safe {
+                let factor = match whole.measures[int].factors[0].clone() {
+                    Term::Constant(Value::Int(value)) => float_term(value as f64),
+                    input => {
+                        let converted =
+                            Expr::Apply(Builtin::Convert(Type::Int, Type::Float), vec![Expr::Term(input)]);
+                        self.define("float", converted, Type::Float, &mut whole.body)
+                    }
+                };
+                shadows.push(Shadow { int, float: whole.measures.len() });
+                whole.measures.push(Measure { combiner: Combiner::Total, factors: vec![factor] });
+            }
+        }
+        Some(shadows)
+    }
+
+    /// The smallest ear, unless the body has no more bindings than one of its atoms has rows.
+    fn find_ear(&mut self, whole: &Aggregation) -> Option<Ear> {
+        if whole.body.len() > MAX_LITERALS || self.driver(&whole.body).is_some() {
+            return None;
+        }
+        self.atoms_by_size(&whole.body).into_iter().find_map(|(atom, _)| self.ear_of(atom, whole))
+    }
+
+    fn ear_of(&self, atom: &Atom, whole: &Aggregation) -> Option<Ear> {
+        let reached = self.tables.determined(&whole.body, atom.variables().collect());
+        let is_within =
+            |literal: &Literal| literal.variables().iter().all(|variable| reached.contains(variable));
+        let literals = Vec::from_iter((0..whole.body.len()).filter(|&at| is_within(&whole.body[at])));
+        let rest = variables_of(whole.body.iter().filter(|literal| !is_within(literal)));
+        let boundary = &(&rest | &whole.keys) & &reached;
+        let shrinks = !reached.is_subset(&self.tables.determined(&whole.body, boundary.clone()));
+        shrinks.then_some(Ear { literals, boundary })
+    }
+
+    fn sum_out(&mut self, whole: &mut Aggregation, ear: Ear) {
+        let body = Vec::from_iter(ear.literals.iter().rev().map(|&at| whole.body.remove(at)));
+        let reached = variables_of(&body);
+        let mut partials = Vec::new();
+        let mut owners = Vec::new();
+        for (at, measure) in whole.measures.iter_mut().enumerate() {
+            let ty = self.type_of(&measure.factors[0]);
+            let is_total = matches!(measure.combiner, Combiner::Total | Combiner::WrappingTotal);
+            let is_inside = |factor: &mut Term| factor.as_variable().is_none_or(|id| reached.contains(&id));
+            let mut factors = Vec::from_iter(measure.factors.extract_if(.., is_inside));
+            factors.extend((is_total && factors.is_empty()).then(|| one(ty)));
+            if !factors.is_empty() {
+                partials.push(Measure { combiner: measure.combiner, factors });
+                owners.push(at);
+            }
+        }
+        let (atom, results) = self.aggregate(Aggregation { body, keys: ear.boundary, measures: partials });
+        owners
+            .into_iter()
+            .zip(results)
+            .for_each(|(at, result)| whole.measures[at].factors.push(Term::Variable(result)));
+        whole.body.push(Literal::Atom(atom));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use expect_test::expect;
+
+    use crate::Pass;
+    use crate::testing::check_plan;
+
+    const PASSES: [Pass; 2] = [Pass::AggregatePushDown, Pass::ProjectionPushDown];
+
+    #[test]
+    fn a_path_is_counted_from_its_ends_inward() {
+        check_plan("out[] = n <- agg<<n = count()>> a(_, x), b(x, y), c(y, _).", &PASSES, expect![[""]]);
+    }
+
+    #[test]
+    fn a_total_that_may_not_fit_is_checked_against_floats() {
+        let rule = "out[x] = s <- agg<<s = total(v)>> a(x, y), b(y, w), v = w * 1000000000000.";
+        check_plan(rule, &PASSES, expect![[""]]);
+    }
+
+    #[test]
+    fn a_cycle_has_no_ear() {
+        check_plan("out[] = n <- agg<<n = count()>> a(x, y), a(y, z), a(x, z).", &PASSES, expect![[""]]);
+    }
+}
