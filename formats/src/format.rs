@@ -34,7 +34,7 @@ pub enum Layout {
     ByName,
     /// Quotes as in RFC 4180, columns by position, and no guessing.
     Delimited {
-        /// An ASCII character other than a quote or a line end.
+        /// An ASCII character other than NUL, a quote or a line end.
         delimiter: u8,
         /// Whether the first record is a header. It is skipped in reading, and written from the columns' names.
         header: bool,
@@ -47,8 +47,8 @@ impl Layout {
     /// The format of the file, or none if it is Parquet.
     pub(crate) fn text_format(self, path: &Path) -> Result<Option<Format>, Error> {
         if let Self::Delimited { delimiter, header, offsets } = self {
-            if !delimiter.is_ascii() || matches!(delimiter, b'"' | b'\n' | b'\r') {
-                let remedy = "use an ASCII character other than a quote or a line end";
+            if !delimiter.is_ascii() || matches!(delimiter, 0 | b'"' | b'\n' | b'\r') {
+                let remedy = "use an ASCII character other than NUL, a quote or a line end";
                 return Err(Error::unsupported(path, "this delimiter", remedy));
             }
             return Ok(Some(Format::Delimited { delimiter, header, offsets }));

@@ -1,21 +1,22 @@
 //! Reads files as people have them, and reads back what was written.
 
+mod common;
+
 use std::fs;
 use std::io::Write;
-use std::path::Path;
 
-use corsac_formats::{Column, Error, FileWriter, Reader, Type, Values, Writer, from_batch, to_batch};
+use common::{Table, column, read_all, read_wanted};
+use corsac_formats::{Column, Error, FileWriter, Layout, Place, Source, Values, Writer, to_batch};
+use corsac_values::Type;
 use flate2::write::GzEncoder;
 use proptest::prelude::*;
 
-type Table = Vec<Vec<String>>;
-
 fn int(name: &str) -> Column {
-    Column { name: Some(name.into()), ty: Type::Int(i64::MIN..=i64::MAX) }
+    column(name, Type::Int)
 }
 
 fn string(name: &str) -> Column {
-    Column { name: Some(name.into()), ty: Type::String }
+    column(name, Type::String)
 }
 
 fn edge() -> [Column; 2] {
@@ -26,25 +27,10 @@ fn lane() -> [Column; 2] {
     [string("from"), string("to")]
 }
 
-fn read_path(path: &Path, columns: &[Column]) -> Result<(Table, Vec<String>), Error> {
-    let mut reader = Reader::open(path, columns)?;
-    let mut table = Table::new();
-    for batch in &mut reader {
-        let batch = batch?;
-        let columns = from_batch(&batch)?;
-        let cell = |column: &Values, row| match column {
-            Values::Int(values) => values.value(row).to_string(),
-            Values::String(values) => values.value(row).to_owned(),
-        };
-        table.extend((0..batch.num_rows()).map(|row| columns.iter().map(|c| cell(c, row)).collect()));
-    }
-    Ok((table, reader.warnings().to_vec()))
-}
-
 fn read(name: &str, contents: impl AsRef<[u8]>, columns: &[Column]) -> Result<(Table, Vec<String>), Error> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(name), contents).unwrap();
-    read_path(&folder.path().join(name), columns)
+    read_all(&folder.path().join(name), columns, Layout::ByName)
 }
 
 #[track_caller]
@@ -149,7 +135,7 @@ fn a_bad_row_is_named_by_line_column_and_value() {
     check_error("e.csv", "src,dst\n", &edge(), "delete it or name the columns x, y");
     check_error("e.tsv", "#N/A\t2\n", &edge(), "e.tsv:1: column 1 (x): \"#N/A\"");
     check_error("n.tsv", "#tag\t1x\n", &[string("tag"), int("n")], "n.tsv:1: column 2 (n)");
-    let byte = [Column { name: None, ty: Type::Int(0..=255) }];
+    let byte = [Column { name: None, ty: Type::Int, range: Some(0..=255) }];
     check_error("b.tsv", "255\n256\n", &byte, "b.tsv:2: column 1: \"256\" is outside 0 to 255");
 }
 
@@ -166,15 +152,60 @@ fn other_encodings_and_formats_are_refused() {
     check_error("l.tsv", b"a\0\t\0b\0", &lane(), "UTF-16");
     check_error("l.tsv", b"a\tBod\xf8\n", &lane(), "l.tsv:1: column 2 (to): \"Bod\u{fffd}\" is not UTF-8");
     check_error("w.tsv", "a\rb\r", &[string("word")], "carriage return");
-    check_error("l.parquet", "", &lane(), "Parquet is not supported");
+    check_error("l.json", "", &lane(), "JSON is not supported");
+    check_error("l.tsv", b"PAR1\x15\x04", &lane(), "the file is Parquet");
+    check_error("l.tsv", "1\n", &[column("e", Type::Entity)], "reading entities is not supported");
 }
 
 #[test]
-fn rows_and_line_numbers_carry_across_buffers_and_batches() {
-    let rows = Vec::from_iter((0..150_000i64).map(|n| [n.to_string(), (-n * n).to_string()]));
+fn rows_and_line_numbers_carry_across_buffers_batches_and_parts() {
+    let rows = Vec::from_iter((0..450_000i64).map(|n| [n.to_string(), (-n * n).to_string()]));
     let text = String::from_iter(rows.iter().map(|row| row.join("\t") + "\n"));
     assert!(read("e.tsv", &text, &edge()).unwrap().0 == rows);
-    check_error("e.tsv", text + "x\t1\n", &edge(), "e.tsv:150001:");
+    check_error("e.tsv", text + "x\t1\n", &edge(), "e.tsv:450001:");
+}
+
+#[test]
+fn a_record_may_be_longer_than_any_buffer() {
+    let long = "ab\"\n".repeat(100_000);
+    let text = format!("x,y\n\"{}\",z\n", long.replace('"', "\"\""));
+    assert!(read("l.csv", &text, &lane()).unwrap().0 == [["x", "y"], [&long, "z"]]);
+    check_error("l.csv", text + "w\n", &lane(), "l.csv:100003:");
+}
+
+#[test]
+fn only_wanted_cells_are_read_but_every_row_has_its_width_checked() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("t.csv");
+    fs::write(&path, "c,a,b\n3,1,?\n6,4,?\n").unwrap();
+    let source = Source::open(&path, &[int("a"), int("b"), int("c")], Layout::ByName).unwrap();
+    assert_eq!(read_wanted(&source, &[2, 0, 2]).unwrap().0, [["3", "1", "3"], ["6", "4", "6"]]);
+    assert_eq!(read_wanted(&source, &[]).unwrap().0.len(), 2);
+    assert!(source.read(&[1]).unwrap_err().to_string().contains("t.csv:2: column 3 (b)"));
+    fs::write(&path, "1,2,3\n4,5\n").unwrap();
+    assert!(source.read(&[]).unwrap_err().to_string().contains("t.csv:2: expected 3 columns"));
+}
+
+#[test]
+fn opening_needs_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    for path in [folder.path(), &folder.path().join("missing.tsv")] {
+        assert!(matches!(Source::open(path, &edge(), Layout::ByName), Err(Error::Io { .. })));
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_pipe_can_be_read_twice() {
+    use std::os::fd::AsRawFd;
+
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(b"1\t2\n").unwrap();
+    drop(writer);
+    let path = format!("/proc/self/fd/{}", reader.as_raw_fd());
+    let source = Source::open(path.as_ref(), &edge(), Layout::ByName).unwrap();
+    assert_eq!(read_wanted(&source, &[0]).unwrap().0, [["1"]]);
+    assert_eq!(read_wanted(&source, &[1]).unwrap().0, [["2"]]);
 }
 
 fn batch_of(rows: &[Vec<String>], arity: usize) -> arrow_array::RecordBatch {
@@ -188,7 +219,7 @@ fn a_file_appears_only_on_commit() {
     let path = folder.path().join("w.tsv");
     fs::write(&path, "old\n").unwrap();
     let start = || {
-        let mut writer = FileWriter::create(&path, &[string("word")]).unwrap();
+        let mut writer = FileWriter::create(&path, &[string("word")], Layout::ByName).unwrap();
         writer.write(&batch_of(&[vec!["new".into()]], 1)).unwrap();
         writer
     };
@@ -206,7 +237,7 @@ fn writing_to_a_link_keeps_the_link() {
     let (target, link) = (folder.path().join("target"), folder.path().join("link.tsv"));
     fs::write(&target, "old\n").unwrap();
     std::os::unix::fs::symlink(&target, &link).unwrap();
-    FileWriter::create(&link, &edge()).unwrap().commit().unwrap();
+    FileWriter::create(&link, &edge(), Layout::ByName).unwrap().commit().unwrap();
     assert!(link.is_symlink());
     assert_eq!(fs::read_to_string(target).unwrap(), "");
 }
@@ -223,10 +254,10 @@ proptest! {
     fn what_is_written_reads_back((arity, rows) in awkward_rows(), name in "l\\.(tsv|facts|csv|csv\\.gz)") {
         let folder = tempfile::tempdir()?;
         let (path, columns) = (folder.path().join(name), &lane()[..arity]);
-        let mut writer = FileWriter::create(&path, columns)?;
+        let mut writer = FileWriter::create(&path, columns, Layout::ByName)?;
         writer.write(&batch_of(&rows, arity))?;
         writer.commit()?;
-        prop_assert_eq!(read_path(&path, columns)?.0, rows);
+        prop_assert_eq!(read_all(&path, columns, Layout::ByName)?.0, rows);
     }
 
     #[test]
@@ -244,7 +275,7 @@ proptest! {
         for columns in [&edge()[..], &lane(), &lane()[..1], &[]] {
             match read(&name, &text, columns) {
                 Ok((rows, _)) => prop_assert!(rows.len() <= text.lines().count()),
-                Err(Error::Data { line, .. }) => prop_assert!(line as usize <= text.lines().count()),
+                Err(Error::Data { place: Place::Line(line), .. }) => prop_assert!(line as usize <= text.lines().count()),
                 Err(other) => prop_assert!(false, "{other}"),
             }
         }

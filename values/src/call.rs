@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::iter::{once, successors};
+use std::ops::ControlFlow;
 
 use regex::Regex;
 
@@ -11,47 +12,45 @@ use crate::{Datetime, Float, Maths, Procedure, Type, Value, datetime_format};
 impl Procedure {
     /// Calls `emit` with each row of outputs. Inputs of the wrong types have no rows.
     pub fn call(self, inputs: &[Value], emit: &mut dyn FnMut(&[Value])) {
+        self.try_call(inputs, &mut |row| {
+            emit(row);
+            ControlFlow::Continue(())
+        });
+    }
+
+    /// As [`Self::call`], but stops as soon as `emit` says so.
+    pub fn try_call(self, inputs: &[Value], emit: &mut dyn FnMut(&[Value]) -> ControlFlow<()>) {
         use Value as V;
-        match (self, inputs) {
+        _ = match (self, inputs) {
             (Self::Range, &[V::Int(first), V::Int(last), V::Int(step)]) => {
                 successors(Some(first), |at| at.checked_add(step))
                     .take_while(|&at| (step > 0 && at <= last) || (step < 0 && at >= last))
-                    .for_each(|at| emit(&[V::Int(at)]));
+                    .try_for_each(|at| emit(&[V::Int(at)]))
             }
-            (Self::Split, [V::String(text), V::String(separator)]) if separator.is_empty() => {
-                emit(&[V::Int(0), V::String(text.clone())]);
+            (Self::Split, [text, V::String(separator)]) if separator.is_empty() => {
+                emit(&[V::Int(0), text.clone()])
             }
-            (Self::Split, [V::String(text), V::String(separator)]) => {
-                for (position, piece) in (0..).zip(text.split(&**separator)) {
-                    emit(&[V::Int(position), string(piece)]);
-                }
-            }
-            (Self::Search, [V::String(text), V::String(part)]) => {
-                for (from, start) in (0..).zip(boundaries(text)) {
-                    if text[start..].starts_with(&**part) {
-                        emit(&[V::Int(from)]);
-                    }
-                }
-            }
+            (Self::Split, [V::String(text), V::String(separator)]) => (0..)
+                .zip(text.split(&**separator))
+                .try_for_each(|(at, piece)| emit(&[V::Int(at), string(piece)])),
+            (Self::Search, [V::String(text), V::String(part)]) => (0..)
+                .zip(boundaries(text))
+                .filter(|&(_, start)| text[start..].starts_with(&**part))
+                .try_for_each(|(from, _)| emit(&[V::Int(from)])),
             (Self::Substrings, [V::String(text)]) => {
-                for (from, start) in (0..).zip(boundaries(text)) {
+                (0..).zip(boundaries(text)).try_for_each(|(from, start)| {
                     let rest = &text[start..];
-                    for (length, end) in (0..).zip(boundaries(rest)).skip(1) {
-                        emit(&[V::Int(from), V::Int(length), string(&rest[..end])]);
-                    }
-                }
+                    let mut ends = (0..).zip(boundaries(rest)).skip(1);
+                    ends.try_for_each(|(length, end)| {
+                        emit(&[V::Int(from), V::Int(length), string(&rest[..end])])
+                    })
+                })
             }
-            (Self::Match, [V::String(text), V::String(expression)]) => {
-                if matches_whole(text, expression) {
-                    emit(&[]);
-                }
+            (Self::Match, [V::String(text), V::String(expression)]) if matches_whole(text, expression) => {
+                emit(&[])
             }
-            _ => {
-                if let Some(result) = self.result(inputs) {
-                    emit(&[result]);
-                }
-            }
-        }
+            _ => self.result(inputs).into_iter().try_for_each(|result| emit(&[result])),
+        };
     }
 
     /// The output of a procedure that is a function.
@@ -119,8 +118,10 @@ fn matches_whole(text: &str, expression: &str) -> bool {
     LAST.with_borrow_mut(|last| {
         last.take_if(|(source, _)| source != expression);
         let (_, regex) = last.get_or_insert_with(|| {
-            // Checked alone first, since `a)(b` is well formed inside the brackets.
-            let anchored = Regex::new(expression).and_then(|_| Regex::new(&format!(r"\A(?:{expression})\z")));
+            // Checked alone first, since `a)(b` is well formed inside the brackets. The line break, which `(?x)`
+            // makes mean nothing, ends any comment.
+            let anchored =
+                Regex::new(expression).and_then(|_| Regex::new(&format!("\\A(?:{expression}(?x)\n)\\z")));
             (expression.to_owned(), anchored.ok())
         });
         regex.as_ref().is_some_and(|regex| regex.is_match(text))

@@ -7,11 +7,11 @@
 //! 3. Each chunk numbers and copies the new strings that it was the first to have.
 //! 4. Final codes replace the provisional ones in the tables and the rows.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
 
 use super::{Interner, SHARDS, StringHasher, shard_of};
@@ -26,6 +26,7 @@ fn provisional(chunk: usize, candidate: usize) -> u64 {
     PROVISIONAL | (chunk * CHUNK + candidate) as u64
 }
 
+#[derive(Default)]
 struct Candidate<'a> {
     string: &'a [u8],
     hash: u64,
@@ -34,43 +35,57 @@ struct Candidate<'a> {
 }
 
 struct Chunk<'a> {
-    /// In the order of the rows.
+    /// Sorted by shard, so that each shard reads and writes memory of its own.
     candidates: Vec<Candidate<'a>>,
-    /// The positions of the candidates that belong to each shard.
-    by_shard: Vec<Vec<u16>>,
+    /// Where each shard's candidates start, and where the last one's end.
+    starts: [usize; SHARDS + 1],
+    /// The positions of the candidates, in the order of the rows.
+    order: Vec<u16>,
 }
 
 impl<'a> Chunk<'a> {
-    /// Leaves the position of each row's candidate in `rows`.
+    /// Leaves in `rows` where each row's candidate is in `order`.
     fn gather(rows: &mut [i64], hasher: &StringHasher, string: impl Fn(usize) -> &'a [u8]) -> Self {
-        let mut candidates: Vec<Candidate> = Vec::new();
-        let mut by_shard = vec![Vec::new(); SHARDS];
+        let mut distinct: Vec<(&[u8], u64)> = Vec::new();
         let mut seen = HashTable::<u16>::with_capacity(rows.len());
         for (row, position) in rows.iter_mut().enumerate() {
             let string = string(row);
             let hash = hasher.hash(string);
-            let same = |&at: &u16| candidates[usize::from(at)].string == string;
-            *position = match seen.entry(hash, same, |&at| candidates[usize::from(at)].hash) {
-                Entry::Occupied(entry) => *entry.get(),
-                Entry::Vacant(entry) => {
-                    let at = candidates.len() as u16;
-                    entry.insert(at);
-                    by_shard[shard_of(hash)].push(at);
-                    candidates.push(Candidate { string, hash, code: AtomicU64::new(0) });
-                    at
-                }
-            }
-            .into();
+            let same = |&at: &u16| distinct[usize::from(at)].0 == string;
+            let entry = seen.entry(hash, same, |&at| distinct[usize::from(at)].1).or_insert_with(|| {
+                distinct.push((string, hash));
+                (distinct.len() - 1) as u16
+            });
+            *position = i64::from(*entry.get());
         }
-        Self { candidates, by_shard }
+        Self::sorted(&distinct)
+    }
+
+    /// A counting sort of strings and their hashes.
+    fn sorted(distinct: &[(&'a [u8], u64)]) -> Self {
+        let mut starts = [0; SHARDS + 1];
+        distinct.iter().for_each(|&(_, hash)| starts[shard_of(hash) + 1] += 1);
+        (0..SHARDS).for_each(|shard| starts[shard + 1] += starts[shard]);
+        let mut candidates = Vec::from_iter(distinct.iter().map(|_| Candidate::default()));
+        let mut next = starts;
+        let place = |&(string, hash): &(&'a [u8], u64)| {
+            let at = next[shard_of(hash)];
+            next[shard_of(hash)] += 1;
+            candidates[at] = Candidate { string, hash, code: AtomicU64::new(0) };
+            at as u16
+        };
+        let order = distinct.iter().map(place).collect();
+        Self { candidates, starts, order }
+    }
+
+    fn in_shard(&self, shard: usize) -> Range<usize> {
+        self.starts[shard]..self.starts[shard + 1]
     }
 
     /// The candidates whose strings come first in this chunk, given its number.
     fn firsts(&self, number: usize) -> impl Iterator<Item = &Candidate<'a>> {
-        let is_first = move |&(at, candidate): &(usize, &Candidate)| {
-            candidate.code.load(Relaxed) == provisional(number, at)
-        };
-        self.candidates.iter().enumerate().filter(is_first).map(|(_, candidate)| candidate)
+        let is_first = move |&at: &usize| self.candidates[at].code.load(Relaxed) == provisional(number, at);
+        self.order.iter().map(|&at| usize::from(at)).filter(is_first).map(|at| &self.candidates[at])
     }
 }
 
@@ -104,9 +119,9 @@ impl Interner {
             }
         });
         codes.par_chunks_mut(CHUNK).zip(&chunks).for_each(|(rows, chunk)| {
-            for row in rows {
-                *row = final_code(&chunks, chunk.candidates[*row as usize].code.load(Relaxed)).cast_signed();
-            }
+            let code = |&at: &u16| final_code(&chunks, chunk.candidates[usize::from(at)].code.load(Relaxed));
+            let codes = Vec::from_iter(chunk.order.iter().map(code));
+            rows.iter_mut().for_each(|row| *row = codes[*row as usize].cast_signed());
         });
         chunks.into_par_iter().for_each(drop);
         codes
@@ -122,14 +137,14 @@ impl Interner {
         };
         let fill = |(shard, table): (usize, &mut HashTable<u64>)| {
             let mut entered = Vec::new();
-            table.reserve(chunks.iter().map(|chunk| chunk.by_shard[shard].len()).sum(), hash_of);
+            table.reserve(chunks.iter().map(|chunk| chunk.in_shard(shard).len()).sum(), hash_of);
             for (number, chunk) in chunks.iter().enumerate() {
-                for &at in &chunk.by_shard[shard] {
-                    let Candidate { string, hash, code } = &chunk.candidates[usize::from(at)];
+                for at in chunk.in_shard(shard) {
+                    let Candidate { string, hash, code } = &chunk.candidates[at];
                     let entry = table
                         .entry(*hash, |&code| string_of(code) == *string, hash_of)
                         .or_insert_with(|| {
-                            let code = provisional(number, at.into());
+                            let code = provisional(number, at);
                             entered.push((*hash, code));
                             code
                         });
