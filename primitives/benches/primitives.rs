@@ -4,7 +4,7 @@ use corsac_kernel_ir::{self as ir, BinaryOp, Domain, Home, Pipeline, Step, Varia
 use corsac_primitives::cpu::Cpu;
 use corsac_primitives::cuda::Cuda;
 use corsac_primitives::{
-    Binding, Column, Device, Index, Launch, Log, Set, Settings, Sink, Slice, Work, sorting,
+    Binding, Column, Device, Heap, Index, Launch, Log, Set, Settings, Sink, Slice, Work, sorting,
 };
 use criterion::{BatchSize, Criterion, Throughput};
 use rand::rngs::StdRng;
@@ -31,7 +31,7 @@ fn sorted(device: &dyn Device, log: &Log) -> Log {
 }
 
 fn index_shape(log: ir::VariableId, key: usize) -> ir::Index {
-    ir::Index { log, key: vec![key], payload: vec![1 - key], growing: false }
+    ir::Index { log, key: vec![key], payload: vec![1 - key], growing: false, unique: false, searched: false }
 }
 
 fn index(device: &dyn Device, log: &Log, key: usize) -> Index {
@@ -43,7 +43,12 @@ fn index(device: &dyn Device, log: &Log, key: usize) -> Index {
 /// `out(x, z) <- log(x, y), x < y, log(y, z).`, with no set.
 fn select_and_join(domain: Domain) -> (ir::Program, Pipeline) {
     let mut program = ir::Program::default();
-    let shape = VariableKind::Log(ir::Log { columns: vec![domain; 2], home: Home::Scratch, sorted: false });
+    let shape = VariableKind::Log(ir::Log {
+        columns: vec![domain; 2],
+        home: Home::Scratch,
+        sorted: false,
+        counted: false,
+    });
     let [log, out] = ["log", "out"].map(|name| program.declare(name.into(), shape.clone()));
     let index = program.declare("index".into(), VariableKind::Index(index_shape(log, 0)));
     let mut pipeline = Pipeline::new(Some((log, Version::Full)), ir::Origin(0));
@@ -94,7 +99,7 @@ fn measure(criterion: &mut Criterion, name: &str, device: &dyn Device, rows: u64
     bench("index with a hash directory", &wide, &|_| drop(index(device, &wide, 1)));
 
     let ((program, pipeline), index) = (select_and_join(dense), index(device, &narrow, 0));
-    let executable = device.prepare(&program, &pipeline);
+    let (executable, heap) = (device.prepare(&program, &pipeline), Heap::default());
     bench("select and join", &narrow, &|columns| {
         let [x, y, z] = [&columns[0], &columns[1], index.column(1).unwrap()].map(Binding::Column);
         let bindings = [
@@ -111,7 +116,12 @@ fn measure(criterion: &mut Criterion, name: &str, device: &dyn Device, rows: u64
         while let Some(work) = pending.pop() {
             let crew = executable.crew(&work, u64::MAX).unwrap();
             let limit = out.reserve(device, crew.overshoot + work.rows()).unwrap() - crew.overshoot;
-            let launch = Launch { bindings: &bindings, sinks: &[Sink { log: &out, set: None, limit }], crew };
+            let launch = Launch {
+                bindings: &bindings,
+                sinks: &[Sink { log: &out, set: None, limit }],
+                heap: &heap,
+                crew,
+            };
             let outcome = executable.launch(&launch, work).unwrap();
             out.commit(outcome.emitted[0]);
             pending.extend(outcome.unfinished);

@@ -78,6 +78,21 @@ impl Column {
         Ok(column)
     }
 
+    /// Sends offsets that are already `domain.bytes()` wide, and little-endian, to the device.
+    pub fn upload_offsets(device: &dyn Device, domain: Domain, bytes: &[u8]) -> Result<Self> {
+        let column = Self::new(device, domain, (bytes.len() / domain.bytes()) as u64)?;
+        device.write(&column.buffer, bytes)?;
+        Ok(column)
+    }
+
+    /// The first `rows` rows in the same memory, under a domain with the same minimum and width.
+    pub(crate) fn prefix(&self, domain: Domain, rows: u64) -> Self {
+        debug_assert!(
+            domain.min == self.domain.min && domain.bytes() == self.domain.bytes() && rows <= self.capacity
+        );
+        Self { buffer: self.buffer.clone(), domain, capacity: rows }
+    }
+
     /// Reads the values of some rows back to the host.
     pub fn download(&self, device: &dyn Device, rows: Range<u64>) -> Result<Vec<i64>> {
         macro_rules! read_as {

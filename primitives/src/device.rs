@@ -60,7 +60,7 @@ pub trait Device: Send {
     /// For each row of `left`, how many rows of `right` a merge puts before it.
     fn merge_ranks(&self, left: &Slice, right: &Slice, ties: Ties) -> Result<Column>;
 
-    /// Writes the directory of a run, whose rows are sorted by `key`.
+    /// Writes the directory of a run that has one, and whose rows are sorted by `key`.
     fn fill_directory(&self, key: &[Column], run: &Run) -> Result<()>;
 
     /// Adds rows that a set does not hold yet. In their log, the first of them is row number `first`.

@@ -24,6 +24,8 @@ pub struct Groups {
 
 /// The first size of a hashed table is a guess, and takes at most this part of the memory that is left.
 const GUESS_SHARE: u64 = 8;
+/// A table grows fourfold while it has fewer than `1 << QUICK_GROWTH_BITS` slots, and then twofold.
+const QUICK_GROWTH_BITS: u32 = 20;
 
 impl Groups {
     /// A table with no groups yet.
@@ -58,7 +60,9 @@ impl Groups {
     pub fn reserve(&mut self, device: &dyn Device, groups: u64) -> Result<u64> {
         let Some(bits) = self.hash_bits else { return Ok(u64::MAX) };
         if table_capacity(bits) < self.count + groups {
-            let grown = Self::hashed(device, &self.folds, self.count + groups)?;
+            let quick = bits < QUICK_GROWTH_BITS && !device.profile().tiny;
+            let least = if quick { table_capacity(bits + 2) } else { 0 };
+            let grown = Self::hashed(device, &self.folds, least.max(self.count + groups))?;
             if self.count > 0 {
                 device.regroup(self, &grown)?;
             }
@@ -70,11 +74,6 @@ impl Groups {
     /// Takes note of the slots that a launch took.
     pub fn commit(&mut self, groups: u64) {
         self.count += groups;
-    }
-
-    /// How many groups a hashed table has.
-    pub fn count(&self) -> u64 {
-        self.count
     }
 
     /// The slots as the rows of a log, which shares their memory.

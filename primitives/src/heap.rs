@@ -31,6 +31,10 @@ const PADDING: u64 = 16;
 const FIRST_VALUES: u64 = 1 << 15;
 const WORDS_PER_VALUE: u64 = 4;
 const GROWTH: u64 = 4;
+/// Room that is only guessed to be needed takes at most this part of the memory that is left.
+const GUESS_SHARE: u64 = 8;
+/// About what a value takes beside its bytes: a span and a few slots.
+const OVERHEAD_BYTES: u64 = 48;
 
 /// Every value that has a code.
 #[derive(Default)]
@@ -144,6 +148,12 @@ impl Heap {
         Ok(())
     }
 
+    /// Makes sure that the host has the bytes of `codes`.
+    pub(crate) fn pull_codes(&mut self, device: &dyn Device, codes: &[i64]) -> Result<()> {
+        let known = (self.loaded_count() + self.spans.len() as u64 / 2) as i64;
+        if codes.iter().any(|&code| code >= known) { self.pull(device) } else { Ok(()) }
+    }
+
     /// Gets ready for kernels that intern values, which may be `strings`.
     ///
     /// Only a string, or a decimal where some were loaded, can be a loaded value. So the table leaves those out
@@ -154,7 +164,9 @@ impl Heap {
             Some(room) if room.covers_loaded || !cover => Ok(()),
             Some(room) => self.rebuild(device, room.max_values, room.max_words, cover),
             None => {
-                let values = if device.profile().tiny { 1 } else { FIRST_VALUES };
+                let affordable =
+                    device.ledger().available() / GUESS_SHARE / (OVERHEAD_BYTES + 8 * WORDS_PER_VALUE);
+                let values = if device.profile().tiny { 1 } else { affordable.clamp(1, FIRST_VALUES) };
                 self.rebuild(device, values, WORDS_PER_VALUE * values, cover)
             }
         }
@@ -171,19 +183,18 @@ impl Heap {
         }
         let least_values = room.max_values.max(GROWTH * values.min(room.max_values)).min(most);
         let least_words = room.max_words.max(GROWTH * words.min(room.max_words)).max(words);
-        // The guess may be wild, so it gets only a small part of the memory that is left.
         let each = words.div_ceil(values.max(1)).max(1);
-        let likely = likely.min(device.ledger().available() / 8 / (8 * each + 48));
+        let likely = likely.min(device.ledger().available() / GUESS_SHARE / (OVERHEAD_BYTES + 8 * each));
         let likely = if device.profile().tiny { 0 } else { likely };
         let max_values = least_values.max(values + likely).min(most);
         self.rebuild(device, max_values, least_words.max(words + each * likely), cover)
     }
 
     /// The code of each of `values`. It runs on the host, between launches.
-    pub fn intern<'v>(
+    pub fn intern(
         &mut self,
         device: &dyn Device,
-        values: impl Iterator<Item = &'v [u8]>,
+        values: impl Iterator<Item = impl AsRef<[u8]>>,
     ) -> Result<Vec<i64>> {
         self.open(device, false)?;
         self.pull(device)?;
@@ -193,6 +204,7 @@ impl Heap {
         }
         let loaded = self.loaded_count();
         let codes = Vec::from_iter(values.map(|bytes| {
+            let bytes = bytes.as_ref();
             self.interner.find(bytes).unwrap_or_else(|| {
                 let made = self.searchable.intern(bytes);
                 if made as usize == self.spans.len() / 2 {

@@ -22,6 +22,7 @@ pub struct Index {
     kept: Vec<usize>,
     key_columns: usize,
     growing: bool,
+    searched: bool,
     columns: Vec<Column>,
     runs: Vec<Run>,
 }
@@ -33,7 +34,10 @@ pub struct Run {
     /// With no `hash_bits`, the first row of each key (see [`Domain::last_key`]), and then the last key's end.
     /// Otherwise a table of `1 << hash_bits` pairs of words, probed like a set: a key's first row plus one,
     /// under 24 bits of its hash, and the end of its rows.
-    pub(crate) directory: Column,
+    ///
+    /// A **searched** run has none, and a probe finds its rows by binary search in the key columns. It starts at
+    /// row 0, has at least one row and one key column, and is the only run of its index.
+    pub(crate) directory: Option<Column>,
     pub(crate) hash_bits: Option<u32>,
 }
 
@@ -45,7 +49,14 @@ impl Index {
     pub fn new(device: &dyn Device, shape: &ir::Index, domains: &[Domain]) -> Result<Self> {
         let kept = [shape.key.as_slice(), &shape.payload].concat();
         let columns = kept.iter().map(|&at| Column::new(device, domains[at], 0)).collect::<Result<_>>()?;
-        Ok(Self { kept, key_columns: shape.key.len(), growing: shape.growing, columns, runs: Vec::new() })
+        Ok(Self {
+            kept,
+            key_columns: shape.key.len(),
+            growing: shape.growing,
+            searched: shape.searched,
+            columns,
+            runs: Vec::new(),
+        })
     }
 
     /// Takes in the rows that `log` has gained. If it is `sorted`, it is one chunk in ascending order.
@@ -57,6 +68,10 @@ impl Index {
         let in_order = sorted && self.kept[..self.key_columns].iter().copied().eq(0..self.key_columns);
         if in_order {
             self.columns = self.kept.iter().map(|&at| log.chunks()[0].columns[at].clone()).collect();
+            if self.searched && self.key_columns > 0 {
+                self.runs.push(Run { rows, directory: None, hash_bits: None });
+                return Ok(());
+            }
         } else {
             self.merge_runs(device)?;
             self.reserve(device, &rows)?;
@@ -109,7 +124,7 @@ impl Index {
                 (Column::words(device, 2 << bits, Fill::Zero)?, Some(bits))
             }
         };
-        let run = Run { rows, directory, hash_bits };
+        let run = Run { rows, directory: Some(directory), hash_bits };
         device.fill_directory(self.key(), &run)?;
         self.runs.push(run);
         Ok(())

@@ -12,12 +12,14 @@
 
 use std::ops::Range;
 
-use crate::{Column, Device, Groups, Heap, Log, Profile, Result, Run, Set, UniqueIndex};
+use crate::{Column, Device, Error, Groups, Heap, Log, Profile, Result, Run, Set, UniqueIndex};
 
 /// One piece for each lane of a warp.
 pub(crate) const PIECES_PER_TASK: u64 = 32;
 /// Several tasks for each worker let the quick ones make up for the slow.
 const TASKS_PER_WORKER: u64 = 4;
+/// Beyond this, counts of rows could overflow.
+const MAX_BACKLOG_ROWS: u64 = 1 << 62;
 
 /// A pipeline on a device.
 pub trait Executable {
@@ -156,6 +158,9 @@ impl Work {
         self.pieces.start += taken * PIECES_PER_TASK;
         let mut left = Vec::from_iter((!self.pieces.is_empty()).then_some(self));
         for (stage, backlog) in backlogs {
+            if backlog.rows > MAX_BACKLOG_ROWS {
+                return Err(Error::Unavailable("a rule has more matches than any device could visit".into()));
+            }
             device.scan(&backlog.words, backlog.offsets..backlog.offsets + backlog.entries)?;
             let shift = piece_shift(device.profile(), backlog.rows);
             let pieces = 0..(backlog.rows >> shift) + backlog.entries;

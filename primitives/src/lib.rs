@@ -17,6 +17,7 @@ mod index;
 mod launch;
 mod log;
 mod memory;
+mod narrow;
 mod set;
 pub mod sorting;
 mod unique;

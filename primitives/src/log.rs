@@ -114,6 +114,14 @@ impl Log {
         }
     }
 
+    /// Adds `rows` that lie in columns of their own, as a full chunk.
+    pub fn append(&mut self, columns: Vec<Column>, rows: u64) {
+        if rows > 0 {
+            self.chunks.pop_if(|chunk| chunk.rows.is_empty());
+            self.chunks.push(Chunk { columns, rows: self.count()..self.count() + rows, capacity: rows });
+        }
+    }
+
     /// Copies some rows of one column to another column, starting at its row `at`.
     pub fn copy(
         &self,
@@ -146,7 +154,7 @@ impl Log {
     /// All the rows of one column, side by side. It is a copy only if they lie in several chunks.
     pub fn column(&self, device: &dyn Device, column: usize) -> Result<Column> {
         if let Some(chunk) = self.chunks.first().filter(|chunk| chunk.rows.end == self.count()) {
-            return Ok(chunk.columns[column].clone());
+            return Ok(chunk.columns[column].prefix(self.domains[column], self.count()));
         }
         let whole = Column::new(device, self.domains[column], self.count())?;
         self.copy(device, column, 0..self.count(), &whole, 0)?;

@@ -22,11 +22,13 @@ pub struct UniqueIndex {
     directory: Directory,
 }
 
-/// The way from a tuple to its row. With the first two, a tuple outside the domains of the key columns has no
+/// The way from a tuple to its row. With `Identity` and `Direct`, a tuple outside the domains of the key columns has no
 /// row, and any other is numbered as [`Domain::last_key`] says.
 pub(crate) enum Directory {
     /// Every key has a row, whose number is the key.
     Identity,
+    /// The rows are sorted by key, and are found by binary search. There is at least one, and one key column.
+    Searched,
     /// For each key, its row plus one, or 0. It is a narrow column, whose domain is from 0 to the number of rows.
     Direct(Column),
     /// `1 << bits` words, just as in [`crate::SetKind::Rows`] over the key columns: a tag over a row plus two.
@@ -43,6 +45,7 @@ impl UniqueIndex {
         let affordable = KEYS_PER_ROW * rows + FREE_KEYS * device.profile().free_offsets;
         let directory = match Domain::last_key(shape.key.iter().map(|&at| log.domains()[at])) {
             Some(last) if in_order && rows.checked_sub(1) == Some(last) => Directory::Identity,
+            _ if in_order && shape.searched && rows > 0 && !shape.key.is_empty() => Directory::Searched,
             Some(last) if rows > 0 && last < affordable => Directory::Direct(Column::filled(
                 device,
                 Domain::range(0, rows as i64),
@@ -55,7 +58,7 @@ impl UniqueIndex {
             }
         };
         let index = Self { kept, key_columns: shape.key.len(), columns, rows, directory };
-        if rows > 0 && !matches!(index.directory, Directory::Identity) {
+        if rows > 0 && matches!(index.directory, Directory::Direct(_) | Directory::Hashed { .. }) {
             device.fill_unique(&index)?;
         }
         Ok(index)

@@ -1,12 +1,15 @@
 //! Each primitive against a few lines of plain Rust, on each device, around the edges of its tiles.
-//! Pipelines, and the sets that they insert into, are tested through whole programs in the root package.
+//! Pipelines, and the structures that they read and write, are tested through programs in `corsac-runtime` and in
+//! the root package.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use corsac_kernel_ir::Domain;
 use corsac_primitives::cpu::Cpu;
 use corsac_primitives::cuda::Cuda;
-use corsac_primitives::{Column, Device, Error, Fill, Log, Set, SetKind, Settings, Slice, sorting};
+use corsac_primitives::{Column, Device, Error, Fill, Heap, Log, Set, SetKind, Settings, Slice, sorting};
+use corsac_values::Interner;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
@@ -136,6 +139,113 @@ fn merge_match_finds_each_rows_range_across_different_domains(device: &dyn Devic
     });
 }
 
+/// The same rows in three chunks.
+fn chunked(device: &dyn Device, domains: &[Domain], rows: &[Row]) -> Log {
+    let mut log = Log::new(domains.to_vec());
+    for part in rows.chunks(rows.len() / 3 + 1) {
+        log.append(upload(device, domains, part), part.len() as u64);
+    }
+    log
+}
+
+fn neighbours_show_a_descent_and_the_first_repeat(device: &dyn Device) {
+    for_each_input(|domains, shuffled| {
+        let mut sorted = shuffled.clone();
+        sorted.sort();
+        let distinct = Vec::from_iter(BTreeSet::from_iter(shuffled.clone()));
+        let mut late_descent = distinct.clone();
+        late_descent.extend(distinct.first().cloned());
+        for rows in [shuffled, sorted, distinct, late_descent] {
+            let (columns, first) = (upload(device, domains, &rows), rows.len() / 50);
+            let found = device
+                .compare_neighbours(&Slice { columns: &columns, rows: first as u64..rows.len() as u64 });
+            let repeat = rows[first..].windows(2).position(|pair| pair[0] == pair[1]).map(|at| at as u64 + 1);
+            let found = found.map(|found| (found.descends, found.first_repeat)).unwrap();
+            assert_eq!(found, (!rows[first..].is_sorted(), repeat), "{} of {domains:?}", rows.len());
+        }
+    });
+}
+
+fn sorted_gives_the_first_rows_up_to_a_limit(device: &dyn Device) {
+    for_each_input(|domains, rows| {
+        let mut expected = rows.clone();
+        expected.sort();
+        let log = chunked(device, domains, &rows);
+        for limit in [None, Some(0), Some(1), Some(100), Some(4000)] {
+            let sorted = sorting::sorted(device, &mut Heap::default(), &log, &[], limit).unwrap();
+            let kept = rows.len().min(limit.unwrap_or(u64::MAX) as usize);
+            assert_eq!(sorted.chunks().len(), 1);
+            assert!(
+                rows_of(device, &sorted) == expected[..kept],
+                "{limit:?} of {} of {domains:?}",
+                rows.len()
+            );
+        }
+        assert!(rows_of(device, &log) == rows);
+    });
+}
+
+fn sorted_compares_codes_by_their_bytes(device: &dyn Device) {
+    let mut interner = Interner::default();
+    (0..3000).for_each(|at| _ = interner.intern((at * 7919 % 3001).to_string().as_bytes()));
+    let mut heap = Heap::new(device, Arc::new(interner), false).unwrap();
+    let made = heap.intern(device, ["", "15é", "999999"].iter()).unwrap();
+    let domains = [Domain::range(0, made[2]), Domain::range(-2, 2), Domain::range(0, made[2])];
+    for (length, limit) in
+        [(500, None), (500, Some(7)), (20_000, None), (20_000, Some(7)), (20_000, Some(2000))]
+    {
+        let mut rows = skewed_rows(length, &domains, length);
+        let sorted =
+            sorting::sorted(device, &mut heap, &chunked(device, &domains, &rows), &[0, 2], limit).unwrap();
+        rows.sort_by_key(|row| (heap.get(row[0]), row[1], heap.get(row[2])));
+        rows.truncate(limit.map_or(length, |limit| limit as usize));
+        assert!(rows_of(device, &sorted) == rows, "{limit:?} of {length}");
+    }
+}
+
+fn a_repeated_key_is_found_and_shown_with_its_rows(device: &dyn Device) {
+    let domains = [Domain::FULL, Domain::range(0, 2), Domain::range(-9, 9)];
+    for (length, stride) in [(2, 1), (33, 1), (33, 7), (40_000, 1), (40_000, 7919)] {
+        let key = |at: i64| at * stride % length;
+        let mut rows = Vec::from_iter((0..length).map(|at| vec![(key(at) / 3) << 40, key(at) % 3, 0]));
+        let repeated = |rows: &[Row], keys| {
+            sorting::repeated_key(device, &chunked(device, &domains, rows), keys, false).unwrap()
+        };
+        assert_eq!(repeated(&rows, 2), None);
+        assert_eq!(repeated(&rows[..1], 0), None);
+        assert_eq!(repeated(&rows, 0).unwrap(), rows[..rows.len().min(10)]);
+        let original = rows[rows.len() / 2].clone();
+        let twin = vec![original[0], original[1], -9];
+        rows.insert(rows.len() / 2 + 1, twin.clone());
+        assert_eq!(repeated(&rows, 2), Some(vec![original, twin]));
+    }
+}
+
+fn narrowing_keeps_the_rows_and_fits_the_wide_columns(device: &dyn Device) {
+    let actual =
+        [Domain::range(-70_000, -69_900), Domain::range(3, 9), Domain::range(0, 1 << 40), Domain::FULL];
+    let declared = [Domain::FULL, Domain::range(0, 999), Domain::ROWS, Domain::FULL];
+    for length in [200, 100_003] {
+        let rows = skewed_rows(length, &actual, length);
+        let whole = Log::from_columns(upload(device, &declared, &rows), length as u64);
+        for mut log in [whole, chunked(device, &declared, &rows)] {
+            log.narrow(device).unwrap();
+            assert_eq!(
+                (log.domains(), log.chunks().len()),
+                (&[actual[0], declared[1], actual[2], actual[3]][..], 1)
+            );
+            assert!(rows_of(device, &log) == rows);
+        }
+    }
+}
+
+fn memory_that_is_used_again_is_cleared(device: &dyn Device) {
+    let rows = 1 << 19;
+    drop(Column::upload(device, Domain::ROWS, &vec![7; rows]).unwrap());
+    let words = Column::words(device, rows as u64 - 9, Fill::Zero).unwrap();
+    assert!(words.download(device, 0..words.capacity()).unwrap().iter().all(|&word| word == 0));
+}
+
 fn a_set_changes_kind_as_its_relation_grows(device: &dyn Device) {
     let kinds = |domains: &[Domain], allow_bits| {
         let log =
@@ -187,6 +297,12 @@ on_each_device! {
     distinct_gives_the_set_of_rows
     merge_is_a_stable_sort_of_two_runs
     merge_match_finds_each_rows_range_across_different_domains
+    neighbours_show_a_descent_and_the_first_repeat
+    sorted_gives_the_first_rows_up_to_a_limit
+    sorted_compares_codes_by_their_bytes
+    a_repeated_key_is_found_and_shown_with_its_rows
+    narrowing_keeps_the_rows_and_fits_the_wide_columns
+    memory_that_is_used_again_is_cleared
     a_set_changes_kind_as_its_relation_grows
     memory_is_counted_bounded_and_given_back
 }

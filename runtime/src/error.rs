@@ -1,8 +1,8 @@
 //! Why a run stopped short.
 
-use corsac_kernel_ir::Origin;
+use corsac_kernel_ir::{Domain, Origin, RelationId};
 
-/// A run that did not finish. It leaves the store as it was.
+/// A run that did not finish. It leaves the store's relations as they were.
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
 pub struct Error {
@@ -18,6 +18,19 @@ pub enum Cause {
     /// The deadline passed.
     #[error("out of time")]
     TimedOut,
+    /// A row failed a requirement.
+    #[error("a total does not fit its type, or a range is too long")]
+    Overflow,
+    /// Rows of a function share a key.
+    #[error("a key has more than one value")]
+    RepeatedKey {
+        /// The function.
+        relation: RelationId,
+        /// Its columns.
+        domains: Vec<Domain>,
+        /// A few of the rows with one key, and at least two.
+        rows: Vec<Vec<i64>>,
+    },
     /// The device failed, or is full.
     #[error(transparent)]
     Device(#[from] corsac_primitives::Error),
@@ -26,5 +39,29 @@ pub enum Cause {
 impl<T: Into<Cause>> From<T> for Error {
     fn from(cause: T) -> Self {
         Self { cause: cause.into(), origin: None }
+    }
+}
+
+/// Why one attempt at a program ended early.
+pub(crate) enum Stop {
+    /// It cannot succeed.
+    Failed(Error),
+    /// It can, with a larger heap. The pipeline that filled it had this many rows in its source.
+    HeapFull(u64),
+}
+
+impl<T: Into<Cause>> From<T> for Stop {
+    fn from(cause: T) -> Self {
+        Self::Failed(cause.into().into())
+    }
+}
+
+impl Stop {
+    /// Names the pipeline that was running.
+    pub fn within(self, origin: Origin) -> Self {
+        match self {
+            Self::Failed(error) => Self::Failed(Error { origin: Some(origin), ..error }),
+            Self::HeapFull(_) => self,
+        }
     }
 }

@@ -4,6 +4,7 @@
 //! not know which device it drives.
 
 mod error;
+mod host;
 mod interpreter;
 mod pipeline;
 mod store;
@@ -35,6 +36,8 @@ pub struct Report {
     pub launches: u64,
     /// How many of those launches left work for another.
     pub suspensions: u64,
+    /// How many times it filled the heap, and started again.
+    pub restarts: u64,
     /// How long it waited for the compiler.
     pub compile_wait: Duration,
 }

@@ -4,7 +4,7 @@
 //! is used as the kind that it is. The accessors here rely on both.
 
 use corsac_kernel_ir::{Home, Program, VariableId, VariableKind};
-use corsac_primitives::{Device, Index, Log, Result, Set};
+use corsac_primitives::{Device, Groups, Index, Log, Result, Set, UniqueIndex};
 
 use crate::Store;
 
@@ -13,6 +13,9 @@ enum Value {
     Log(Log),
     Set(Set),
     Index(Index),
+    /// It is made whole when it is built.
+    Unique(Option<UniqueIndex>),
+    Groups(Groups),
 }
 
 pub(crate) struct Variables<'a> {
@@ -34,7 +37,7 @@ impl<'a> Variables<'a> {
                 Home::Input(relation) => store.logs.get(&relation).cloned().map_or(Value::Free, Value::Log),
                 Home::Output(_) | Home::Scratch => Value::Free,
             },
-            VariableKind::Set(_) | VariableKind::Index(_) => Value::Free,
+            VariableKind::Set(_) | VariableKind::Index(_) | VariableKind::Groups(_) => Value::Free,
         });
         Self { device, program, values: values.collect(), bit_sets }
     }
@@ -44,7 +47,9 @@ impl<'a> Variables<'a> {
         self.values[variable.0] = match &self.program[variable].kind {
             VariableKind::Log(_) => Value::Log(Log::new(columns.to_vec())),
             VariableKind::Set(_) => Value::Set(Set::new(self.device, columns, self.bit_sets)?),
+            VariableKind::Index(shape) if shape.unique => Value::Unique(None),
             VariableKind::Index(shape) => Value::Index(Index::new(self.device, shape, columns)?),
+            VariableKind::Groups(shape) => Value::Groups(Groups::new(self.device, shape)?),
         };
         Ok(())
     }
@@ -58,6 +63,10 @@ impl<'a> Variables<'a> {
         match self.values.get_disjoint_mut([log.0, variable.0]) {
             Ok([Value::Log(log), Value::Set(set)]) => *set = Set::of(self.device, log, self.bit_sets)?,
             Ok([Value::Log(log), Value::Index(index)]) => index.update(self.device, log, shape.sorted)?,
+            Ok([Value::Log(log), Value::Unique(index)]) => {
+                let of = |unique| UniqueIndex::of(self.device, unique, log, shape.sorted);
+                *index = self.program.as_index(variable).map(of).transpose()?;
+            }
             _ => misused(variable),
         }
         Ok(())
@@ -92,6 +101,21 @@ impl<'a> Variables<'a> {
     pub fn index(&self, variable: VariableId) -> &Index {
         let Value::Index(index) = &self.values[variable.0] else { misused(variable) };
         index
+    }
+
+    pub fn unique(&self, variable: VariableId) -> &UniqueIndex {
+        let Value::Unique(Some(index)) = &self.values[variable.0] else { misused(variable) };
+        index
+    }
+
+    pub fn groups(&self, variable: VariableId) -> &Groups {
+        let Value::Groups(groups) = &self.values[variable.0] else { misused(variable) };
+        groups
+    }
+
+    pub fn groups_mut(&mut self, variable: VariableId) -> &mut Groups {
+        let Value::Groups(groups) = &mut self.values[variable.0] else { misused(variable) };
+        groups
     }
 
     /// Moves the outputs to the store: all of them, or none.

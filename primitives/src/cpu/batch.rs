@@ -2,14 +2,19 @@
 
 use corsac_kernel_ir::{BinaryOp, Domain, Register};
 
-use super::view::{extend_key, hash};
+use super::code::Code;
+use super::vector::{for_each, passing, prefix, select};
+use super::view::{View, extend_key, hash, mix};
 
-/// The registers of some rows, a vector for each. A register that is not live holds leftovers.
-#[derive(Default)]
-pub(super) struct Batch {
-    /// Where each row stands in the source, or in the latest expansion.
-    pub rows: Vec<u64>,
-    pub registers: Vec<Vec<i64>>,
+/// The registers of some rows. A vector only grows, and holds leftovers past `count`.
+pub(super) struct Batch<'a> {
+    code: &'a Code,
+    count: usize,
+    /// Where the first row stands in the source or the latest expansion, as long as the others follow it.
+    first: Option<u64>,
+    /// Where each row stands, once they do not.
+    rows: Vec<u64>,
+    vectors: Vec<Vec<i64>>,
 }
 
 /// Some registers of a batch, read as a tuple for each row.
@@ -18,79 +23,126 @@ pub(super) struct Tuples<'a> {
     pub count: usize,
 }
 
-impl Batch {
-    pub fn new(registers: usize) -> Self {
-        Self { rows: Vec::new(), registers: vec![Vec::new(); registers] }
+impl<'a> Batch<'a> {
+    pub fn new(code: &'a Code) -> Self {
+        Self {
+            code,
+            count: 0,
+            first: None,
+            rows: Vec::new(),
+            vectors: vec![Vec::new(); code.constants.len()],
+        }
+    }
+
+    /// Starts again, with `count` rows in a row.
+    pub fn start_at(&mut self, first: u64, count: usize) {
+        (self.first, self.count) = (Some(first), count);
+        for (vector, value) in
+            self.vectors.iter_mut().zip(self.code.constants.iter().map_while(|value| *value))
+        {
+            vector.resize(vector.len().max(count), value);
+        }
+    }
+
+    /// Starts again, with the rows that `list` writes and counts.
+    pub fn start_with(&mut self, list: impl FnOnce(&mut Vec<u64>) -> usize) {
+        let count = list(&mut self.rows);
+        self.start_at(0, count);
+        self.first = None;
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Drops every row.
+    pub fn clear(&mut self) {
+        self.count = 0;
     }
 
     pub fn get(&self, register: Register) -> &[i64] {
-        &self.registers[register.0]
+        &self.vectors[self.code.places[register.0]][..self.count]
     }
 
     pub fn tuples(&self, registers: &[Register]) -> Tuples<'_> {
-        Tuples {
-            columns: registers.iter().map(|&register| self.get(register)).collect(),
-            count: self.rows.len(),
-        }
+        Tuples { columns: registers.iter().map(|&register| self.get(register)).collect(), count: self.count }
     }
 
-    /// Has `fill` append a register's value for each row.
-    pub fn compute(&mut self, to: Register, fill: impl FnOnce(&Self, &mut Vec<i64>)) {
-        let mut values = std::mem::take(&mut self.registers[to.0]);
-        values.clear();
-        fill(self, &mut values);
-        debug_assert_eq!(values.len(), self.rows.len());
-        self.registers[to.0] = values;
+    /// Has `fill` write a register's value for each row.
+    pub fn compute<T>(&mut self, to: Register, fill: impl FnOnce(&Self, &mut [i64]) -> T) -> T {
+        let mut vector = std::mem::take(&mut self.vectors[self.code.places[to.0]]);
+        let result = fill(self, prefix(&mut vector, self.count));
+        self.vectors[self.code.places[to.0]] = vector;
+        result
     }
 
-    pub fn binary(&mut self, to: Register, op: BinaryOp, left: Register, right: Register) {
-        self.compute(to, |batch, values| {
-            let pairs = batch.get(left).iter().zip(batch.get(right));
-            // One loop for each operation, so that each can be vectorised.
-            macro_rules! dispatch {
-                ($($name:ident)*) => {
-                    match op {
-                        $(BinaryOp::$name => values.extend(pairs.map(|(&a, &b)| BinaryOp::$name.apply(a, b))),)*
-                    }
-                };
-            }
-            dispatch!(Add Subtract Multiply Divide Remainder Equal NotEqual Less LessOrEqual And Or);
+    pub fn load(&mut self, to: Register, column: View) {
+        self.compute(to, |batch, values| match batch.first {
+            Some(first) => column.load(first, values),
+            None => column.gather(batch.rows.iter().copied(), values),
         });
     }
 
-    /// Drops the rows whose `condition` is 0, from the `live` registers.
-    pub fn filter(&mut self, condition: Register, live: &[Register], kept: &mut Vec<u32>) {
-        let passes = self.get(condition);
-        select(0..passes.len() as u32, kept, |at| passes[at] != 0);
-        if kept.len() < self.rows.len() {
-            compact(&mut self.rows, kept);
-            live.iter().for_each(|register| compact(&mut self.registers[register.0], kept));
+    pub fn position(&mut self, to: Register) {
+        self.compute(to, |batch, values| match batch.first {
+            Some(first) => {
+                for_each(values, 0..batch.count, |to, at| *to = first.wrapping_add(at as u64) as i64)
+            }
+            None => for_each(values, &batch.rows, |to, &row| *to = row as i64),
+        });
+    }
+
+    pub fn binary(&mut self, to: Register, op: BinaryOp, left: Register, right: Register) {
+        let constants = [left, right].map(|register| self.code.constants[self.code.places[register.0]]);
+        self.compute(to, |batch, values| {
+            let (left, right) = (batch.get(left), batch.get(right));
+            // One loop for each operation and each side that is constant, so that each can be vectorised.
+            macro_rules! dispatch {
+                ($($name:ident)*) => {
+                    match (op, constants) {$(
+                        (BinaryOp::$name, [_, Some(b)]) => {
+                            for_each(values, left, move |to, &a| *to = BinaryOp::$name.apply(a, b))
+                        }
+                        (BinaryOp::$name, [Some(a), _]) => {
+                            for_each(values, right, move |to, &b| *to = BinaryOp::$name.apply(a, b))
+                        }
+                        (BinaryOp::$name, _) => {
+                            for_each(values, left.iter().zip(right), |to, (&a, &b)| *to = BinaryOp::$name.apply(a, b))
+                        }
+                    )*}
+                };
+            }
+            dispatch!(
+                Add Subtract Multiply Divide Remainder Least Greatest ShiftRight
+                Equal NotEqual Less LessOrEqual And Or
+            );
+        });
+    }
+
+    /// Drops the rows whose `condition` is 0, from the vectors that are `live`.
+    pub fn filter(&mut self, condition: Register, live: &[usize], room: &mut Vec<u32>) {
+        let kept = passing(self.get(condition), room);
+        if kept.len() == self.count {
+            return;
         }
+        self.count = kept.len();
+        match self.first.take() {
+            Some(first) => {
+                for_each(prefix(&mut self.rows, kept.len()), kept, |row, &at| {
+                    *row = first.wrapping_add(at.into())
+                });
+            }
+            None => compact(&mut self.rows, kept),
+        }
+        live.iter().for_each(|&vector| compact(&mut self.vectors[vector], kept));
     }
 }
 
-/// Leaves in `kept` the `candidates` that pass `test`. It does not branch on the answer, so the cache
-/// misses of many tests overlap.
-#[inline(always)]
-pub(super) fn select(
-    candidates: impl ExactSizeIterator<Item = u32>,
-    kept: &mut Vec<u32>,
-    mut test: impl FnMut(usize) -> bool,
-) {
-    kept.resize(candidates.len(), 0);
-    let mut count = 0;
-    for at in candidates {
-        kept[count] = at;
-        count += usize::from(test(at as usize));
-    }
-    kept.truncate(count);
-}
-
-fn compact<T: Copy>(values: &mut Vec<T>, kept: &[u32]) {
+fn compact<T: Copy>(values: &mut [T], kept: &[u32]) {
+    assert!(kept.len() <= values.len());
     for (to, &from) in kept.iter().enumerate() {
         values[to] = values[from as usize];
     }
-    values.truncate(kept.len());
 }
 
 impl Tuples<'_> {
@@ -102,14 +154,44 @@ impl Tuples<'_> {
         hash(self.values(at))
     }
 
-    /// Leaves each tuple's key in `keys`. All the tuples lie within `domains`.
-    pub fn keys(&self, domains: &[Domain], keys: &mut Vec<u64>) {
-        keys.clear();
-        keys.resize(self.count, 0);
-        for (column, &domain) in self.columns.iter().zip(domains) {
-            for (key, value) in keys.iter_mut().zip(*column) {
+    /// Writes each tuple's hash.
+    pub fn hashes(&self, hashes: &mut [u64]) {
+        hashes.fill(0);
+        for &column in &self.columns {
+            for_each(hashes, column, |hash, &value| *hash = mix(hash.wrapping_add_signed(value)));
+        }
+    }
+
+    /// Writes each tuple's key. All the tuples lie within `domains`.
+    pub fn keys(&self, domains: &[Domain], keys: &mut [u64]) {
+        keys.fill(0);
+        for (&column, &domain) in self.columns.iter().zip(domains) {
+            for_each(keys, column, move |key, value| {
                 *key = extend_key(*key, domain, value.wrapping_sub(domain.min) as u64);
-            }
+            });
+        }
+    }
+
+    /// Writes each tuple's key, or -1 if it lies outside `domains`. Every key fits 63 bits.
+    pub fn small_keys(&self, domains: impl IntoIterator<Item = Domain>, keys: &mut [i64]) {
+        let mut columns = self.columns.iter().copied().zip(domains);
+        let offset = |value: i64, domain: Domain| {
+            let offset = value.wrapping_sub(domain.min);
+            if offset as u64 <= domain.span() { offset } else { -1 }
+        };
+        match columns.next() {
+            Some((column, domain)) => for_each(keys, column, move |key, &value| *key = offset(value, domain)),
+            None => keys.fill(0),
+        }
+        for (column, domain) in columns {
+            for_each(keys, column, move |key, &value| {
+                let offset = offset(value, domain);
+                *key = if *key | offset < 0 {
+                    -1
+                } else {
+                    extend_key(*key as u64, domain, offset as u64) as i64
+                };
+            });
         }
     }
 
@@ -120,5 +202,28 @@ impl Tuples<'_> {
             let offset = value.wrapping_sub(domain.min) as u64;
             (offset <= domain.span()).then(|| extend_key(key, domain, offset))
         })
+    }
+}
+
+/// The working vectors of a search, kept from one batch to the next.
+#[derive(Default)]
+pub(super) struct Search {
+    /// The hash or the key of each tuple.
+    pub words: Vec<u64>,
+    candidates: Vec<u32>,
+}
+
+impl Search {
+    /// Hashes `tuples`, and keeps those whose first slot is `taken`. That brings in all their lines at once.
+    #[inline(always)]
+    pub fn sift(&mut self, tuples: &Tuples, taken: impl Fn(u64) -> bool) {
+        let hashes = prefix(&mut self.words, tuples.count);
+        tuples.hashes(hashes);
+        select(0..tuples.count as u32, &mut self.candidates, |at| taken(hashes[at]));
+    }
+
+    /// The position and the hash of each tuple that was kept.
+    pub fn candidates(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.candidates.iter().map(|&at| (at as usize, self.words[at as usize]))
     }
 }

@@ -3,10 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Cpu;
-use super::batch::Tuples;
+use super::batch::{Search, Tuples};
 use super::set::{probes, row_part, tag};
-use super::view::{Rows, gallop, hash, words};
+use super::vector::prefix;
+use super::view::{Rows, gallop, hash, partition_point, words};
 use crate::{Column, Run, Slice};
+
+/// Past this many rows for each key, a search for each key costs less than a look at each row.
+const COUNTED_ROWS_PER_KEY: u64 = 16;
 
 /// The rows that match one tuple.
 #[derive(Clone, Copy, Default)]
@@ -23,13 +27,24 @@ impl Matches {
 
 pub(super) fn fill(cpu: &Cpu, key: &[Column], run: &Run) {
     let rows = Rows::of(&Slice { columns: key, rows: run.rows.clone() });
-    let directory = words(&run.directory);
+    let Some(directory) = run.directory.as_ref().map(words) else { return };
     match run.hash_bits {
         None => cpu.split(0..directory.len() as u64, |keys| {
-            let mut row = 0;
-            for key in keys {
-                row = gallop(row, rows.count, |row| rows.key(row) < key);
-                directory[key as usize].store(run.rows.start + row, Relaxed);
+            let [mut row, end] =
+                [keys.start, keys.end].map(|key| partition_point(0, rows.count, |row| rows.key(row) < key));
+            let offsets = &directory[keys.start as usize..keys.end as usize];
+            if end - row > COUNTED_ROWS_PER_KEY * offsets.len() as u64 {
+                for (key, offset) in keys.zip(offsets) {
+                    row = gallop(row, end, |row| rows.key(row) < key);
+                    offset.store(run.rows.start + row, Relaxed);
+                }
+            } else {
+                let mut ends = vec![0; offsets.len()];
+                rows.for_each_key(row..end, |row, key| ends[(key - keys.start) as usize] = row + 1);
+                for (end, offset) in ends.into_iter().zip(offsets) {
+                    offset.store(run.rows.start + row, Relaxed);
+                    row = row.max(end);
+                }
             }
         }),
         Some(bits) => cpu.split(0..rows.count, |these| {
@@ -48,26 +63,62 @@ pub(super) fn fill(cpu: &Cpu, key: &[Column], run: &Run) {
 }
 
 /// Leaves in `found` the rows of `run` that match each of `tuples`.
-pub(super) fn find(key: &[Column], run: &Run, tuples: &Tuples, found: &mut Vec<Matches>) {
-    let word = |at: usize| words(&run.directory)[at].load(Relaxed);
+pub(super) fn find(
+    key: &[Column],
+    run: &Run,
+    tuples: &Tuples,
+    found: &mut Vec<Matches>,
+    search: &mut Search,
+) {
+    let rows = || Rows::of(&Slice { columns: key, rows: 0..run.rows.end });
     found.clear();
+    let Some(directory) = run.directory.as_ref().map(words) else {
+        return found.extend(self::search(rows(), tuples, search));
+    };
+    let word = |at: usize| directory[at].load(Relaxed);
     if let Some(bits) = run.hash_bits {
-        let rows = Rows::of(&Slice { columns: key, rows: 0..run.rows.end });
-        found.extend((0..tuples.count).map(|at| {
-            let hash = tuples.hash(at);
+        let rows = rows();
+        search.sift(tuples, |hash| word(2 * (hash >> (u64::BITS - bits)) as usize) != 0);
+        found.resize(tuples.count, Matches::default());
+        for (at, hash) in search.candidates() {
             let filled =
                 probes(hash, bits).map(|slot| (slot, word(2 * slot))).take_while(|&(_, entry)| entry != 0);
             let mut candidates = filled.filter_map(|(slot, entry)| Some((slot, row_part(entry, hash)? - 1)));
-            let hit = candidates.find(|&(_, first)| rows.values(first).eq(tuples.values(at)));
-            hit.map_or_else(Matches::default, |(slot, first)| Matches::between(first, word(2 * slot + 1)))
-        }));
-    } else {
-        let (domains, offsets) = (Vec::from_iter(key.iter().map(Column::domain)), words(&run.directory));
-        found.extend((0..tuples.count).map(|at| match tuples.key(at, &domains) {
-            Some(key) => {
-                Matches::between(offsets[key as usize].load(Relaxed), offsets[key as usize + 1].load(Relaxed))
+            if let Some((slot, first)) =
+                candidates.find(|&(_, first)| rows.values(first).eq(tuples.values(at)))
+            {
+                found[at] = Matches::between(first, word(2 * slot + 1));
             }
-            None => Matches::default(),
-        }));
+        }
+    } else {
+        let keys = bytemuck::cast_slice_mut(prefix(&mut search.words, tuples.count));
+        tuples.small_keys(key.iter().map(Column::domain), keys);
+        // A key of -1 reads the first offset twice.
+        found.extend(
+            keys.iter().map(|&key| Matches::between(word(key.max(0) as usize), word((key + 1) as usize))),
+        );
     }
+}
+
+/// The rows that match each of `tuples`, with no directory. The searches in the first column advance side by side,
+/// so that their cache misses overlap.
+pub(super) fn search<'a>(
+    sorted: Rows<'a>,
+    tuples: &'a Tuples,
+    search: &'a mut Search,
+) -> impl Iterator<Item = Matches> + 'a {
+    let (lows, leading) = (prefix(&mut search.words, tuples.count), sorted.columns[0]);
+    lows.fill(0);
+    let mut left = sorted.count;
+    while left > 1 {
+        let half = left / 2;
+        for (low, &wanted) in lows.iter_mut().zip(tuples.columns[0]) {
+            *low = std::hint::select_unpredictable(leading.value(*low + half) < wanted, *low + half, *low);
+        }
+        left -= half;
+    }
+    lows.iter().enumerate().map(move |(at, &low)| {
+        let first = gallop(low, sorted.count, |row| sorted.values(row).lt(tuples.values(at)));
+        Matches::between(first, gallop(first, sorted.count, |row| sorted.values(row).eq(tuples.values(at))))
+    })
 }

@@ -2,10 +2,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use corsac_kernel_ir::{Pipeline, Register, Stage, Step};
+use corsac_kernel_ir::Pipeline;
 use rayon::prelude::*;
 
 use super::Cpu;
+use super::code::Code;
 use super::view::words;
 use super::worker::{Counters, Leftover, Worker};
 use crate::launch::Backlog;
@@ -18,29 +19,14 @@ const TINY_BATCH_ROWS: usize = 8;
 /// A pipeline, with what the interpreter needs to know about it.
 pub(super) struct Interpreted<'a> {
     pub cpu: &'a Cpu,
-    pub pipeline: Pipeline,
-    pub stages: Vec<Stage>,
-    /// For each filter, the registers that are read after it.
-    pub survivors: Vec<Vec<Register>>,
+    pub code: Code,
     pub batch_rows: usize,
 }
 
 impl<'a> Interpreted<'a> {
     pub fn new(cpu: &'a Cpu, pipeline: &Pipeline) -> Self {
-        let lifetimes = pipeline.lifetimes();
-        let survivors = pipeline.steps.iter().enumerate().map(|(at, step)| match step {
-            Step::Filter { .. } => {
-                (0..lifetimes.len()).filter(|&r| lifetimes[r].contains(&(at + 1))).map(Register).collect()
-            }
-            _ => Vec::new(),
-        });
-        Self {
-            cpu,
-            pipeline: pipeline.clone(),
-            stages: pipeline.stages(),
-            survivors: survivors.collect(),
-            batch_rows: if cpu.profile.tiny { TINY_BATCH_ROWS } else { BATCH_ROWS },
-        }
+        let batch_rows = if cpu.profile.tiny { TINY_BATCH_ROWS } else { BATCH_ROWS };
+        Self { cpu, code: Code::new(pipeline), batch_rows }
     }
 
     /// What all the workers left at one stage, in one piece.
@@ -54,7 +40,8 @@ impl<'a> Interpreted<'a> {
         let column = Column::words(self.cpu, entries + 1 + frames().count() as u64, Fill::Any)?;
         let contents = counts().chain(&[0]).chain(frames());
         words(&column).iter().zip(contents).for_each(|(word, &value)| word.store(value, Relaxed));
-        Ok(Some(Backlog { words: column, offsets: 0, frames: entries + 1, entries, rows: counts().sum() }))
+        let rows = counts().fold(0u64, |rows, &count| rows.saturating_add(count));
+        Ok(Some(Backlog { words: column, offsets: 0, frames: entries + 1, entries, rows }))
     }
 }
 
@@ -75,7 +62,7 @@ impl Executable for Interpreted<'_> {
 
     fn launch(&self, launch: &Launch, work: Work) -> Result<Outcome> {
         let emitted = launch.sinks.iter().map(|_| AtomicU64::new(0)).collect();
-        let counters = Counters { tasks: AtomicU64::new(0), emitted };
+        let counters = Counters { emitted, ..Counters::default() };
         let run = |_| Worker::new(self, launch, &work, &counters).run();
         let left: Vec<Vec<Leftover>> = match launch.crew.workers as usize {
             1 => vec![run(0)],
@@ -84,12 +71,15 @@ impl Executable for Interpreted<'_> {
             }
         };
         let mut backlogs = Vec::new();
-        for stage in 0..self.stages.len() {
+        for stage in 0..self.code.stages.len() {
             let parts = Vec::from_iter(left.iter().map(|stages| &stages[stage]));
             backlogs.extend(self.backlog(&parts)?.map(|backlog| (stage, backlog)));
         }
         Ok(Outcome {
             emitted: counters.emitted.into_iter().map(AtomicU64::into_inner).collect(),
+            groups: counters.groups.into_inner(),
+            unmet: counters.unmet.into_inner(),
+            heap_full: counters.heap_full.into_inner(),
             unfinished: work.leftovers(self.cpu, counters.tasks.into_inner(), backlogs)?,
         })
     }

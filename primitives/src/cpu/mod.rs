@@ -3,32 +3,44 @@
 //! Every call finishes its work before it returns. Small jobs stay on the calling thread.
 
 mod batch;
+mod code;
+mod cursor;
 mod directory;
 mod executable;
+mod fold;
+mod function;
+mod heap;
 mod memory;
 mod merge;
+mod rows;
 mod set;
 mod sort;
+mod unique;
+mod vector;
 mod view;
 mod worker;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
 use std::time::Duration;
 
 use corsac_kernel_ir::{Pipeline, Program};
 use rayon::prelude::*;
 
 pub(crate) use self::memory::Memory;
+use self::memory::{Pool, cells, exclusive, settled};
 use self::view::{Rows, View};
-use crate::device::low_bits;
 use crate::{
-    Buffer, Column, Device, Error, Executable, Field, Fill, Ledger, Profile, Result, Run, Set, Settings,
-    Slice, Ties, Transfer,
+    Buffer, Column, Device, Error, Executable, Fill, Groups, Heap, Ledger, Neighbours, Profile, Result, Run,
+    Set, Settings, Slice, Ties, Transfer, UniqueIndex,
 };
 
 /// The rows in one task of a parallel primitive.
 const GRAIN: u64 = 1 << 15;
+
+/// The bytes in one task of a parallel copy.
+const COPY_BYTES: usize = 1 << 21;
 
 /// Beyond this, threads only get in each other's way.
 const MAX_THREADS_PER_CORE: usize = 16;
@@ -37,6 +49,7 @@ const MAX_THREADS_PER_CORE: usize = 16;
 pub struct Cpu {
     pool: rayon::ThreadPool,
     ledger: Arc<Ledger>,
+    freed: Arc<Pool>,
     profile: Profile,
 }
 
@@ -71,7 +84,12 @@ impl Cpu {
         };
         // The rest is left for the inputs on their way in, and for other processes.
         let limit = settings.memory_limit.unwrap_or_else(|| memory::physical_bytes() / 10 * 8);
-        Ok(Self { pool, ledger: Ledger::new("host", limit), profile: profile.with(settings) })
+        Ok(Self {
+            pool,
+            ledger: Ledger::new("host", limit),
+            freed: Arc::default(),
+            profile: profile.with(settings),
+        })
     }
 
     /// Runs `task` on consecutive parts of `rows`, in parallel, and returns the results in order.
@@ -86,6 +104,19 @@ impl Cpu {
             _ => self.pool.install(|| (0..parts).into_par_iter().map(part).collect()),
         }
     }
+
+    /// Has `fill` write each part of `bytes`, in parallel. It is told where the part starts.
+    fn fill_bytes(&self, bytes: &mut [u8], fill: impl Fn(usize, &mut [u8]) + Sync) {
+        if bytes.len() <= COPY_BYTES {
+            return fill(0, bytes);
+        }
+        let parts = bytes.par_chunks_mut(COPY_BYTES).enumerate();
+        self.pool.install(|| parts.for_each(|(at, part)| fill(at * COPY_BYTES, part)));
+    }
+
+    fn copy_bytes(&self, from: &[u8], to: &mut [u8]) {
+        self.fill_bytes(to, |at, part| part.copy_from_slice(&from[at..][..part.len()]));
+    }
 }
 
 impl Device for Cpu {
@@ -97,17 +128,30 @@ impl Device for Cpu {
         &self.ledger
     }
 
-    fn allocate(&self, bytes: u64, _: Fill) -> Result<Buffer> {
-        self.ledger.allocate(bytes, |bytes| Ok(Memory::zeroed(bytes).map(crate::memory::Memory::Host)))
+    fn allocate(&self, bytes: u64, fill: Fill) -> Result<Buffer> {
+        let mut zeroed = false;
+        let buffer = self.ledger.allocate(bytes, |bytes| {
+            Ok(self.freed.take(bytes, self.ledger.available()).map(|(memory, fresh)| {
+                zeroed = fresh;
+                crate::memory::Memory::Host(memory)
+            }))
+        })?;
+        if fill == Fill::Zero && !zeroed {
+            // SAFETY: there is no other handle to the buffer yet.
+            self.fill_bytes(unsafe { exclusive(cells(&buffer)) }, |_, part| part.fill(0));
+        }
+        Ok(buffer)
     }
 
     fn write(&self, to: &Buffer, bytes: &[u8]) -> Result<()> {
-        memory::write(to, bytes);
+        // SAFETY: calls that use one buffer come one after another, and each kernel has ended when its call returns.
+        self.copy_bytes(bytes, unsafe { exclusive(&cells(to)[..bytes.len()]) });
         Ok(())
     }
 
     fn read(&self, from: &Buffer, at: u64, bytes: &mut [u8]) -> Result<()> {
-        memory::read(from, at as usize, bytes);
+        // SAFETY: as for `write`.
+        self.copy_bytes(unsafe { settled(&cells::<AtomicU8>(from)[at as usize..][..bytes.len()]) }, bytes);
         Ok(())
     }
 
@@ -120,18 +164,7 @@ impl Device for Cpu {
     }
 
     fn transfer(&self, transfer: &Transfer) -> Result<()> {
-        let Field { skip, mask, shift, keep } = transfer.field;
-        let (from, to) = (transfer.from.map(View::of), View::of(transfer.to));
-        let order = transfer.order.map(|(order, bits)| (View::of(order), low_bits(bits)));
-        self.split(transfer.rows.clone(), |rows| {
-            for row in rows {
-                let at = row - transfer.rows.start;
-                let source = transfer.first + order.map_or(at, |(order, low)| order.offset(at) & low);
-                let new = from.map_or(source, |from| from.offset(source));
-                let old = if keep == 0 { 0 } else { to.offset(row) };
-                to.set_offset(row, old & keep | (new >> skip & mask) << shift);
-            }
-        });
+        rows::transfer(self, transfer);
         Ok(())
     }
 
@@ -145,7 +178,22 @@ impl Device for Cpu {
     }
 
     fn unique(&self, sorted: &Slice) -> Result<Column> {
-        sort::unique(self, &Rows::of(sorted))
+        let rows = Rows::of(sorted);
+        sort::select(self, rows.count, |row| rows.starts_group(row))
+    }
+
+    fn compare_neighbours(&self, rows: &Slice) -> Result<Neighbours> {
+        Ok(rows::compare_neighbours(self, &Rows::of(rows)))
+    }
+
+    fn select(&self, column: &Column, rows: u64, bound: u64) -> Result<Column> {
+        let column = View::of(column);
+        sort::select(self, rows, |row| column.offset(row) <= bound)
+    }
+
+    fn measure(&self, rows: &Slice, bounds: &Column) -> Result<()> {
+        rows::measure(self, &Rows::of(rows), bounds);
+        Ok(())
     }
 
     fn merge(&self, left: &Slice, right: &Slice) -> Result<Column> {
@@ -168,6 +216,21 @@ impl Device for Cpu {
 
     fn rehash(&self, from: &Set, to: &Set) -> Result<()> {
         set::rehash(self, from, to);
+        Ok(())
+    }
+
+    fn fill_unique(&self, index: &UniqueIndex) -> Result<()> {
+        unique::fill(self, index);
+        Ok(())
+    }
+
+    fn regroup(&self, from: &Groups, to: &Groups) -> Result<()> {
+        fold::regroup(self, from, to);
+        Ok(())
+    }
+
+    fn fill_heap(&self, heap: &Heap, codes: Range<u64>) -> Result<()> {
+        heap::fill(self, heap, codes);
         Ok(())
     }
 

@@ -4,15 +4,16 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::Cpu;
-use super::batch::{Tuples, select};
-use super::view::{Rows, View, hash, mix, words};
+use super::batch::Tuples;
+use super::vector::{prefix, select};
+use super::view::{Rows, View, mix, words};
 use crate::device::low_bits;
 use crate::set::ROW_BITS;
 use crate::{Log, Set, SetKind, Sink};
 
 /// In place of a row number: the row is still being written.
-const BUSY: u64 = 1;
-const FIRST_ROW: u64 = 2;
+pub(super) const BUSY: u64 = 1;
+pub(super) const FIRST_ROW: u64 = 2;
 
 /// The slots to try for a hash, in order. No table is ever full, so a search ends at an empty one.
 pub(super) fn probes(hash: u64, bits: u32) -> impl Iterator<Item = usize> {
@@ -27,6 +28,15 @@ pub(super) fn tag(hash: u64) -> u64 {
 /// What an entry holds under its tag, if that is the tag of `hash`.
 pub(super) fn row_part(entry: u64, hash: u64) -> Option<u64> {
     (entry & !low_bits(ROW_BITS) == tag(hash)).then_some(entry & low_bits(ROW_BITS))
+}
+
+/// Enters a row that a table of row numbers does not hold yet.
+#[inline(always)]
+pub(super) fn claim(table: &[AtomicU64], bits: u32, hash: u64, row: u64) {
+    let entry = tag(hash) | (FIRST_ROW + row);
+    probes(hash, bits)
+        .map(|slot| &table[slot])
+        .any(|slot| slot.load(Relaxed) == 0 && slot.compare_exchange(0, entry, Relaxed, Relaxed).is_ok());
 }
 
 /// A set, with its memory resolved.
@@ -65,14 +75,9 @@ impl<'a> Table<'a> {
     }
 
     fn has_key(self, key: u64) -> bool {
-        match (self.kind, key.checked_add(1)) {
-            (SetKind::Bits, _) => self.has_bit(key),
-            (_, None) => self.words[1 << self.bits].load(Relaxed) != 0,
-            (_, Some(entry)) => {
-                let entries = probes(mix(key), self.bits).map(|slot| self.words[slot].load(Relaxed));
-                entries.take_while(|&seen| seen != 0).any(|seen| seen == entry)
-            }
-        }
+        let Some(entry) = key.checked_add(1) else { return self.words[1 << self.bits].load(Relaxed) != 0 };
+        let entries = probes(mix(key), self.bits).map(|slot| self.words[slot].load(Relaxed));
+        entries.take_while(|&seen| seen != 0).any(|seen| seen == entry)
     }
 
     /// Whether the key was new.
@@ -122,18 +127,11 @@ fn row_values(log: &Log, row: u64) -> impl Iterator<Item = i64> {
 
 pub(super) fn fill(cpu: &Cpu, set: &Set, rows: &Rows, first: u64) {
     let table = Table::of(set);
-    cpu.split(0..rows.count, |these| {
-        for row in these {
-            if table.kind == SetKind::Rows {
-                let hash = hash(rows.values(row));
-                let entry = tag(hash) | (FIRST_ROW + first + row);
-                let claim =
-                    |slot: usize| table.words[slot].compare_exchange(0, entry, Relaxed, Relaxed).is_ok();
-                probes(hash, table.bits).any(claim);
-            } else {
-                table.insert_key(rows.key(row));
-            }
+    cpu.split(0..rows.count, |these| match table.kind {
+        SetKind::Rows => {
+            rows.for_each_hash(these, |row, hash| claim(table.words, table.bits, hash, first + row))
         }
+        SetKind::Bits | SetKind::Keys => rows.for_each_key(these, |_, key| _ = table.insert_key(key)),
     });
 }
 
@@ -147,18 +145,21 @@ pub(super) fn rehash(cpu: &Cpu, from: &Set, to: &Set) {
     to.words[1 << to.bits].store(from.words[1 << from.bits].load(Relaxed), Relaxed);
 }
 
-/// Appends to `answers` whether the set holds each of `tuples`. A row that is still being written does
-/// not count: it is in the next delta.
-pub(super) fn contains(set: &Set, log: &Log, tuples: &Tuples, answers: &mut Vec<i64>) {
+/// Writes whether the set holds each of `tuples`. A row that is still being written does not count: it is in
+/// the next delta.
+pub(super) fn contains(set: &Set, log: &Log, tuples: &Tuples, answers: &mut [i64]) {
     let table = Table::of(set);
-    answers.extend((0..tuples.count).map(|at| {
-        i64::from(match table.kind {
+    if table.kind == SetKind::Bits {
+        tuples.small_keys(log.domains().iter().copied(), answers);
+        answers.iter_mut().for_each(|key| *key = ((*key >= 0) & table.has_bit((*key).max(0) as u64)).into());
+        return;
+    }
+    for (at, answer) in answers.iter_mut().enumerate() {
+        *answer = i64::from(match table.kind {
             SetKind::Rows => matches!(table.find_row(log, tuples, at, tuples.hash(at)), Found::Present),
-            SetKind::Bits | SetKind::Keys => {
-                tuples.key(at, log.domains()).is_some_and(|key| table.has_key(key))
-            }
-        })
-    }));
+            _ => tuples.key(at, log.domains()).is_some_and(|key| table.has_key(key)),
+        });
+    }
 }
 
 /// Appends batches to sinks, and keeps its working vectors between them.
@@ -174,29 +175,26 @@ impl Emitter {
     pub fn emit(&mut self, sink: &Sink, emitted: &AtomicU64, tuples: &Tuples) {
         let all = 0..tuples.count as u32;
         match sink.set.map(Table::of) {
-            None => select(all, &mut self.fresh, |_| true),
-            Some(table) if table.kind == SetKind::Rows => {
-                return self.emit_wide(table, sink, emitted, tuples);
-            }
+            None => _ = append(sink.log, emitted, tuples, 0..tuples.count),
+            Some(table) if table.kind == SetKind::Rows => self.emit_wide(table, sink, emitted, tuples),
             Some(table) => {
                 // The first pass drops most duplicates, and brings in the lines that the second will lock.
-                tuples.keys(sink.log.domains(), &mut self.keys);
-                let keys = &self.keys;
+                let keys = prefix(&mut self.keys, tuples.count);
+                tuples.keys(sink.log.domains(), keys);
                 match table.kind {
                     SetKind::Bits => select(all, &mut self.candidates, |at| !table.has_bit(keys[at])),
                     _ => select(all, &mut self.candidates, |at| !table.has_at_home(keys[at])),
                 }
                 select(self.candidates.iter().copied(), &mut self.fresh, |at| table.insert_key(keys[at]));
+                append(sink.log, emitted, tuples, self.fresh.iter().map(|&at| at as usize));
             }
         }
-        append(sink.log, emitted, tuples, &self.fresh);
     }
 
     /// Claims slots, writes their rows and publishes them, and goes round again for the tuples that met a
     /// claim. Nothing waits while it holds a claim, so this cannot deadlock.
     fn emit_wide(&mut self, table: Table, sink: &Sink, emitted: &AtomicU64, tuples: &Tuples) {
-        self.keys.clear();
-        self.keys.extend((0..tuples.count).map(|at| tuples.hash(at)));
+        tuples.hashes(prefix(&mut self.keys, tuples.count));
         select(0..tuples.count as u32, &mut self.candidates, |_| true);
         let mut claimed = Vec::new();
         while !self.candidates.is_empty() {
@@ -217,7 +215,7 @@ impl Emitter {
                     Found::Vacant(_) | Found::Undecided => true,
                 }
             });
-            let first = append(sink.log, emitted, tuples, &self.fresh);
+            let first = append(sink.log, emitted, tuples, self.fresh.iter().map(|&at| at as usize));
             for (row, (slot, tag)) in (first..).zip(claimed.drain(..)) {
                 table.words[slot].store(tag | (FIRST_ROW + row), Release);
             }
@@ -229,11 +227,16 @@ impl Emitter {
 }
 
 /// Writes the `chosen` tuples after the end of a log, and returns the row number of the first.
-fn append(log: &Log, emitted: &AtomicU64, tuples: &Tuples, chosen: &[u32]) -> u64 {
+fn append(
+    log: &Log,
+    emitted: &AtomicU64,
+    tuples: &Tuples,
+    chosen: impl ExactSizeIterator<Item = usize> + Clone,
+) -> u64 {
     let at = emitted.fetch_add(chosen.len() as u64, Relaxed);
     if let Some(chunk) = log.chunks().last() {
         for (column, values) in chunk.columns.iter().zip(&tuples.columns) {
-            View::of(column).store(chunk.count() + at, chosen.iter().map(|&at| values[at as usize]));
+            View::of(column).store(chunk.count() + at, chosen.clone().map(|at| values[at]));
         }
     }
     log.count() + at

@@ -1,9 +1,9 @@
-//! Scan, radix sort and unique. Each counts in parallel, sums the counts, and then writes in parallel.
+//! Scan, radix sort and selection. Each counts in parallel, sums the counts, and then writes in parallel.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::view::{Rows, words};
+use super::view::words;
 use super::{Cpu, GRAIN};
 use crate::device::low_bits;
 use crate::{Column, Fill, Result};
@@ -62,13 +62,14 @@ pub(super) fn radix_sort(cpu: &Cpu, mut column: Column, bits: Range<u32>) -> Res
     Ok(column)
 }
 
-pub(super) fn unique(cpu: &Cpu, sorted: &Rows) -> Result<Column> {
-    let firsts = |rows: Range<u64>| rows.filter(|&row| sorted.starts_group(row));
-    let mut places = cpu.split(0..sorted.count, |rows| firsts(rows).count() as u64);
+/// The numbers of those of the first `count` rows that pass `test`.
+pub(super) fn select(cpu: &Cpu, count: u64, test: impl Fn(u64) -> bool + Sync) -> Result<Column> {
+    let chosen = |rows: Range<u64>| rows.filter(|&row| test(row));
+    let mut places = cpu.split(0..count, |rows| chosen(rows).count() as u64);
     let column = Column::words(cpu, accumulate(&mut places), Fill::Any)?;
-    cpu.split(0..sorted.count, |rows| {
+    cpu.split(0..count, |rows| {
         let to = &words(&column)[places[(rows.start / GRAIN) as usize] as usize..];
-        firsts(rows).zip(to).for_each(|(row, word)| word.store(row, Relaxed));
+        chosen(rows).zip(to).for_each(|(row, word)| word.store(row, Relaxed));
     });
     Ok(column)
 }

@@ -1,13 +1,25 @@
 //! Columns and rows as the CPU's kernels see them.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use corsac_kernel_ir::Domain;
 
-use super::memory::cells;
+use super::memory::{cells, settled};
+use super::vector::for_each;
 use crate::{Column, Slice};
+
+/// The rows that a primitive reads into a vector at a time.
+pub(super) const BLOCK_ROWS: usize = 512;
+
+/// Cuts `rows` into blocks, each as its first row and its length.
+pub(super) fn blocks(rows: Range<u64>) -> impl Iterator<Item = (u64, usize)> {
+    rows.clone()
+        .step_by(BLOCK_ROWS)
+        .map(move |first| (first, (rows.end - first).min(BLOCK_ROWS as u64) as usize))
+}
 
 /// A column, with its width resolved.
 #[derive(Clone, Copy)]
@@ -48,6 +60,11 @@ impl<'a> View<'a> {
         Self { cells, domain: column.domain() }
     }
 
+    /// A view whose values are the offsets that the column stores.
+    pub fn offsets(column: &'a Column) -> Self {
+        Self { domain: Domain::ROWS, ..Self::of(column) }
+    }
+
     #[inline(always)]
     pub fn offset(self, row: u64) -> u64 {
         with_cells!(self, cells => cells[row as usize].load(Relaxed).into())
@@ -63,11 +80,34 @@ impl<'a> View<'a> {
         self.domain.min.wrapping_add_unsigned(self.offset(row))
     }
 
-    /// Appends the values at `rows` to `values`.
-    pub fn gather(self, rows: impl Iterator<Item = u64>, values: &mut Vec<i64>) {
+    /// Reads the rows from `first` on.
+    pub fn load(self, first: u64, values: &mut [i64]) {
         let min = self.domain.min;
         with_cells!(self, cells => {
-            values.extend(rows.map(|row| min.wrapping_add_unsigned(cells[row as usize].load(Relaxed).into())));
+            // SAFETY: rows are read in bulk only if an earlier kernel wrote them, and a kernel writes only new
+            // rows, or in a transfer its own block once it has read it.
+            let offsets = unsafe { settled(&cells[first as usize..][..values.len()]) };
+            for_each(values, offsets, move |value, &offset| *value = min.wrapping_add_unsigned(offset.into()));
+        });
+    }
+
+    /// Reads `rows`, one for each of `values`.
+    pub fn gather(self, rows: impl Iterator<Item = u64>, values: &mut [i64]) {
+        let min = self.domain.min;
+        with_cells!(self, cells => {
+            for (value, row) in values.iter_mut().zip(rows) {
+                *value = min.wrapping_add_unsigned(cells[row as usize].load(Relaxed).into());
+            }
+        });
+    }
+
+    /// Replaces each of `keys` by one less than the offset in that row. A key of -1 stays.
+    pub fn follow(self, keys: &mut [i64]) {
+        with_cells!(self, cells => {
+            for key in keys {
+                let offset = u64::from(cells[(*key).max(0) as usize].load(Relaxed));
+                *key = (offset as i64 - 1) | *key >> 63;
+            }
         });
     }
 
@@ -89,8 +129,8 @@ pub(super) fn words(column: &Column) -> &[AtomicU64] {
 
 /// A slice, whose rows are counted from its start.
 pub(super) struct Rows<'a> {
-    columns: Vec<View<'a>>,
-    first: u64,
+    pub columns: Vec<View<'a>>,
+    pub first: u64,
     pub count: u64,
 }
 
@@ -118,6 +158,38 @@ impl<'a> Rows<'a> {
         self.columns
             .iter()
             .fold(0, |key, column| extend_key(key, column.domain, column.offset(self.first + row)))
+    }
+
+    /// Calls `visit` with the number and the key of each of `rows`.
+    pub fn for_each_key(&self, rows: Range<u64>, visit: impl FnMut(u64, u64)) {
+        self.digest(
+            rows,
+            |key, domain, value| extend_key(key, domain, value.wrapping_sub(domain.min) as u64),
+            visit,
+        );
+    }
+
+    /// Calls `visit` with the number and the hash of each of `rows`.
+    pub fn for_each_hash(&self, rows: Range<u64>, visit: impl FnMut(u64, u64)) {
+        self.digest(rows, |hash, _, value| mix(hash.wrapping_add_signed(value)), visit);
+    }
+
+    fn digest(
+        &self,
+        rows: Range<u64>,
+        extend: impl Fn(u64, Domain, i64) -> u64,
+        mut visit: impl FnMut(u64, u64),
+    ) {
+        let (mut digests, mut values) = ([0; BLOCK_ROWS], [0; BLOCK_ROWS]);
+        for (first, count) in blocks(rows) {
+            let (digests, values) = (&mut digests[..count], &mut values[..count]);
+            digests.fill(0);
+            for column in &self.columns {
+                column.load(self.first + first, values);
+                for_each(digests, &*values, |digest, &value| *digest = extend(*digest, column.domain, value));
+            }
+            (first..).zip(digests).for_each(|(row, digest)| visit(row, *digest));
+        }
     }
 
     /// Whether a row differs from the one before it.

@@ -1,24 +1,33 @@
 //! One thread's part in a launch: the interpreter of pipeline bytecode, a batch of rows at a time.
 //! [`crate::launch`] describes how work is shared out and suspended.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use corsac_kernel_ir::{Step, Translation};
 
-use super::batch::Batch;
+use super::batch::{Batch, Search};
+use super::code::{Code, Instruction};
+use super::cursor::Cursor;
 use super::directory::{self, Matches};
 use super::executable::Interpreted;
+use super::fold::Folder;
+use super::heap::{Full, HeapView};
 use super::set::{self, Emitter};
+use super::vector::for_each;
 use super::view::{View, partition_point, words};
+use super::{function, unique};
 use crate::launch::{PIECES_PER_TASK, Ranges};
-use crate::{Binding, Launch, Work};
+use crate::{Binding, Launch, Profile, Work};
 
-/// What the workers of a launch share.
+/// What the workers of a launch share. [`crate::Outcome`] describes most of it.
+#[derive(Default)]
 pub(super) struct Counters {
     /// The tasks handed out.
     pub tasks: AtomicU64,
-    /// The rows that each sink has received.
     pub emitted: Vec<AtomicU64>,
+    pub groups: AtomicU64,
+    pub unmet: AtomicBool,
+    pub heap_full: AtomicBool,
 }
 
 /// One worker's entries in the backlog of one stage.
@@ -29,18 +38,23 @@ pub(super) struct Leftover {
 }
 
 /// The memory of one stage.
-struct Level {
-    batch: Batch,
+struct Level<'a> {
+    batch: Batch<'a>,
     /// For each row of the batch, its matches in the next stage.
     matches: Vec<Matches>,
 }
 
 pub(super) struct Worker<'a> {
-    code: &'a Interpreted<'a>,
+    code: &'a Code,
+    profile: &'a Profile,
+    batch_rows: usize,
     launch: &'a Launch<'a>,
     work: &'a Work,
     counters: &'a Counters,
+    heap: HeapView<'a>,
     emitter: Emitter,
+    folder: Option<Folder<'a>>,
+    search: Search,
     /// Positions within a batch.
     picks: Vec<u32>,
     leftovers: Vec<Leftover>,
@@ -50,15 +64,25 @@ pub(super) struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(code: &'a Interpreted, launch: &'a Launch, work: &'a Work, counters: &'a Counters) -> Self {
+    pub fn new(
+        pipeline: &'a Interpreted,
+        launch: &'a Launch,
+        work: &'a Work,
+        counters: &'a Counters,
+    ) -> Self {
         Self {
-            code,
+            code: &pipeline.code,
+            profile: &pipeline.cpu.profile,
+            batch_rows: pipeline.batch_rows,
             launch,
             work,
             counters,
+            heap: HeapView::of(launch.heap),
             emitter: Emitter::default(),
+            folder: None,
+            search: Search::default(),
             picks: Vec::new(),
-            leftovers: vec![Leftover::default(); code.stages.len()],
+            leftovers: vec![Leftover::default(); pipeline.code.stages.len()],
             batches: 0,
             others_idle: false,
             suspended: false,
@@ -67,7 +91,7 @@ impl<'a> Worker<'a> {
 
     /// Takes tasks until there are none or it suspends, and returns what it left at each stage.
     pub fn run(mut self) -> Vec<Leftover> {
-        let level = || Level { batch: Batch::new(self.code.pipeline.registers.len()), matches: Vec::new() };
+        let level = || Level { batch: Batch::new(self.code), matches: Vec::new() };
         let mut levels = Vec::from_iter((self.work.stage..self.code.stages.len()).map(|_| level()));
         let mut pieces = level();
         while !self.suspended {
@@ -77,6 +101,9 @@ impl<'a> Worker<'a> {
             }
             self.fetch(task, &mut pieces);
             self.expand(self.work.stage, &pieces, &mut levels);
+        }
+        if let Some(folder) = self.folder {
+            folder.finish();
         }
         self.leftovers
     }
@@ -97,17 +124,31 @@ impl<'a> Worker<'a> {
                 let offset = |entry| word(backlog.offsets + entry);
                 let first_piece = |entry| (offset(entry) >> shift) + entry;
                 let carried = &self.code.stages[stage].carried;
-                carried.iter().for_each(|register| to.batch.registers[register.0].clear());
+                let (mut frames, mut latest) = (Vec::new(), None);
                 for piece in pieces {
                     let entry = partition_point(0, backlog.entries, |entry| first_piece(entry) <= piece) - 1;
-                    let frame = backlog.frames + entry * (1 + carried.len() as u64);
                     let within = |piece: u64| (offset(entry + 1) - offset(entry)).min(piece << shift);
                     let piece = piece - first_piece(entry);
-                    to.matches
-                        .push(Matches::between(word(frame) + within(piece), word(frame) + within(piece + 1)));
-                    for (at, register) in (frame + 1..).zip(carried) {
-                        to.batch.registers[register.0].push(word(at) as i64);
+                    let count = within(piece + 1) - within(piece);
+                    match to.matches.last_mut() {
+                        Some(matches) if latest == Some(entry) => matches.count += count,
+                        _ => {
+                            let frame = backlog.frames + entry * (1 + carried.len() as u64);
+                            to.matches
+                                .push(Matches { first: word(frame).wrapping_add(within(piece)), count });
+                            frames.push(frame);
+                        }
                     }
+                    latest = Some(entry);
+                }
+                to.batch.start_at(0, frames.len());
+                for (at, &register) in (1..).zip(carried) {
+                    to.batch.compute(register, |_, values| {
+                        values
+                            .iter_mut()
+                            .zip(&frames)
+                            .for_each(|(value, frame)| *value = word(frame + at) as i64);
+                    });
                 }
             }
         }
@@ -119,80 +160,110 @@ impl<'a> Worker<'a> {
         let code = self.code;
         let mut cursor = Cursor::default();
         while cursor.owner < parent.matches.len() && !self.suspended {
-            cursor.take(&parent.matches, code.batch_rows, &mut level.batch.rows, &mut self.picks);
+            let only_owner = cursor.take(&parent.matches, self.batch_rows, &mut level.batch, &mut self.picks);
             for &register in &code.stages[stage].carried {
                 let values = parent.batch.get(register);
-                level
-                    .batch
-                    .compute(register, |_, to| to.extend(self.picks.iter().map(|&at| values[at as usize])));
+                level.batch.compute(register, |_, to| match only_owner {
+                    Some(owner) => to.fill(values[owner]),
+                    None => to.iter_mut().zip(&self.picks).for_each(|(to, &at)| *to = values[at as usize]),
+                });
             }
-            for at in code.stages[stage].steps.clone() {
-                if level.batch.rows.is_empty() {
+            for instruction in &code.steps[code.stages[stage].steps.clone()] {
+                if level.batch.count() == 0 {
                     break;
                 }
-                self.step(stage, at, level, deeper);
+                self.step(stage, instruction, level, deeper);
             }
             self.count_batch();
         }
         self.leave(stage, parent, cursor);
     }
 
-    fn step(&mut self, stage: usize, at: usize, level: &mut Level, deeper: &mut [Level]) {
+    fn step(&mut self, stage: usize, instruction: &Instruction, level: &mut Level, deeper: &mut [Level]) {
         let batch = &mut level.batch;
-        match (&self.code.pipeline.steps[at], self.launch.bindings[at]) {
-            (&Step::Load { to, .. }, Binding::Column(column)) => {
-                batch
-                    .compute(to, |batch, values| View::of(column).gather(batch.rows.iter().copied(), values));
-            }
-            (&Step::Constant { to, value }, _) => {
-                batch.compute(to, |batch, to| to.resize(batch.rows.len(), value))
-            }
+        match (&instruction.step, self.launch.bindings[instruction.binding]) {
+            (&Step::Load { to, .. }, Binding::Column(column)) => batch.load(to, View::of(column)),
+            (&Step::Position { to }, _) => batch.position(to),
             (&Step::Binary { to, op, left, right }, _) => batch.binary(to, op, left, right),
             (&Step::Not { to, from }, _) => {
-                batch.compute(to, |batch, values| values.extend(batch.get(from).iter().map(|test| test ^ 1)));
-            }
-            (&Step::Translate { to, by, from }, Binding::Column(table)) => {
                 batch.compute(to, |batch, values| {
-                    let (inputs, size, table) = (batch.get(from).iter(), table.capacity(), View::of(table));
-                    match by {
-                        Translation::Decode(_) | Translation::Rank => {
-                            table.gather(inputs.map(|&at| at as u64), values)
-                        }
-                        Translation::Encode(_) => values.extend(inputs.map(|&value| {
-                            let at = partition_point(0, size, |at| table.value(at) < value);
-                            if at < size && table.value(at) == value { at as i64 } else { -1 }
-                        })),
+                    for_each(values, batch.get(from), |to, test| *to = test ^ 1)
+                });
+            }
+            (Step::Call { to, function, arguments }, _) => {
+                let call = |batch: &Batch, results: &mut [i64]| {
+                    function::call(*function, &batch.tuples(arguments).columns, &self.heap, results)
+                };
+                if let Err(Full) = batch.compute(*to, call) {
+                    self.abandon(batch, &self.counters.heap_full);
+                }
+            }
+            (
+                &(Step::Fetch { to, row: from, .. }
+                | Step::Translate { to, by: Translation::Decode(_), from }),
+                Binding::Column(column),
+            ) => batch.compute(to, |batch, values| {
+                View::of(column).gather(batch.get(from).iter().map(|&row| row as u64), values);
+            }),
+            (&Step::Translate { to, by: Translation::Encode(_), from }, Binding::Column(table)) => {
+                let (size, table) = (table.capacity(), View::of(table));
+                batch.compute(to, |batch, positions| {
+                    for (position, &value) in positions.iter_mut().zip(batch.get(from)) {
+                        let at = partition_point(0, size, |at| table.value(at) < value);
+                        *position = if at < size && table.value(at) == value { at as i64 } else { -1 };
                     }
-                })
+                });
             }
             (Step::Contains { to, tuple, .. }, Binding::Set(set, log)) => {
                 batch.compute(*to, |batch, answers| set::contains(set, log, &batch.tuples(tuple), answers));
             }
             (Step::Exists { to, key, .. }, Binding::Index(columns, runs)) => {
                 batch.compute(*to, |batch, answers| {
-                    answers.resize(batch.rows.len(), 0);
+                    answers.fill(0);
                     for run in runs {
-                        directory::find(columns, run, &batch.tuples(key), &mut level.matches);
-                        answers
-                            .iter_mut()
-                            .zip(&level.matches)
-                            .for_each(|(any, found)| *any |= i64::from(found.count > 0));
+                        directory::find(
+                            columns,
+                            run,
+                            &batch.tuples(key),
+                            &mut level.matches,
+                            &mut self.search,
+                        );
+                        for_each(answers, &level.matches, |any, found| *any |= i64::from(found.count > 0));
                     }
                 })
             }
+            (Step::Find { to, key, .. }, Binding::Unique(index)) => {
+                batch.compute(*to, |batch, rows| {
+                    unique::find(index, &batch.tuples(key), rows, &mut self.search)
+                });
+            }
             (&Step::Filter { condition }, _) => {
-                batch.filter(condition, &self.code.survivors[at], &mut self.picks)
+                batch.filter(condition, &instruction.survivors, &mut self.picks)
+            }
+            (&Step::Require { condition }, _) => {
+                if batch.get(condition).contains(&0) {
+                    self.abandon(batch, &self.counters.unmet);
+                }
             }
             (Step::Probe { key, .. }, Binding::Index(columns, runs)) => {
                 for run in runs {
-                    directory::find(columns, run, &level.batch.tuples(key), &mut level.matches);
+                    directory::find(
+                        columns,
+                        run,
+                        &level.batch.tuples(key),
+                        &mut level.matches,
+                        &mut self.search,
+                    );
                     self.expand(stage + 1, level, deeper);
                 }
             }
             (&Step::Range { first, end, .. }, _) => {
                 let bounds = batch.get(first).iter().zip(batch.get(end));
                 level.matches.clear();
-                level.matches.extend(bounds.map(|(&first, &end)| Matches::between(first as u64, end as u64)));
+                level.matches.extend(bounds.map(|(&first, &end)| Matches {
+                    first: first as u64,
+                    count: end.max(first).abs_diff(first),
+                }));
                 self.expand(stage + 1, level, deeper);
             }
             (Step::Emit { tuple, .. }, Binding::Sink(sink)) => {
@@ -200,16 +271,37 @@ impl<'a> Worker<'a> {
                 self.emitter.emit(sink, emitted, &batch.tuples(tuple));
                 self.suspended |= emitted.load(Relaxed) > sink.limit;
             }
+            (Step::Fold { key, values, .. }, Binding::Groups(groups, limit)) => {
+                let folder = self.folder.get_or_insert_with(|| {
+                    Folder::new(
+                        groups,
+                        self.heap,
+                        self.launch.crew.workers == 1,
+                        self.work.rows(),
+                        self.batch_rows,
+                    )
+                });
+                let taken = folder.fold(batch.get(*key), &batch.tuples(values));
+                self.suspended |= taken > 0 && self.counters.groups.fetch_add(taken, Relaxed) + taken > limit;
+            }
             (step, _) => unreachable!("{step:?} was bound to the wrong kind of data"),
         }
     }
 
+    /// Stops for a `reason` that makes the launch useless.
+    fn abandon(&mut self, batch: &mut Batch, reason: &AtomicBool) {
+        reason.store(true, Relaxed);
+        batch.clear();
+        self.suspended = true;
+    }
+
     fn count_batch(&mut self) {
-        let profile = &self.code.cpu.profile;
+        let Self { profile, counters, .. } = *self;
         self.batches += 1;
         if self.batches.is_multiple_of(profile.patience) {
             self.suspended |= self.others_idle || self.batches >= profile.stamina;
-            self.others_idle = profile.workers > 1 && self.counters.tasks.load(Relaxed) >= self.work.tasks();
+            self.suspended |= counters.unmet.load(Relaxed) || counters.heap_full.load(Relaxed);
+            self.others_idle = profile.workers > 1 && counters.tasks.load(Relaxed) >= self.work.tasks();
         }
     }
 
@@ -220,54 +312,10 @@ impl<'a> Worker<'a> {
             if matches.count > taken {
                 let carried = self.code.stages[stage].carried.iter();
                 counts.push(matches.count - taken);
-                frames.push(matches.first + taken);
+                frames.push(matches.first.wrapping_add(taken));
                 frames.extend(carried.map(|&register| parent.batch.get(register)[owner] as u64));
             }
             taken = 0;
         }
-    }
-}
-
-/// A place among the matches of a batch.
-#[derive(Default)]
-struct Cursor {
-    /// The row of the batch.
-    owner: usize,
-    /// How many of its matches are done.
-    taken: u64,
-}
-
-impl Cursor {
-    /// Moves past at most `limit` matches, and leaves in `rows` and `owners` what and whose they are.
-    fn take(&mut self, matches: &[Matches], limit: usize, rows: &mut Vec<u64>, owners: &mut Vec<u32>) {
-        // Most keys have few matches. Writing this many regardless saves a mispredicted branch for each.
-        const AHEAD: usize = 4;
-        let available = matches[self.owner..].iter().map(|matches| matches.count).sum::<u64>() - self.taken;
-        let limit = available.min(limit as u64) as usize;
-        rows.resize(limit + AHEAD, 0);
-        owners.resize(limit + AHEAD, 0);
-        let mut filled = 0;
-        while let Some(&Matches { first, count }) = matches.get(self.owner) {
-            let (first, left) = (first + self.taken, count - self.taken);
-            let share = left.min((limit - filled) as u64) as usize;
-            let mut write = |from: usize, to: usize| {
-                (first + from as u64..)
-                    .zip(&mut rows[filled + from..filled + to])
-                    .for_each(|(row, to)| *to = row);
-                owners[filled + from..filled + to].fill(self.owner as u32);
-            };
-            write(0, AHEAD);
-            if share > AHEAD {
-                write(AHEAD, share);
-            }
-            filled += share;
-            if (share as u64) < left {
-                self.taken += share as u64;
-                break;
-            }
-            (self.owner, self.taken) = (self.owner + 1, 0);
-        }
-        rows.truncate(filled);
-        owners.truncate(filled);
     }
 }

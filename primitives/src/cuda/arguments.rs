@@ -119,7 +119,8 @@ impl Words {
     }
 
     pub fn directory(self, run: &Run) -> Self {
-        self.and([word_address(&run.directory, 0), run.hash_bits.unwrap_or(0).into()])
+        let words = run.directory.as_ref().map_or(0, |words| word_address(words, 0));
+        self.and([words, run.hash_bits.unwrap_or(0).into()])
     }
 
     pub fn index(self, key: &[Column], runs: &[Run], max_runs: usize) -> Self {
@@ -129,11 +130,15 @@ impl Words {
 
     pub fn unique_index(self, index: &UniqueIndex) -> Self {
         let (directory, hash_bits) = match index.directory() {
-            Directory::Identity => (None, 0),
+            Directory::Identity | Directory::Searched => (None, 0),
             Directory::Direct(rows) => (Some(rows), 0),
             Directory::Hashed { table, bits } => (Some(table), *bits),
         };
         self.columns(index.key()).column(directory).and([hash_bits.into()])
+    }
+
+    pub fn searched_index(self, key: &[Column], rows: u64, identity: bool) -> Self {
+        self.columns(key).and([rows, identity.into()])
     }
 
     pub fn group_slots(self, groups: &Groups) -> Self {

@@ -189,6 +189,7 @@ pub(super) fn merge_ranks(cuda: &Cuda, left: &Slice, right: &Slice, ties: Ties) 
 }
 
 pub(super) fn fill_directory(cuda: &Cuda, key: &[Column], run: &Run) -> Result<()> {
+    let Some(directory) = &run.directory else { return Ok(()) };
     let sorted = Slice { columns: key, rows: run.rows.clone() };
     let rows = Words::rows(cuda, &sorted)?;
     if run.hash_bits.is_some() {
@@ -201,10 +202,10 @@ pub(super) fn fill_directory(cuda: &Cuda, key: &[Column], run: &Run) -> Result<(
             &parameters,
         );
     }
-    let offsets = run.directory.capacity();
+    let offsets = directory.capacity();
     // A warp takes its batches in turn, so it gets several only once the card is full.
     let batches = (offsets / WARP / cuda.card.resident_warps).clamp(1, WARP - 1);
-    let parameters = [rows, (&run.directory).into(), offsets.into(), batches.into()];
+    let parameters = [rows, directory.into(), offsets.into(), batches.into()];
     launch(cuda, File::Build, c"fill_offsets", blocks_for(cuda, offsets.div_ceil(batches)), &parameters)
 }
 
@@ -230,7 +231,7 @@ pub(super) fn fill_unique(cuda: &Cuda, index: &UniqueIndex) -> Result<()> {
     let rows = Words::rows(cuda, &Slice { columns: index.key(), rows: 0..index.rows() })?;
     let blocks = blocks_for(cuda, index.rows());
     match index.directory() {
-        Directory::Identity => Ok(()),
+        Directory::Identity | Directory::Searched => Ok(()),
         Directory::Direct(directory) => {
             launch(cuda, File::Build, c"fill_direct", blocks, &[rows, Words::default().column(directory)])
         }

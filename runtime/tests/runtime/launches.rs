@@ -6,25 +6,31 @@ use corsac_kernel_ir::{
     self as ir, Block, BlockId, Domain, Fusion, Home, Kernel, Origin, Pipeline, Program, RelationId, Step,
     Terminator, VariableKind, Version,
 };
-use corsac_primitives::cpu::Cpu;
-use corsac_primitives::cuda::Cuda;
 use corsac_primitives::{self as primitives, Column, Device, Settings, sorting};
 use corsac_runtime::{Cause, Error, Options, Report, Store};
 
-type Open = fn(Settings) -> Box<dyn Device>;
+use crate::{OPTIONS, Open};
 
 const EDGE: RelationId = RelationId(0);
 const REACHED: RelationId = RelationId(1);
-const OPTIONS: Options = Options { deadline: None, compile_first: true, bit_sets: true };
 
 /// `reached(0). reached(y) <- reached(x), edge(x, y).`
 fn reachability(node: Domain) -> Program {
     let mut program = Program::default();
-    let log = |arity, home, sorted| VariableKind::Log(ir::Log { columns: vec![node; arity], home, sorted });
+    let log = |arity, home, sorted| {
+        VariableKind::Log(ir::Log { columns: vec![node; arity], home, sorted, counted: false })
+    };
     let edge = program.declare("edge".into(), log(2, Home::Input(EDGE), true));
     let reached = program.declare("reached".into(), log(1, Home::Output(REACHED), false));
     let set = Some(program.declare("set".into(), VariableKind::Set(reached)));
-    let index = ir::Index { log: edge, key: vec![0], payload: vec![1], growing: false };
+    let index = ir::Index {
+        log: edge,
+        key: vec![0],
+        payload: vec![1],
+        growing: false,
+        unique: false,
+        searched: false,
+    };
     let index = program.declare("index".into(), VariableKind::Index(index));
 
     let mut start = Pipeline::new(None, Origin(0));
@@ -104,24 +110,6 @@ fn under_any_memory_limit_a_run_is_right_or_fails_cleanly(open: Open) {
         outcomes.push(store.logs.contains_key(&REACHED));
     }
     assert_eq!((outcomes.first(), outcomes.last()), (Some(&false), Some(&true)));
-}
-
-macro_rules! on_each_device {
-    ($($test:ident)*) => {
-        mod cpu {
-            $(#[test]
-            fn $test() {
-                super::$test(|settings| Box::new(super::Cpu::open(settings).unwrap()));
-            })*
-        }
-        mod gpu {
-            $(#[test]
-            #[ignore = "needs a GPU"]
-            fn $test() {
-                super::$test(|settings| Box::new(super::Cuda::open(settings).unwrap()));
-            })*
-        }
-    };
 }
 
 on_each_device! {

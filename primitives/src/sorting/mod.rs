@@ -1,5 +1,10 @@
 //! Operators on ordered rows, composed from a device's primitives.
 
+mod keys;
+mod total;
+
+pub use self::keys::repeated_key;
+pub use self::total::sorted;
 use crate::device::low_bits;
 use crate::{Column, Device, Field, Fill, Log, Result, Slice, Ties, Transfer};
 
@@ -10,8 +15,31 @@ pub fn sort(device: &dyn Device, slice: &Slice, key: usize) -> Result<()> {
     } else if total_bits(slice.columns) <= u64::BITS {
         sort_packed(device, slice, key)
     } else {
-        sort_by_row_number(device, slice, key)
+        let (order, bits) = sorted_order(device, slice, key)?;
+        permute(device, slice, &order, bits)
     }
+}
+
+/// Sorts rows in place by their first `key` columns, and says whether any two agree on those.
+///
+/// Rows are often in order already, and a wide row is usually told from the rest by its first few columns. So
+/// it tries no columns, then those that one word can sort, and only then all.
+fn sort_wide(device: &dyn Device, slice: &Slice, key: usize) -> Result<bool> {
+    let keys = Slice { columns: &slice.columns[..key], rows: slice.rows.clone() };
+    let word_bits = slice.count().leading_zeros();
+    let leading = (1..=key)
+        .take_while(|&columns| total_bits(&keys.columns[..columns]) <= word_bits)
+        .last()
+        .unwrap_or(1);
+    let shortcut = (total_bits(keys.columns) > 2 * u64::BITS).then_some(leading);
+    let mut neighbours = device.compare_neighbours(&keys)?;
+    for columns in shortcut.into_iter().chain([key]) {
+        if neighbours.descends {
+            sort(device, slice, columns)?;
+            neighbours = device.compare_neighbours(&keys)?;
+        }
+    }
+    Ok(neighbours.first_repeat.is_some())
 }
 
 fn total_bits(columns: &[Column]) -> u32 {
@@ -42,7 +70,8 @@ fn sort_packed(device: &dyn Device, slice: &Slice, key: usize) -> Result<()> {
 }
 
 /// Sorts words that hold a row number under as many bits of the key as fit, least significant bits first.
-fn sort_by_row_number(device: &dyn Device, slice: &Slice, key: usize) -> Result<()> {
+/// Returns the words, and how many of their low bits the row number has.
+fn sorted_order(device: &dyn Device, slice: &Slice, key: usize) -> Result<(Column, u32)> {
     let (rows, row_bits) = (0..slice.count(), (slice.count() - 1).ilog2() + 1);
     let mut words = Column::words(device, slice.count(), Fill::Any)?;
     device.transfer(&Transfer { from: None, ..Transfer::copy(&words, 0, &words, rows.clone()) })?;
@@ -62,7 +91,7 @@ fn sort_by_row_number(device: &dyn Device, slice: &Slice, key: usize) -> Result<
             }
         }
     }
-    permute(device, slice, &device.radix_sort(words, row_bits..used)?, row_bits)
+    Ok((device.radix_sort(words, row_bits..used)?, row_bits))
 }
 
 /// The rows of `from`, counted from `first`, that the low `bits` of the words of `order` name.
@@ -71,6 +100,28 @@ fn gather(device: &dyn Device, from: &Column, first: u64, order: &Column, bits: 
     let rows = 0..order.capacity();
     device.transfer(&Transfer { order: Some((order, bits)), ..Transfer::copy(from, first, &to, rows) })?;
     Ok(to)
+}
+
+/// The rows of `columns` that a column of words names.
+fn gather_all(device: &dyn Device, columns: &[Column], rows: &Column) -> Result<Vec<Column>> {
+    columns.iter().map(|column| gather(device, column, 0, rows, u64::BITS)).collect()
+}
+
+/// The values in the first `rows` of each column, in one read.
+fn download_columns(device: &dyn Device, columns: &[Column], rows: u64) -> Result<Vec<Vec<i64>>> {
+    let all = Column::words(device, rows * columns.len() as u64, Fill::Any)?;
+    for (at, column) in (0..).zip(columns) {
+        device.transfer(&Transfer::copy(column, 0, &all, at * rows..(at + 1) * rows))?;
+    }
+    let mut offsets = all.read_words(device, 0..all.capacity())?.into_iter();
+    let values = |column: &Column| {
+        offsets
+            .by_ref()
+            .take(rows as usize)
+            .map(|offset| column.domain().min.wrapping_add_unsigned(offset))
+            .collect()
+    };
+    Ok(columns.iter().map(values).collect())
 }
 
 /// For each value of `positions`, the entry of `table` at that position.
@@ -98,11 +149,10 @@ pub fn merge(device: &dyn Device, slice: &Slice, middle: u64, key: usize) -> Res
 /// A log of the distinct rows of `columns`, in ascending order. The columns are sorted on the way.
 pub fn distinct(device: &dyn Device, columns: Vec<Column>, rows: u64) -> Result<Log> {
     let all = Slice { columns: &columns, rows: 0..rows };
-    sort(device, &all, columns.len())?;
-    let firsts = device.unique(&all)?;
-    if firsts.capacity() == rows {
+    if !sort_wide(device, &all, columns.len())? {
         return Ok(Log::from_columns(columns, rows));
     }
+    let firsts = device.unique(&all)?;
     let kept = columns.into_iter().map(|column| gather(device, &column, 0, &firsts, u64::BITS));
     Ok(Log::from_columns(kept.collect::<Result<_>>()?, firsts.capacity()))
 }

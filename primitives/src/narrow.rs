@@ -1,0 +1,74 @@
+//! Fits the columns of a log to the values that they turned out to hold.
+
+use corsac_kernel_ir::Domain;
+
+use crate::{Column, Device, Field, Fill, Log, Result, Slice, Transfer};
+
+/// Narrower columns have little to gain.
+const MEASURED_BYTES: usize = 4;
+/// A log with nothing to narrow is copied into one chunk only up to this size.
+const MERGED_BYTES: u64 = 1 << 28;
+
+impl Log {
+    /// Gives each wide column the smallest domain that holds its values, in the same coding, and makes the log
+    /// one chunk. That is only a saving, so it is not done where it would take much of the memory that is left.
+    /// The rows keep their order. Rounds must have ended.
+    pub fn narrow(&mut self, device: &dyn Device) -> Result<()> {
+        let (rows, domains) = (self.count(), self.measure(device)?);
+        let scattered = self.chunks().len() > 1;
+        let moves = |(old, new): &(&Domain, &Domain)| scattered || !stores_alike(**old, **new);
+        let bytes: u64 =
+            self.domains().iter().zip(&domains).filter(moves).map(|(_, new)| new.bytes() as u64 * rows).sum();
+        let worthwhile = domains != self.domains() || scattered && bytes <= MERGED_BYTES;
+        if !worthwhile || bytes > device.ledger().available() / 2 {
+            return Ok(());
+        }
+        let recode = |(at, (old, new)): (usize, (&Domain, &Domain))| {
+            if !moves(&(old, new)) {
+                return Ok(self.chunks()[0].columns[at].prefix(*new, rows));
+            }
+            let (column, field) =
+                (Column::new(device, *new, rows)?, Field { base: new.min.abs_diff(old.min), ..Field::WHOLE });
+            for (first, slice) in self.slices(0..rows) {
+                let copy = Transfer::copy(
+                    &slice.columns[at],
+                    slice.rows.start,
+                    &column,
+                    first..first + slice.count(),
+                );
+                device.transfer(&Transfer { field, ..copy })?;
+            }
+            Ok(column)
+        };
+        let columns = self.domains().iter().zip(&domains).enumerate().map(recode).collect::<Result<_>>()?;
+        *self = Self::from_columns(columns, rows);
+        Ok(())
+    }
+
+    /// The domains, with those of the wide columns shrunk to their values.
+    fn measure(&self, device: &dyn Device) -> Result<Vec<Domain>> {
+        let mut domains = self.domains().to_vec();
+        let wide = Vec::from_iter((0..domains.len()).filter(|&at| domains[at].bytes() >= MEASURED_BYTES));
+        if wide.is_empty() || self.count() == 0 {
+            return Ok(domains);
+        }
+        let bounds = Column::words(device, 2 * wide.len() as u64, Fill::Zero)?;
+        for (_, Slice { columns, rows }) in self.slices(0..self.count()) {
+            let columns = Vec::from_iter(wide.iter().map(|&at| columns[at].clone()));
+            device.measure(&Slice { columns: &columns, rows }, &bounds)?;
+        }
+        for (&at, [complement, largest]) in
+            wide.iter().zip(bounds.read_words(device, 0..bounds.capacity())?.as_chunks().0)
+        {
+            let [min, max] =
+                [!complement, *largest].map(|offset| domains[at].min.wrapping_add_unsigned(offset));
+            domains[at] = Domain { min, max, ..domains[at] };
+        }
+        Ok(domains)
+    }
+}
+
+/// Whether a value has the same bytes in both.
+fn stores_alike(a: Domain, b: Domain) -> bool {
+    a.min == b.min && a.bytes() == b.bytes()
+}
