@@ -12,6 +12,7 @@ use super::shape::Shape;
 use super::stream::{Memory, Pinned, Stream};
 use super::{Cuda, WARP, WARPS};
 use crate::launch::{Backlog, Ranges};
+use crate::unique::Directory;
 use crate::{Binding, Column, Crew, Error, Executable, Fill, Launch, Outcome, Profile, Result, Work};
 
 /// As `Counter` in `pipeline.cuh`.
@@ -68,8 +69,8 @@ pub(super) struct Compiled<'a> {
     module: Module,
     /// The kernel, and how many of its blocks to launch at most.
     kernel: OnceCell<(Function, u64)>,
-    /// Each step, with the most runs of its index if it has one.
-    steps: Vec<(Step, usize)>,
+    /// Each step, with the most runs of its index and whether that is searched.
+    steps: Vec<(Step, usize, bool)>,
     backlogs: Vec<BacklogShape>,
     /// See [`Shape::burst`].
     burst: u64,
@@ -86,10 +87,7 @@ struct BacklogShape {
 impl<'a> Compiled<'a> {
     pub fn new(cuda: &'a Cuda, program: &Program, pipeline: &Pipeline) -> Self {
         let shape = Shape { program, pipeline };
-        let runs = |step: &Step| match step {
-            Step::Exists { index, .. } | Step::Probe { index, .. } => shape.max_runs(*index),
-            _ => 1,
-        };
+        let runs = |step: &Step| shape.max_runs(step);
         let backlogs = pipeline.stages().into_iter().map(|stage| BacklogShape {
             entries: WARP * pipeline.steps[..stage.steps.start].last().map_or(1, runs) as u64,
             frame_words: 1 + stage.carried.len() as u64,
@@ -98,7 +96,11 @@ impl<'a> Compiled<'a> {
             cuda,
             module: cuda.compiler.start(&generate(program, pipeline)),
             kernel: OnceCell::new(),
-            steps: pipeline.steps.iter().map(|step| (step.clone(), runs(step))).collect(),
+            steps: pipeline
+                .steps
+                .iter()
+                .map(|step| (step.clone(), runs(step), shape.searches(step)))
+                .collect(),
             backlogs: backlogs.collect(),
             burst: if cuda.profile.tiny { WARP } else { shape.burst() },
             uses_heap: shape.uses_heap(),
@@ -172,7 +174,7 @@ impl<'a> Compiled<'a> {
         if self.uses_heap {
             words = words.heap(launch.heap, counter(HEAP_FULL));
         }
-        for ((step, max_runs), binding) in self.steps.iter().zip(launch.bindings) {
+        for ((step, max_runs, searches), binding) in self.steps.iter().zip(launch.bindings) {
             words = match (step, *binding) {
                 (Step::Constant { value, .. }, _) => words.and([*value as u64]),
                 (Step::Translate { .. }, Binding::Column(table)) => {
@@ -180,6 +182,14 @@ impl<'a> Compiled<'a> {
                 }
                 (_, Binding::Column(column)) => words.column(column),
                 (_, Binding::Set(set, log)) => words.relation(self.cuda, log, Some(set))?,
+                (_, Binding::Index(key, runs)) if *searches => {
+                    words.searched_index(key, runs.last().map_or(0, |run| run.rows.end), false)
+                }
+                (_, Binding::Unique(index)) if *searches => words.searched_index(
+                    index.key(),
+                    index.rows(),
+                    matches!(index.directory(), Directory::Identity),
+                ),
                 (_, Binding::Index(key, runs)) => words.index(key, runs, *max_runs),
                 (_, Binding::Sink(at)) => {
                     let (sink, emitted) = (&launch.sinks[at], counter(EMITTED + at));

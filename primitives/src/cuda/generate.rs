@@ -128,8 +128,13 @@ impl Generator<'_> {
             Step::Contains { set, tuple, .. } => {
                 format!("Relation<{}, {}>", self.shape.set(Some(*set)), tuple.len())
             }
-            Step::Exists { index, key, .. } | Step::Probe { index, key, .. } => {
-                format!("Index<{}, {}>", key.len(), self.shape.max_runs(*index))
+            Step::Exists { key, .. } | Step::Probe { key, .. } | Step::Find { key, .. }
+                if self.shape.searches(step) =>
+            {
+                format!("SearchedIndex<{}>", key.len())
+            }
+            Step::Exists { key, .. } | Step::Probe { key, .. } => {
+                format!("Index<{}, {}>", key.len(), self.shape.max_runs(step))
             }
             Step::Find { key, .. } => format!("UniqueIndex<{}>", key.len()),
             Step::Emit { set, tuple, .. } => format!("Sink<{}, {}>", self.shape.set(*set), tuple.len()),
@@ -193,7 +198,7 @@ impl Generator<'_> {
                 format!("contains(a.a{at}, {})", self.tuple(tuple, self.program.columns(*set)))
             }
             Step::Exists { index, key, .. } => format!("a.a{at}.exists({})", self.key(*index, key)),
-            Step::Find { index, key, .. } => format!("a.a{at}.find({})", self.key(*index, key)),
+            Step::Find { index, key, .. } => format!("a.a{at}.row({})", self.key(*index, key)),
             Step::Call { .. }
             | Step::Filter { .. }
             | Step::Require { .. }

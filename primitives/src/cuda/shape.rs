@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use corsac_kernel_ir::{Domain, Groups, Pipeline, Program, Register, Slots, Step, VariableId, Version};
+use corsac_kernel_ir::{
+    self as ir, Domain, Groups, Pipeline, Program, Register, Slots, Step, VariableId, Version,
+};
 
 use super::expression::{HEAP_HEADERS, fold_headers, function_headers};
 use super::{WARP, WARPS};
@@ -75,9 +77,23 @@ impl<'a> Shape<'a> {
         fitting.collect()
     }
 
-    /// How many runs an index has room for in the arguments.
-    pub fn max_runs(self, index: VariableId) -> usize {
-        if self.program.as_index(index).is_some_and(|index| index.growing) { Index::MAX_RUNS } else { 1 }
+    fn index(self, step: &Step) -> Option<&'a ir::Index> {
+        match *step {
+            Step::Exists { index, .. } | Step::Probe { index, .. } | Step::Find { index, .. } => {
+                self.program.as_index(index)
+            }
+            _ => None,
+        }
+    }
+
+    /// How many runs a step has room for in the arguments.
+    pub fn max_runs(self, step: &Step) -> usize {
+        if self.index(step).is_some_and(|index| index.growing) { Index::MAX_RUNS } else { 1 }
+    }
+
+    /// Whether a step looks a key up with no directory.
+    pub fn searches(self, step: &Step) -> bool {
+        self.index(step).is_some_and(|index| index.searched)
     }
 
     /// The type of a set.
@@ -125,7 +141,7 @@ impl Folder {
             Slots::Dense(slots @ 1..=WARP) if slots * folds <= MAX_REGISTER_WORDS => {
                 Self::Registers { slots }
             }
-            _ => Self::Cached { lines: 1 << (CACHE_BYTES / 8 / (1 + folds)).max(1).ilog2() },
+            _ => Self::Cached { lines: 1 << (CACHE_BYTES / 8 / (1 + folds.max(1))).max(1).ilog2() },
         }
     }
 }

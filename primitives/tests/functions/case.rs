@@ -115,6 +115,12 @@ impl Case {
         self.log(columns, Home::Input(RelationId(self.inputs.len() - 1)), sorted)
     }
 
+    pub fn build(&mut self, index: ir::Index) -> VariableId {
+        let index = self.program.declare("index".into(), VariableKind::Index(index));
+        self.kernels.push(Kernel::Build(index));
+        index
+    }
+
     /// A pipeline that loads every column of a log.
     pub fn scan(&self, from: VariableId) -> (Pipeline, Vec<Register>) {
         let mut pipeline = Pipeline::new(Some((from, Version::Full)), Origin(0));

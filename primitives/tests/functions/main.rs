@@ -47,6 +47,7 @@ on_each_device! {
     folds::every_fold_in_every_kind_of_table
     folds::groups_with_no_folds
     joins::every_kind_of_unique_index
+    joins::probes_with_and_without_a_directory
     joins::ranges_of_positions
     joins::requirements
 }

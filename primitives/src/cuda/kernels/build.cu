@@ -37,11 +37,7 @@ fill_offsets(IN_PLACE Rows sorted, u64* offsets, u64 count, u64 batches) {
 extern "C" __global__ void __launch_bounds__(BLOCK) fill_hash_directory(IN_PLACE Rows sorted, Directory directory) {
   for_each(sorted.count, [&](u64 first) {
     if (!sorted.starts_group(first)) return;
-    // Gallops, since most groups are short.
-    const auto in_group = [&](u64 row) { return sorted.compare(row, sorted, first) == 0; };
-    u64 stride = 1;
-    while (first + stride < sorted.count && in_group(first + stride)) stride *= 2;
-    const u64 end = partition_point(first + stride / 2 + 1, min(first + stride, sorted.count), in_group);
+    const u64 end = group_end(first, sorted.count, [&](u64 row) { return sorted.compare(row, sorted, first) == 0; });
     claim(directory.words, directory.hash_bits, 2, sorted.hash(first), sorted.first + first + 1)[1] = sorted.first + end;
   });
 }

@@ -33,6 +33,13 @@ template <class Before> INLINE u64 partition_point(u64 first, u64 end, Before be
   return first;
 }
 
+// The end of the group that starts at `first`. It gallops, since most groups are short.
+template <class InGroup> INLINE u64 group_end(u64 first, u64 end, InGroup in_group) {
+  u64 stride = 1;
+  while (first + stride < end && in_group(first + stride)) stride *= 2;
+  return partition_point(first + stride / 2 + 1, min(first + stride, end), in_group);
+}
+
 // The sum of `value` over this lane and those before it.
 template <class T> INLINE T warp_prefix_sum(T value) {
 #pragma unroll

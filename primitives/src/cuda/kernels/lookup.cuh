@@ -158,7 +158,7 @@ template <int N> struct UniqueIndex {
   u64 hash_bits;
 
   // The row that has a key, or -1.
-  template <class T> INLINE i64 find(const Tuple<T, N>& tuple) const {
+  template <class T> INLINE i64 row(const Tuple<T, N>& tuple) const {
     if (!tuple.within(key)) return -1;
     if (!hash_bits) return directory.data ? i64(directory.offset(tuple.key(key))) - 1 : i64(tuple.key(key));
     const u64 hash = tuple.hash();
@@ -171,6 +171,41 @@ template <int N> struct UniqueIndex {
       FOR_EACH_COLUMN(c, N) same &= key[c].template value<T>(row) == tuple.values[c];
       if (same) return i64(row);
     }
+  }
+};
+
+// In place of either kind of index: the key columns of a sorted log, with no directory.
+template <int N> struct SearchedIndex {
+  Array<Column, N> key;
+  u64 rows;
+  // Whether each key is its row, and there is no need to search.
+  u64 identity;
+
+  // Negative, zero or positive.
+  template <class T> INLINE int compare(u64 row, const Tuple<T, N>& tuple) const {
+    int order = 0;
+    FOR_EACH_COLUMN(c, N) {
+      const T value = key[c].template value<T>(row);
+      if (!order) order = (value > tuple.values[c]) - (value < tuple.values[c]);
+    }
+    return order;
+  }
+
+  // The first row that has a key, or -1.
+  template <class T> INLINE i64 row(const Tuple<T, N>& tuple) const {
+    if (!tuple.within(key)) return -1;
+    if (identity) return i64(tuple.key(key));
+    const u64 first = partition_point(0, rows, [&](u64 row) { return compare(row, tuple) < 0; });
+    return first < rows && compare(first, tuple) == 0 ? i64(first) : -1;
+  }
+
+  INLINE u32 runs() const { return 1; }
+  template <class T> INLINE bool exists(const Tuple<T, N>& tuple) const { return row(tuple) >= 0; }
+
+  template <class T> INLINE Matches find(u32, const Tuple<T, N>& tuple) const {
+    const i64 first = row(tuple);
+    if (first < 0) return {};
+    return {u64(first), group_end(first, rows, [&](u64 row) { return compare(row, tuple) == 0; }) - first};
   }
 };
 
