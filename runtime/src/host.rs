@@ -114,7 +114,7 @@ fn call(
     let (mut outputs, mut unpaid, mut status) = (Outputs::default(), 0, Ok(()));
     for (owner, inputs) in inputs {
         check_deadline(budget.deadline)?;
-        let _ = procedure.try_call(&inputs, &mut |row| {
+        procedure.try_call(&inputs, &mut |row| {
             outputs.owners.push(owner);
             outputs.values.extend_from_slice(row);
             let text = |value: &Value| if let Value::String(text) = value { text.len() } else { 0 };
