@@ -68,7 +68,7 @@ impl Source {
     }
 
     /// Reads the columns at these positions, in this order, on all threads. The values in other columns are
-    /// not checked.
+    /// not checked, except in the first row of a text file.
     pub fn read(&self, wanted: &[usize]) -> Result<Contents, Error> {
         let storage = self.storage().map_err(|error| Error::reading(&self.path, error))?;
         let request = Request { path: &self.path, storage: &storage, columns: &self.columns, wanted };

@@ -177,11 +177,13 @@ fn a_record_may_be_longer_than_any_buffer() {
 fn only_wanted_cells_are_read_but_every_row_has_its_width_checked() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("t.csv");
-    fs::write(&path, "c,a,b\n3,1,?\n6,4,?\n").unwrap();
+    fs::write(&path, "c,a,b\n3,1,2\n6,4,?\n").unwrap();
     let source = Source::open(&path, &[int("a"), int("b"), int("c")], Layout::ByName).unwrap();
     assert_eq!(read_wanted(&source, &[2, 0, 2]).unwrap().0, [["3", "1", "3"], ["6", "4", "6"]]);
     assert_eq!(read_wanted(&source, &[]).unwrap().0.len(), 2);
-    assert!(source.read(&[1]).unwrap_err().to_string().contains("t.csv:2: column 3 (b)"));
+    assert!(source.read(&[1]).unwrap_err().to_string().contains("t.csv:3: column 3 (b)"));
+    fs::write(&path, "p,q,r\n1,2,3\n").unwrap();
+    assert!(source.read(&[]).unwrap_err().to_string().contains("If this line is a header"));
     fs::write(&path, "1,2,3\n4,5\n").unwrap();
     assert!(source.read(&[]).unwrap_err().to_string().contains("t.csv:2: expected 3 columns"));
 }

@@ -102,7 +102,8 @@ fn guarded<T>(decode: impl FnOnce() -> ParquetResult<T>) -> Result<T, Fault> {
 fn reason(error: &ParquetError) -> String {
     let layers = ["Parquet argument error: ", "Parquet error: ", "Arrow: ", "External: "];
     let message = layers.iter().fold(error.to_string(), |message, layer| message.replace(layer, ""));
-    message.replace(char::is_control, " ")
+    let codecs = "its compression must be snappy, zstd, gzip or lz4, not";
+    message.replace("Disabled feature at compile time:", codecs).replace(char::is_control, " ")
 }
 
 fn damage(what: &str) -> ParquetError {

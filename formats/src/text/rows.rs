@@ -16,6 +16,7 @@ use super::gather::Gatherer;
 use super::input::Input;
 use super::record::Records;
 use super::{MAX_WARNINGS, doubt};
+use crate::builder::Builder;
 use crate::column::header_order;
 use crate::error::excerpt;
 use crate::source::Request;
@@ -103,8 +104,9 @@ impl<'a> Rows<'a> {
             self.has_header = true;
             return Ok(());
         }
+        self.push_record()?;
         self.is_among_rows = true;
-        self.push_record()
+        Ok(())
     }
 
     #[inline]
@@ -185,7 +187,21 @@ impl<'a> Rows<'a> {
         if self.records.cells().len() != self.order.len() {
             self.check_odd_width()?;
         }
+        if !self.is_among_rows {
+            self.check_every_cell()?;
+        }
         self.gatherer.push(&self.records)
+    }
+
+    /// A header with other names must not pass for a row because only its strings are wanted.
+    #[cold]
+    fn check_every_cell(&self) -> Result<(), Fault> {
+        self.records.cells().zip(&self.order).enumerate().try_for_each(|(at, (cell, &column))| {
+            let column = &self.columns()[column];
+            Builder::new(column.ty)
+                .push_text(cell, &column.integers())
+                .map_err(|fault| column.blame(at, fault))
+        })
     }
 
     /// Passes the empty tuple, and a bar at the end of a line of values that bars separate.
