@@ -3,49 +3,71 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
-use corsac::{Database, Error, Options};
+use corsac::{Database, Datetime, Decimal, Error, Float, Options, Pass};
 use itertools::Itertools;
 
-use crate::oracle;
-use crate::syntax::{Program, Row, Value};
+use crate::oracle::{self, Fault};
+use crate::syntax::Program;
+use crate::value::{Row, Value};
 
 /// Inputs longer than this are left out of a failure's report.
 const PRINTED_ROWS: usize = 100;
 
+#[derive(Default)]
 pub struct Case {
     pub text: String,
     pub inputs: BTreeMap<String, Vec<Row>>,
     /// The predicates to evaluate, with the rows that they must hold.
     pub expected: BTreeMap<String, BTreeSet<Row>>,
+    /// The error that evaluating them must end in.
+    pub fault: Option<Fault>,
+    /// Whether it is too much work to run in every configuration.
+    pub heavy: bool,
+    /// The passes without which it would not end in time.
+    pub needs: Vec<Pass>,
 }
 
 impl Case {
     /// A case whose inputs and answers are yet to be given.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), inputs: BTreeMap::new(), expected: BTreeMap::new() }
+        Self { text: text.into(), ..Self::default() }
     }
 
     /// A case that expects what the oracle says, of every predicate.
     pub fn from_oracle(program: &Program) -> Self {
         let model = oracle::evaluate(program);
-        let mut case = Self::new(program.to_string());
+        let mut case = Self { fault: model.as_ref().err().cloned(), ..Self::new(program.to_string()) };
         for predicate in &program.predicates {
             if !predicate.inputs.is_empty() {
                 case.inputs.insert(predicate.name.clone(), predicate.inputs.clone());
             }
-            case.expected.insert(predicate.name.clone(), model.rows(&predicate.name).cloned().collect());
+            let rows = model.iter().flat_map(|model| model.rows(&predicate.name));
+            case.expected.insert(predicate.name.clone(), rows.cloned().collect());
         }
         case
     }
 
-    pub fn given(mut self, predicate: &str, rows: impl IntoIterator<Item: AsRef<[i64]>>) -> Self {
-        self.inputs.insert(predicate.to_owned(), rows.into_iter().map(int_row).collect());
+    pub fn given(self, predicate: &str, rows: impl IntoIterator<Item: AsRef<[i64]>>) -> Self {
+        self.given_values(predicate, rows.into_iter().map(int_row))
+    }
+
+    pub fn given_values(mut self, predicate: &str, rows: impl IntoIterator<Item: Into<Row>>) -> Self {
+        self.inputs.insert(predicate.to_owned(), rows.into_iter().map_into().collect());
         self
     }
 
-    pub fn derives(mut self, predicate: &str, rows: impl IntoIterator<Item: AsRef<[i64]>>) -> Self {
-        self.expected.insert(predicate.to_owned(), rows.into_iter().map(int_row).collect());
+    pub fn derives(self, predicate: &str, rows: impl IntoIterator<Item: AsRef<[i64]>>) -> Self {
+        self.derives_values(predicate, rows.into_iter().map(int_row))
+    }
+
+    pub fn derives_values(mut self, predicate: &str, rows: impl IntoIterator<Item: Into<Row>>) -> Self {
+        self.expected.insert(predicate.to_owned(), rows.into_iter().map_into().collect());
         self
+    }
+
+    pub fn fails(mut self, predicate: &str, fault: Fault) -> Self {
+        self.expected.insert(predicate.to_owned(), BTreeSet::new());
+        Self { fault: Some(fault), ..self }
     }
 
     pub fn wanted(&self) -> Vec<&str> {
@@ -83,10 +105,18 @@ pub fn int_row(ints: impl AsRef<[i64]>) -> Row {
     ints.as_ref().iter().copied().map(Value::Int).collect()
 }
 
+/// The row less its entities, which the engine numbers as it likes.
 pub fn engine_row(row: &Row) -> Vec<corsac::Value> {
-    let convert = |value: &Value| match *value {
-        Value::Int(int) => corsac::Value::Int(int),
-        Value::String(text) => corsac::Value::String(text.to_owned()),
+    let convert = |value: &Value| {
+        Some(match value {
+            Value::Int(int) => corsac::Value::Int(*int),
+            Value::Decimal(units) => corsac::Value::Decimal(Decimal::new(*units, 18).expect("it fits")),
+            Value::Float(float) => corsac::Value::Float(Float::new(float.get()).expect("it is no NaN")),
+            Value::Boolean(boolean) => corsac::Value::Boolean(*boolean),
+            Value::Datetime(time) => corsac::Value::Datetime(Datetime::from_micros(*time).expect("it fits")),
+            Value::String(text) => corsac::Value::String(text.to_string()),
+            Value::Entity(_) => return None,
+        })
     };
-    row.iter().map(convert).collect()
+    row.iter().filter_map(convert).collect()
 }

@@ -3,14 +3,18 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
-use corsac::{Compile, Device, Options, Pass, Value};
+use corsac::{Compile, Device, ErrorKind, Options, Pass, Value};
 use itertools::{Itertools, iproduct};
 
 use crate::case::{Case, engine_row};
+use crate::oracle::Fault;
 
 /// These change the plan and nothing below it, so one device is enough to test them.
-const PLANNER_PASSES: [Pass; 6] = [
+const PLANNER_PASSES: [Pass; 8] = [
+    Pass::Inlining,
+    Pass::AggregatePushDown,
     Pass::ConstantFolding,
     Pass::SelectionPushDown,
     Pass::ProjectionPushDown,
@@ -18,6 +22,9 @@ const PLANNER_PASSES: [Pass; 6] = [
     Pass::DeadRules,
     Pass::MergeJoins,
 ];
+
+/// A run that takes longer is taken never to end.
+const PATIENCE: Duration = Duration::from_secs(300);
 
 /// One way to run a program. None may change its answers.
 pub struct Configuration {
@@ -27,10 +34,14 @@ pub struct Configuration {
 }
 
 impl Configuration {
-    pub fn all(device: Device) -> Vec<Self> {
+    pub fn all(case: &Case, device: Device) -> Vec<Self> {
         let mut variants = iproduct!([None, Some(Pass::BitSets)], [false, true]).collect_vec();
         if device == Device::Cpu {
-            variants.extend(PLANNER_PASSES.map(|pass| (Some(pass), false)));
+            let optional = PLANNER_PASSES.into_iter().filter(|pass| !case.needs.contains(pass));
+            variants.extend(optional.map(|pass| (Some(pass), false)));
+        }
+        if case.heavy {
+            variants.truncate(1);
         }
         let configuration = |(fusion, (pass, tiny_buffers))| Self {
             device,
@@ -46,6 +57,7 @@ impl Configuration {
         options.disabled = self.disabled.clone();
         options.tiny_buffers = self.tiny_buffers;
         options.compile = Compile::Wait;
+        options.timeout = Some(PATIENCE);
         options
     }
 }
@@ -59,7 +71,7 @@ impl Display for Configuration {
 
 /// Runs a case in every configuration. An error is a report that is enough to reproduce the fault.
 pub fn check(case: &Case, device: Device) -> Result<(), String> {
-    let configurations = Configuration::all(device);
+    let configurations = Configuration::all(case, device);
     let faults =
         configurations.iter().filter_map(|it| Some((it, run(case, it.options()).err()?))).collect_vec();
     let Some((first, fault)) = faults.first() else { return Ok(()) };
@@ -70,6 +82,8 @@ pub fn check(case: &Case, device: Device) -> Result<(), String> {
 /// Runs a case once. A panic becomes an error too, so that its report names the program.
 pub fn run(case: &Case, options: Options) -> Result<(), String> {
     match catch_unwind(AssertUnwindSafe(|| differences(case, options))) {
+        Ok(Ok(_)) if case.fault.is_some() => Err(format!("no error, expected {:?}", case.fault)),
+        Ok(Err(error)) if case.fault.as_ref().is_some_and(|fault| reports(&error, fault)) => Ok(()),
         Ok(Ok(differences)) if differences.is_empty() => Ok(()),
         Ok(Ok(differences)) => Err(differences.join("\n")),
         Ok(Err(error)) => Err(format!("{:?} error: {error}", error.kind())),
@@ -80,13 +94,28 @@ pub fn run(case: &Case, options: Options) -> Result<(), String> {
     }
 }
 
+fn reports(error: &corsac::Error, fault: &Fault) -> bool {
+    let word = match fault {
+        Fault::TwoValues(function) => function,
+        Fault::Overflow(_) => "total",
+        Fault::Violation => "constraint",
+    };
+    error.kind() == ErrorKind::Data && error.to_string().contains(word)
+}
+
 fn differences(case: &Case, options: Options) -> Result<Vec<String>, corsac::Error> {
     let mut database = case.load(options)?;
     database.evaluate(&case.wanted())?;
     let mut differences = Vec::new();
     for (predicate, expected) in &case.expected {
-        let expected = expected.iter().map(engine_row).collect_vec();
-        let (count, rows) = (database.count(predicate)?, database.rows(predicate)?);
+        let mut expected = expected.iter().map(engine_row).collect_vec();
+        let (count, mut rows) = (database.count(predicate)?, database.rows(predicate)?);
+        let is_entity = |value: &Value| matches!(value, Value::Entity(_));
+        if rows.iter().flatten().any(is_entity) {
+            rows.iter_mut().for_each(|row| row.retain(|value| !is_entity(value)));
+            rows.sort();
+            expected.sort();
+        }
         if rows != expected {
             differences.push(format!("{predicate}: {}", describe(&rows, &expected)));
         } else if count != rows.len() as u64 {
@@ -114,4 +143,11 @@ fn a_wrong_answer_is_reported_with_its_program_and_rows() {
     for part in ["p(1). p(2).", "With Cpu, normal buffers", "missing 1: [Int(3)]", "unexpected 1: [Int(2)]"] {
         assert!(report.contains(part), "no {part:?} in:\n{report}");
     }
+}
+
+#[test]
+fn a_missing_error_is_reported() {
+    let case = Case::new("f[1] = 2.").fails("f", Fault::TwoValues("f".into()));
+    let report = check(&case, Device::Cpu).expect_err("the case expects an error that is not there");
+    assert!(report.contains("no error, expected"), "{report}");
 }

@@ -6,7 +6,7 @@
 //! fixed ───────────────────────────┘           └──> nvrtc   every kernel compiles
 //! ```
 //!
-//! `syntax`, `oracle` and `generate` use nothing from the engine.
+//! `value`, `builtin`, `syntax`, `print`, `oracle` and `generate` use nothing from the engine.
 //!
 //! ```sh
 //! cargo test --test programs                            # the CPU
@@ -15,6 +15,7 @@
 //! CORSAC_SEEDS=17 cargo test --test programs random     # one seed, or a range such as 1000..2000
 //! ```
 
+mod builtin;
 mod case;
 mod census;
 mod check;
@@ -27,3 +28,4 @@ mod parallel;
 mod print;
 mod random;
 mod syntax;
+mod value;

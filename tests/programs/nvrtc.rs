@@ -30,6 +30,8 @@ fn kernels(case: &Case) -> Vec<String> {
 fn nvrtc_compiles_every_generated_kernel() {
     let mut cases = fixed::all();
     cases.extend(parallel::map(random::seeds(GPU_SEEDS), random::case));
+    // There may be no plan for a program whose inputs are at fault.
+    cases.retain(|case| case.fault.is_none());
     let sources = BTreeSet::from_iter(parallel::map(cases.iter(), kernels).concat());
     assert!(sources.len() >= cases.len(), "only {} kernels for {} programs", sources.len(), cases.len());
 

@@ -8,11 +8,12 @@ use rand::prelude::*;
 
 use crate::case::Case;
 use crate::check::check;
-use crate::{generate, parallel};
+use crate::generate::{self, Theme};
+use crate::parallel;
 
-const CPU_SEEDS: Range<u64> = 0..200;
+pub const CPU_SEEDS: Range<u64> = 0..200;
 
-/// Fewer, because NVRTC compiles each of their kernels. The census checks that they still have every feature.
+/// Fewer, because NVRTC compiles each of their kernels. The census checks what they still cover.
 pub const GPU_SEEDS: Range<u64> = 0..24;
 
 /// The seeds that `CORSAC_SEEDS` names, as `17` or `100..200`, or else the default ones.
@@ -32,12 +33,19 @@ pub fn case(seed: u64) -> Case {
     let mut case = Case::from_oracle(&program);
     let mut rng = StdRng::seed_from_u64(!seed);
     if rng.random_bool(0.7) {
-        case.text = generate::shuffled(&program, &mut rng).to_string();
+        case.text = generate::respelled(&program, &mut rng).to_string();
     }
-    // Asking for less leaves rules, and single heads of rules, for the engine to drop.
-    if rng.random_bool(0.25) {
-        let last = &program.predicates.last().expect("a program has predicates").name;
+    let last = &program.predicates.last().expect("a program has predicates").name;
+    // A function's keys are checked only if it is evaluated, so a program with a fault is asked for all.
+    if case.fault.is_some() {
+        return case;
+    }
+    if rng.random_bool(0.2) {
+        // This leaves rules, and single heads of rules, for the engine to drop.
         case.expected.retain(|predicate, _| predicate == last || rng.random_bool(0.3));
+    } else if rng.random_bool(if Theme::of(seed) == Theme::Warehouse { 0.85 } else { 0.25 }) {
+        // This leaves helpers to inline, rankings to cut short and columns not to load.
+        case.expected.retain(|name, _| name == last || !program.reads(name) && !name.starts_with("col"));
     }
     case
 }

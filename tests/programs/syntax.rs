@@ -5,17 +5,23 @@
 
 use std::collections::BTreeSet;
 
+use crate::builtin::{Comparator, Function, Operator, Relation};
+use crate::value::{Row, Type, Value};
+
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     pub predicates: Vec<Predicate>,
-    /// A layer reads no predicate that a later one derives, and negates none that it derives itself.
+    /// A layer reads no predicate that a later one derives, and neither negates nor groups one that it
+    /// derives itself.
     pub layers: Vec<Vec<Rule>>,
+    pub constraints: Vec<Constraint>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Predicate {
     pub name: String,
     pub types: Vec<Type>,
+    pub kind: Kind,
     /// Otherwise the engine infers the types.
     pub declared: bool,
     /// Stated in the text.
@@ -24,15 +30,65 @@ pub struct Predicate {
     pub inputs: Vec<Row>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Relation,
+    /// With this many leading columns as its keys.
+    Function(usize),
+    EntityType,
+    /// A function that makes its value when a head leaves it unbound.
+    Constructor,
+}
+
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub heads: Vec<Atom>,
     pub body: Vec<Literal>,
+    pub grouping: Option<Grouping>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Grouping {
+    /// `agg<<...>>`, with one head for each aggregate, whose value is its output.
+    Aggregate(Vec<Aggregate>),
+    /// `+=`, `min=` or `max=` for the `=` of the one head. All the rules of a function combine.
+    Accumulate(Fold),
+    /// `seq<<>>`, with the key of the head that is the position.
+    Sequence(Variable),
+    /// `series<<...>>`, in a rule whose head has the keys of the body's one function.
+    RunningTotal { index: Variable, input: Variable, output: Variable },
+    /// `list<<...>>`. The heads are `first(group, element)` and `next(group, element, following)`.
+    List { group: Vec<Variable> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Aggregate {
+    pub fold: Fold,
+    /// A count has none.
+    pub input: Option<Variable>,
+    pub output: Variable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fold {
+    Count,
+    Total,
+    Min,
+    Max,
+    Average,
+}
+
+/// `left -> right.`
+#[derive(Clone, Debug)]
+pub struct Constraint {
+    pub left: Vec<Literal>,
+    pub right: Vec<Literal>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Literal {
     Atom(Atom),
+    Builtin(Relation, Vec<Term>),
     Compare(Term, Comparator, Term),
     Not(Vec<Literal>),
     Or(Vec<Vec<Literal>>),
@@ -41,7 +97,10 @@ pub enum Literal {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Atom {
     pub predicate: String,
+    /// In a body, `x + bound` and `x - bound` bind an int `x` that nothing has bound before.
     pub terms: Vec<Term>,
+    /// How many terms are written as keys, if it is written as a function.
+    pub keys: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +108,11 @@ pub enum Term {
     Wildcard,
     Variable(Variable),
     Constant(Value),
+    /// The narrower of two numbers widens.
     Arithmetic(Box<Term>, Operator, Box<Term>),
+    Call(Function, Vec<Term>),
+    /// `f[keys]`, with its type. It is only a way to spell an atom, and the oracle never meets it.
+    Application(String, Vec<Term>, Type),
 }
 
 /// A rule never uses one number for two variables, whatever their scopes.
@@ -57,48 +120,6 @@ pub enum Term {
 pub struct Variable {
     pub number: usize,
     pub ty: Type,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Type {
-    Int,
-    String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Value {
-    Int(i64),
-    String(&'static str),
-}
-
-pub type Row = Vec<Value>;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Operator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Comparator {
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-}
-
-impl Operator {
-    pub const ALL: [Self; 5] = [Self::Add, Self::Subtract, Self::Multiply, Self::Divide, Self::Remainder];
-}
-
-impl Comparator {
-    pub const ALL: [Self; 6] =
-        [Self::Equal, Self::NotEqual, Self::Less, Self::LessOrEqual, Self::Greater, Self::GreaterOrEqual];
 }
 
 impl Program {
@@ -110,12 +131,77 @@ impl Program {
     pub fn derived(&self) -> BTreeSet<&str> {
         self.rules().flat_map(|rule| &rule.heads).map(|head| head.predicate.as_str()).collect()
     }
+
+    /// Whether the body of a rule mentions `predicate`, at any depth.
+    pub fn reads(&self, predicate: &str) -> bool {
+        self.rules().flat_map(|rule| atoms(&rule.body)).any(|atom| atom.predicate == predicate)
+    }
+}
+
+impl Predicate {
+    /// A declared predicate with no rows.
+    pub fn new(name: impl Into<String>, types: Vec<Type>, kind: Kind) -> Self {
+        Self { name: name.into(), types, kind, declared: true, facts: Vec::new(), inputs: Vec::new() }
+    }
+
+    pub fn keys(&self) -> Option<usize> {
+        match self.kind {
+            Kind::Relation | Kind::EntityType => None,
+            Kind::Function(keys) => Some(keys),
+            Kind::Constructor => Some(self.types.len() - 1),
+        }
+    }
+
+    pub fn atom(&self, terms: impl IntoIterator<Item: Into<Term>>) -> Atom {
+        let terms = terms.into_iter().map(Into::into).collect();
+        Atom { predicate: self.name.clone(), terms, keys: self.keys() }
+    }
 }
 
 impl Rule {
-    /// Whether the body mentions `predicate`, at any depth.
-    pub fn reads(&self, predicate: &str) -> bool {
-        atoms(&self.body).any(|atom| atom.predicate == predicate)
+    pub fn new(heads: Vec<Atom>, body: Vec<Literal>) -> Self {
+        Self { heads, body, grouping: None }
+    }
+}
+
+impl Constraint {
+    /// The conjunction that nothing may satisfy.
+    pub fn violation(&self) -> Vec<Literal> {
+        [self.left.clone(), vec![Literal::Not(self.right.clone())]].concat()
+    }
+}
+
+impl Fold {
+    /// The type of the result, for contributions of type `input`.
+    pub fn result(self, input: Type) -> Type {
+        match self {
+            Self::Count => Type::Int,
+            Self::Average => input.max(Type::Decimal),
+            Self::Total | Self::Min | Self::Max => input,
+        }
+    }
+}
+
+impl Literal {
+    /// Its own terms, which leaves out those of the literals inside it.
+    pub fn terms(&self) -> Vec<&Term> {
+        match self {
+            Self::Atom(Atom { terms, .. }) | Self::Builtin(_, terms) => terms.iter().collect(),
+            Self::Compare(left, _, right) => vec![left, right],
+            Self::Not(_) | Self::Or(_) => Vec::new(),
+        }
+    }
+}
+
+impl From<Variable> for Term {
+    fn from(variable: Variable) -> Self {
+        Self::Variable(variable)
+    }
+}
+
+impl From<Value> for Term {
+    fn from(value: Value) -> Self {
+        Self::Constant(value)
     }
 }
 
@@ -124,8 +210,8 @@ impl Term {
         Self::Constant(Value::Int(value))
     }
 
-    pub fn arithmetic(left: Self, operator: Operator, right: Self) -> Self {
-        Self::Arithmetic(Box::new(left), operator, Box::new(right))
+    pub fn arithmetic(left: impl Into<Self>, operator: Operator, right: impl Into<Self>) -> Self {
+        Self::Arithmetic(Box::new(left.into()), operator, Box::new(right.into()))
     }
 
     pub fn as_variable(&self) -> Option<Variable> {
@@ -133,6 +219,34 @@ impl Term {
             Self::Variable(variable) => Some(*variable),
             _ => None,
         }
+    }
+
+    pub fn ty(&self) -> Type {
+        match self {
+            Self::Wildcard => panic!("a wildcard stands only for an argument of a body atom"),
+            Self::Variable(variable) => variable.ty,
+            Self::Constant(value) => value.ty(),
+            Self::Arithmetic(left, _, right) => left.ty().max(right.ty()),
+            Self::Call(function, _) => function.signature().1,
+            Self::Application(_, _, ty) => *ty,
+        }
+    }
+
+    /// The term and all those inside it.
+    pub fn parts(&self) -> Vec<&Self> {
+        let inner = match self {
+            Self::Wildcard | Self::Variable(_) | Self::Constant(_) => Vec::new(),
+            Self::Arithmetic(left, _, right) => [left.parts(), right.parts()].concat(),
+            Self::Call(_, terms) | Self::Application(_, terms, _) => {
+                terms.iter().flat_map(Self::parts).collect()
+            }
+        };
+        [vec![self], inner].concat()
+    }
+
+    /// One for each occurrence.
+    pub fn variables(&self) -> impl Iterator<Item = Variable> {
+        self.parts().into_iter().filter_map(Self::as_variable)
     }
 }
 
@@ -144,7 +258,7 @@ pub fn literals(conjunction: &[Literal]) -> Vec<&Literal> {
         match literal {
             Literal::Not(body) => found.extend(literals(body)),
             Literal::Or(branches) => found.extend(branches.iter().flat_map(|branch| literals(branch))),
-            Literal::Atom(_) | Literal::Compare(..) => {}
+            Literal::Atom(_) | Literal::Builtin(..) | Literal::Compare(..) => {}
         }
     }
     found
@@ -156,4 +270,9 @@ pub fn atoms(conjunction: &[Literal]) -> impl Iterator<Item = &Atom> {
         Literal::Atom(atom) => Some(atom),
         _ => None,
     })
+}
+
+/// The terms of a conjunction, at every depth of literal and of expression.
+pub fn terms(conjunction: &[Literal]) -> impl Iterator<Item = &Term> {
+    literals(conjunction).into_iter().flat_map(Literal::terms).flat_map(Term::parts)
 }

@@ -1,6 +1,9 @@
 //! Programs written by hand, for the shapes and sizes that chance would not reach.
 
+mod aggregates;
+mod faults;
 mod limits;
+mod operations;
 mod recursion;
 mod values;
 
@@ -38,6 +41,7 @@ programs! {
     recursion::same_generation,
     recursion::alias_analysis,
     recursion::two_thousand_rounds,
+    recursion::growing_heap,
     limits::forty_filtering_disjunctions,
     limits::forty_atom_disjunctions,
     limits::forty_binding_disjunctions,
@@ -50,6 +54,20 @@ programs! {
     values::division_by_zero,
     values::extremes_as_the_only_column,
     values::projection_around_an_empty_input,
+    values::equalities_that_widen,
+    aggregates::trillion_matches,
+    aggregates::trillion_walks,
+    aggregates::million_groups,
+    aggregates::hot_group,
+    aggregates::top_with_ties,
+    aggregates::totals_that_fit_in_the_end,
+    faults::two_values_in_an_input,
+    faults::two_values_in_a_column,
+    faults::two_values_from_a_recursion,
+    faults::violated_constraint,
+    faults::int_total_too_large,
+    faults::decimal_total_too_large,
+    faults::count_too_large,
 }
 
 fn assert_right(case: &Case, device: Device) {

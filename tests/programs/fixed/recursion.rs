@@ -2,8 +2,10 @@
 
 use rand::prelude::*;
 
+use crate::builtin::Comparator;
 use crate::case::{Case, int_row};
-use crate::syntax::{Atom, Comparator, Literal, Predicate, Program, Rule, Term, Type, Variable};
+use crate::syntax::{Atom, Kind, Literal, Predicate, Program, Rule, Term, Variable};
+use crate::value::{Type, Value};
 
 pub fn left_linear_closure() -> Case {
     closure("path(x, z) <- path(x, y), edge(y, z)")
@@ -21,6 +23,7 @@ fn closure(step: &str) -> Case {
     Case::from_oracle(&Program {
         predicates: vec![graph("edge", 120, 180), derived("path")],
         layers: vec![vec![rule("path(x, y) <- edge(x, y)"), rule(step)]],
+        constraints: Vec::new(),
     })
 }
 
@@ -30,6 +33,7 @@ pub fn same_generation() -> Case {
     Case::from_oracle(&Program {
         predicates: vec![graph("parent", 150, 220), derived("peer")],
         layers: vec![vec![siblings, rule("peer(x, y) <- peer(p, q), parent(p, x), parent(q, y)")]],
+        constraints: Vec::new(),
     })
 }
 
@@ -48,6 +52,7 @@ pub fn alias_analysis() -> Case {
     Case::from_oracle(&Program {
         predicates: inputs.into_iter().chain(["points_to", "alias", "flows"].map(derived)).collect(),
         layers: vec![rules.map(rule).to_vec()],
+        constraints: Vec::new(),
     })
 }
 
@@ -62,6 +67,36 @@ pub fn two_thousand_rounds() -> Case {
         .derives("reached", (0..=2000).map(|step| [3 * step, step]))
 }
 
+/// Each round doubles the strings, the entities and the wide decimals, so the heap grows again and again.
+/// Every string is made twice, and must be found the second time.
+pub fn growing_heap() -> Case {
+    const DEPTH: i64 = 12;
+    let text = format!(
+        r#"letter("a", 0). letter("é", 1).
+        word("").
+        word(w + c), word(c + w) <- word(w), letter(c, _), string:length[w] < {DEPTH}.
+        words[string:length[w]] += 1 <- word(w).
+        latest(w) <- word(w), w >= "{last}".
+
+        node(n) -> .
+        root[] = n -> node(n).
+        child[p, bit] = n -> node(p), int(bit), node(n).
+        lang:constructor(`root). lang:constructor(`child).
+        node(n), root[] = n, place(n, 0, 123456789012.000000000000000001).
+        node(n), child[p, bit] = n, place(n, depth + 1, x * 2 + bit) <-
+            place(p, depth, x), letter(_, bit), depth < {DEPTH}.
+        nodes[depth] = n, least[depth] = m <- agg<<n = count(), m = min(x)>> place(_, depth, x)."#,
+        last = "é".repeat(11),
+    );
+    let doubling = || (0..=DEPTH).map(|depth| [depth, 1 << depth]);
+    let root = 123_456_789_012_000_000_000_000_000_001_i128;
+    Case::new(text)
+        .derives("words", doubling())
+        .derives_values("latest", ["", "a", "é"].map(|end| [Value::string("é".repeat(11) + end)]))
+        .derives("nodes", doubling())
+        .derives_values("least", (0..=DEPTH).map(|depth| [Value::Int(depth), Value::Decimal(root << depth)]))
+}
+
 /// A random graph. Different sizes give unrelated graphs.
 fn graph(name: &str, nodes: i64, edges: u64) -> Predicate {
     let mut rng = StdRng::seed_from_u64(edges);
@@ -70,8 +105,7 @@ fn graph(name: &str, nodes: i64, edges: u64) -> Predicate {
 }
 
 fn derived(name: &str) -> Predicate {
-    let types = vec![Type::Int; 2];
-    Predicate { name: name.to_owned(), types, declared: false, facts: Vec::new(), inputs: Vec::new() }
+    Predicate { declared: false, ..Predicate::new(name, vec![Type::Int; 2], Kind::Relation) }
 }
 
 /// Reads a rule made of atoms over one-letter integer variables.
@@ -79,10 +113,10 @@ fn rule(text: &str) -> Rule {
     let atom = |text: &str| {
         let (name, arguments) = text.split_once('(').expect("an atom has arguments");
         let terms = arguments.trim_end_matches(')').split(", ").map(variable).collect();
-        Atom { predicate: name.to_owned(), terms }
+        Atom { predicate: name.to_owned(), terms, keys: None }
     };
     let (head, body) = text.split_once(" <- ").expect("a rule has an arrow");
-    Rule { heads: vec![atom(head)], body: body.split("), ").map(atom).map(Literal::Atom).collect() }
+    Rule::new(vec![atom(head)], body.split("), ").map(atom).map(Literal::Atom).collect())
 }
 
 fn variable(letter: &str) -> Term {

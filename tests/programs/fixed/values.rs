@@ -1,11 +1,12 @@
-//! The edges of integer arithmetic and of storage.
+//! The edges of arithmetic and of storage.
 
 use itertools::{Itertools, iproduct};
 
+use crate::builtin::Operator;
 use crate::case::Case;
 use crate::generate::EXTREMES;
 use crate::oracle::calculate;
-use crate::syntax::Operator;
+use crate::value::Value;
 
 /// Every operator on every pair of extreme values.
 pub fn arithmetic_on_extremes() -> Case {
@@ -70,4 +71,25 @@ pub fn projection_around_an_empty_input() -> Case {
         pair(1, 1). pair(1, 2).
         first(x) <- pair(x, _), x > 0, !(blocked(y, x), y > x).";
     Case::new(text).derives("first", [[1]])
+}
+
+/// An int beyond the decimals equals none of them, and two ints can be the same float.
+pub fn equalities_that_widen() -> Case {
+    const BIG: i64 = 1 << 53;
+    let text = "
+        whole(i) -> int(i).
+        exact(d) -> decimal(d).
+        near(f) -> float(f).
+        exact(0.1). exact(2). exact(2.5). exact(9007199254740993).
+        near(0.1). near(3). near(9007199254740992).
+        as_decimal(i) <- whole(i), exact(d), i = d.
+        as_float(i) <- whole(i), near(f), f = i.
+        both(d) <- exact(d), near(f), d = f.
+        not_below(i) <- whole(i), exact(d), d < 1, !(d < i).";
+    Case::new(text)
+        .given("whole", [[0], [2], [3], [BIG], [BIG + 1], [i64::MAX]])
+        .derives("as_decimal", [[2], [BIG + 1]])
+        .derives("as_float", [[3], [BIG], [BIG + 1]])
+        .derives_values("both", [[Value::decimal(1, 1)], [Value::decimal(BIG + 1, 0)]])
+        .derives("not_below", [[0], [i64::MAX]])
 }

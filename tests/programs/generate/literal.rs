@@ -1,10 +1,15 @@
-//! Random literals and heads that are well typed, safe and stratified, drawn without a look at the data.
+//! Random literals that are well typed, safe and stratified.
 
 use itertools::Itertools;
 use rand::prelude::*;
 
-use super::values::{Domain, pick};
-use crate::syntax::{Atom, Comparator, Literal, Operator, Predicate, Term, Type, Value, Variable};
+use super::scope::Scope;
+use super::values::pick;
+use super::{Drawer, Theme};
+use crate::builtin::{Comparator, Function, Operator, Unit};
+use crate::oracle;
+use crate::syntax::{Literal, Predicate, Term, Variable};
+use crate::value::{Type, Value};
 
 /// How deep negations and disjunctions nest.
 const MAX_DEPTH: usize = 3;
@@ -18,7 +23,14 @@ pub enum Step<'a> {
     JoinWith(&'a Predicate),
     /// An atom that shares none.
     Product,
+    /// An atom of a given predicate, over distinct new variables.
+    Scan(&'a Predicate),
+    /// An atom that only an equality of expressions ties to what came before.
+    ComputedJoin,
+    Builtin,
     Comparison,
+    /// A comparison with the value of a function that has no keys.
+    Threshold,
     /// An equality that binds a new variable.
     Assignment,
     /// A new variable a small step from an old one, between bounds that keep a recursion finite.
@@ -27,52 +39,6 @@ pub enum Step<'a> {
     Disjunction,
     /// A disjunction with a given predicate in its first branch.
     DisjunctionWith(&'a Predicate),
-}
-
-/// What a literal may use at its place in a body.
-#[derive(Clone, Default)]
-pub struct Scope {
-    bound: Vec<Variable>,
-    /// The variables that this branch of a disjunction has yet to bind.
-    owed: Vec<Variable>,
-    /// The arguments of the latest atom.
-    latest: Vec<Term>,
-    /// How many variables the rule has so far, in all its scopes.
-    variables: usize,
-    depth: usize,
-    negated: bool,
-}
-
-impl Scope {
-    fn fresh(&mut self, ty: Type) -> Variable {
-        self.variables += 1;
-        Variable { number: self.variables - 1, ty }
-    }
-
-    /// Binds a variable, for preference one that is owed.
-    fn bind(&mut self, ty: Type) -> Term {
-        let owed = self.owed.iter().position(|variable| variable.ty == ty);
-        let variable = owed.map(|at| self.owed.remove(at)).unwrap_or_else(|| self.fresh(ty));
-        self.bound.push(variable);
-        Term::Variable(variable)
-    }
-
-    /// Runs `draw` one level deeper. What it binds there is not visible here.
-    fn nested<T>(&mut self, draw: impl FnOnce(&mut Self) -> T) -> T {
-        let mut inner = Self { owed: Vec::new(), depth: self.depth + 1, ..self.clone() };
-        let drawn = draw(&mut inner);
-        self.variables = inner.variables;
-        drawn
-    }
-}
-
-pub struct Drawer<'a> {
-    pub rng: &'a mut StdRng,
-    pub domain: &'a Domain,
-    /// The predicates that earlier layers have completed.
-    pub complete: &'a [Predicate],
-    /// The predicates that the rule may read but not negate.
-    pub recursive: &'a [Predicate],
 }
 
 impl<'a> Drawer<'a> {
@@ -84,21 +50,27 @@ impl<'a> Drawer<'a> {
             pick(self.rng, &[Negation, Disjunction])
         } else if !scope.negated && !self.recursive.is_empty() && self.rng.random_bool(0.1) {
             JoinWith(&self.recursive[self.rng.random_range(0..self.recursive.len())])
+        } else if self.fancy(0.5) {
+            pick(self.rng, &[ComputedJoin, Builtin, Builtin, Threshold, Threshold, Comparison, Assignment])
         } else {
             pick(self.rng, &flat)
         }
     }
 
     pub fn draw(&mut self, step: Step, scope: &mut Scope) -> Vec<Literal> {
-        let any = &self.complete[self.rng.random_range(0..self.complete.len())];
+        let any = self.any_predicate(scope);
         let literal = match step {
             Step::Join => self.atom(any, true, scope),
             Step::JoinWith(predicate) => self.atom(predicate, true, scope),
             Step::Product => self.atom(any, false, scope),
+            Step::Scan(predicate) => self.scan(predicate, scope),
+            Step::ComputedJoin => return self.computed_join(any, scope),
+            Step::Builtin => self.builtin(scope),
             Step::Comparison => self.comparison(scope),
+            Step::Threshold => return self.threshold(scope),
             Step::Assignment => {
-                let ty = self.type_in(scope);
-                self.assignment(ty, scope)
+                let value = self.any_expression(scope);
+                self.assignment(value, scope)
             }
             Step::Counter => return self.counter(scope),
             Step::Negation => self.negation(scope),
@@ -108,74 +80,96 @@ impl<'a> Drawer<'a> {
         vec![literal]
     }
 
-    fn atom(&mut self, predicate: &Predicate, joined: bool, scope: &mut Scope) -> Literal {
-        let types = &predicate.types;
-        let mut keys = vec![None; types.len()];
-        if joined && self.rng.random_bool(0.25) {
-            // Leading columns in common make merge joins, intersections, differences and wide keys.
-            let length = pick(self.rng, &[1, 2, types.len(), types.len()]);
-            for ((key, term), &ty) in keys.iter_mut().zip(&scope.latest).zip(types).take(length) {
-                *key = term.as_variable().filter(|variable| variable.ty == ty).map(Term::Variable);
-            }
-        }
-        if joined && keys.iter().all(Option::is_none) {
-            let count = pick(self.rng, &[1, 1, 1, 2]);
-            for column in (0..types.len()).choose_multiple(self.rng, count) {
-                keys[column] =
-                    self.variable(types[column], &scope.bound).map(|key| self.perhaps_computed(key, scope));
-            }
-        }
-        let outer = scope.bound.len();
-        // A wide atom would match nothing if each of its columns were as likely to filter as a narrow one's.
-        let filter_chance = 0.25 / types.len().max(2) as f64;
-        let mut argument = |ty| {
-            if self.rng.random_bool(filter_chance) {
-                Term::Constant(self.domain.constant(self.rng, ty))
-            } else if self.rng.random_bool(filter_chance)
-                && let Some(repeated) = self.variable(ty, &scope.bound[outer..])
-            {
-                Term::Variable(repeated)
-            } else if self.rng.random_bool(if scope.negated { 0.4 } else { 0.1 }) {
-                Term::Wildcard
-            } else {
-                scope.bind(ty)
-            }
-        };
-        let terms =
-            keys.into_iter().zip(types).map(|(key, &ty)| key.unwrap_or_else(|| argument(ty))).collect_vec();
-        scope.latest = terms.clone();
-        Literal::Atom(Atom { predicate: predicate.name.clone(), terms })
-    }
-
     /// The left side leans to the newest variable, so that a nested scope compares its own with outer ones.
     fn comparison(&mut self, scope: &Scope) -> Literal {
-        let (ty, left) = match scope.bound.last() {
-            Some(&newest) if self.rng.random_bool(0.5) => (newest.ty, Term::Variable(newest)),
-            _ => {
-                let ty = self.type_in(scope);
-                (ty, self.expression(ty, scope))
-            }
+        let left = match scope.bound.last() {
+            Some(&newest) if self.rng.random_bool(0.5) => newest.into(),
+            _ => self.any_expression(scope),
         };
-        let right = self.expression(ty, scope);
-        Literal::Compare(left, pick(self.rng, &Comparator::ALL), right)
+        let ty = left.ty();
+        let comparators = if ty.is_entity() { &Comparator::ALL[..2] } else { &Comparator::ALL };
+        let comparator = pick(self.rng, comparators);
+        // An equality of two types could leave the type of an assigned variable open.
+        let widens = ty.is_numeric() && comparator != Comparator::Equal && self.fancy(0.4);
+        let other = scope.bound.iter().filter(|it| it.ty.is_numeric() && it.ty != ty).choose(self.rng);
+        let right = match (left.as_variable(), other) {
+            (Some(_), Some(&other)) if widens => self.perhaps_computed(other, scope),
+            (Some(variable), _) if !ty.is_entity() && self.fancy(0.4) => {
+                self.constant_near(variable, scope).into()
+            }
+            _ => self.expression(ty, scope),
+        };
+        Literal::Compare(left, comparator, right)
     }
 
-    fn assignment(&mut self, ty: Type, scope: &mut Scope) -> Literal {
-        let value = self.expression(ty, scope);
-        let variable = scope.bind(ty);
+    fn computed_join(&mut self, predicate: &Predicate, scope: &mut Scope) -> Vec<Literal> {
+        let numbers = |scope: &Scope| {
+            scope.latest.iter().filter_map(Term::as_variable).filter(|it| it.ty.is_numeric()).collect_vec()
+        };
+        let before = numbers(scope);
+        let atom = self.scan(predicate, scope);
+        let equality = before.choose(self.rng).zip(numbers(scope).choose(self.rng)).map(|(&old, &new)| {
+            let [left, right] = [old, new].map(|variable| match self.rng.random_range(0..3) {
+                0 => variable.into(),
+                1 => Term::arithmetic(variable, Operator::Add, Term::int(1)),
+                _ => Term::arithmetic(variable, Operator::Multiply, Term::int(2)),
+            });
+            Literal::Compare(left, Comparator::Equal, right)
+        });
+        [atom].into_iter().chain(equality).collect()
+    }
+
+    fn threshold(&mut self, scope: &mut Scope) -> Vec<Literal> {
+        let scalars = self.complete.iter().filter(|it| it.keys() == Some(0) && it.types.len() == 1);
+        let pairs = scalars.cartesian_product(scope.bound.clone());
+        let fitting =
+            pairs.filter(|(scalar, variable)| scalar.types[0] == variable.ty && !variable.ty.is_entity());
+        let Some((scalar, variable)) = fitting.choose(self.rng) else { return vec![self.comparison(scope)] };
+        let limit = scope.bind(variable.ty);
+        let limit_or_so =
+            if self.rng.random_bool(0.3) { self.grown(limit.into(), scope) } else { limit.into() };
+        let comparison = Literal::Compare(variable.into(), pick(self.rng, &Comparator::ALL), limit_or_so);
+        vec![Literal::Atom(scalar.atom([limit])), comparison]
+    }
+
+    fn assignment(&mut self, value: Term, scope: &mut Scope) -> Literal {
+        let variable = scope.bind(value.ty()).into();
         let (left, right) = if self.rng.random() { (variable, value) } else { (value, variable) };
         Literal::Compare(left, Comparator::Equal, right)
     }
 
     fn counter(&mut self, scope: &mut Scope) -> Vec<Literal> {
-        let Value::Int(middle) = self.domain.constant(self.rng, Type::Int) else { unreachable!() };
-        let stride = Term::int(pick(self.rng, &[-3, -1, 1, 2]));
-        let next = Term::arithmetic(self.leaf(Type::Int, scope), Operator::Add, stride);
-        let counter = scope.bind(Type::Int);
+        let ty = match self.type_in(scope) {
+            ty @ (Type::Decimal | Type::Float | Type::Datetime | Type::String)
+                if self.theme != Theme::Datalog =>
+            {
+                ty
+            }
+            _ => Type::Int,
+        };
+        let start = self.leaf(ty, scope);
+        let middle = oracle::value(&start, &scope.example).expect("a leaf has a value");
+        let counter = scope.bind(ty);
+        let strides = pick(self.rng, &[-3, -1, 1, 2]);
+        let moved = |term: Term, strides: i64| match ty {
+            Type::Datetime => Term::Call(Function::AddTime(Unit::Month), vec![term, Term::int(strides)]),
+            Type::String => Term::arithmetic(term, Operator::Add, Value::string("é")),
+            Type::Decimal => Term::arithmetic(term, Operator::Add, Value::decimal(strides * 125, 3)),
+            Type::Float => Term::arithmetic(term, Operator::Add, Value::float(strides as f64 / 8.0)),
+            _ => Term::arithmetic(term, Operator::Add, Term::int(strides)),
+        };
+        let (measure, [low, high]) = match &middle {
+            Value::String(text) => {
+                let length = Term::Call(Function::Length, vec![counter.into()]);
+                (length, [0, text.chars().count() as i64 + 6].map(Term::int))
+            }
+            Value::Int(int) => (counter.into(), [-20, 20].map(|by| Term::int(int.saturating_add(by)))),
+            _ => (counter.into(), [-20, 20].map(|by| moved(middle.clone().into(), by))),
+        };
         vec![
-            Literal::Compare(counter.clone(), Comparator::Equal, next),
-            Literal::Compare(Term::int(middle.saturating_sub(20)), Comparator::LessOrEqual, counter.clone()),
-            Literal::Compare(counter, Comparator::LessOrEqual, Term::int(middle.saturating_add(20))),
+            Literal::Compare(counter.into(), Comparator::Equal, moved(start, strides)),
+            Literal::Compare(low, Comparator::LessOrEqual, measure.clone()),
+            Literal::Compare(measure, Comparator::LessOrEqual, high),
         ]
     }
 
@@ -223,68 +217,9 @@ impl<'a> Drawer<'a> {
         let mut branch =
             [first].into_iter().chain(second).flat_map(|step| self.draw(step, scope)).collect_vec();
         while let Some(owed) = scope.owed.first() {
-            branch.push(self.assignment(owed.ty, scope));
+            let value = self.expression(owed.ty, scope);
+            branch.push(self.assignment(value, scope));
         }
         branch
-    }
-
-    /// A head that mostly copies distinct variables, the newest among them.
-    pub fn head(&mut self, predicate: &Predicate, scope: &Scope) -> Atom {
-        let mut unused = scope.bound.clone();
-        let older = unused.len().saturating_sub(usize::from(self.rng.random_bool(0.7)));
-        unused[..older].shuffle(self.rng);
-        let mut columns = predicate.types.iter().copied().enumerate().collect_vec();
-        columns.shuffle(self.rng);
-        let mut terms = vec![Term::Wildcard; columns.len()];
-        for (column, ty) in columns {
-            terms[column] = match unused.iter().rposition(|variable| variable.ty == ty) {
-                Some(at) if self.rng.random_bool(0.9) => self.perhaps_computed(unused.remove(at), scope),
-                _ => self.leaf(ty, scope),
-            };
-        }
-        Atom { predicate: predicate.name.clone(), terms }
-    }
-
-    fn perhaps_computed(&mut self, variable: Variable, scope: &Scope) -> Term {
-        let term = Term::Variable(variable);
-        if variable.ty == Type::Int && self.rng.random_bool(0.1) {
-            self.arithmetic(term, scope)
-        } else {
-            term
-        }
-    }
-
-    fn expression(&mut self, ty: Type, scope: &Scope) -> Term {
-        let mut term = self.leaf(ty, scope);
-        while ty == Type::Int && self.rng.random_bool(0.35) {
-            term = self.arithmetic(term, scope);
-        }
-        term
-    }
-
-    fn arithmetic(&mut self, left: Term, scope: &Scope) -> Term {
-        let operator = pick(self.rng, &Operator::ALL);
-        // A divisor is a constant other than zero or holds a variable, since `x / 0` does not compile.
-        let right = match self.variable(Type::Int, &scope.bound) {
-            Some(variable) if self.rng.random_bool(0.4) => Term::Variable(variable),
-            Some(variable) if self.rng.random_bool(0.3) => self.arithmetic(Term::Variable(variable), scope),
-            _ => Term::int(pick(self.rng, &[-1, -1, 1, 1, 2, 2, 3, -3, 7, i64::MIN, i64::MAX])),
-        };
-        Term::arithmetic(left, operator, right)
-    }
-
-    fn leaf(&mut self, ty: Type, scope: &Scope) -> Term {
-        match self.variable(ty, &scope.bound) {
-            Some(variable) if self.rng.random_bool(0.65) => Term::Variable(variable),
-            _ => Term::Constant(self.domain.constant(self.rng, ty)),
-        }
-    }
-
-    fn variable(&mut self, ty: Type, among: &[Variable]) -> Option<Variable> {
-        among.iter().copied().filter(|variable| variable.ty == ty).choose(self.rng)
-    }
-
-    fn type_in(&mut self, scope: &Scope) -> Type {
-        scope.bound.choose(self.rng).map_or(Type::Int, |variable| variable.ty)
     }
 }

@@ -1,220 +1,231 @@
 //! Random valid programs, with their data.
 //!
 //! A program grows a rule at a time, and the oracle evaluates each rule as it is drawn. One that derives
-//! nothing new, or that runs out of fuel, is drawn again. So relations are seldom empty, every recursion
-//! ends, and a fault in one rule is seldom hidden by another.
+//! nothing new, that is at fault or that runs out of fuel is drawn again. So relations are seldom empty,
+//! every recursion ends, and a fault in one rule is seldom hidden by another.
 
+mod atom;
 mod body;
+mod definitions;
+mod groups;
+mod layers;
 mod literal;
+mod scope;
+mod spelling;
+mod term;
 mod values;
+mod warehouse;
 
-use itertools::Itertools;
+use std::collections::BTreeMap;
+
 use rand::prelude::*;
 
 use self::body::Body;
-use self::literal::{Drawer, Step};
-pub use self::values::EXTREMES;
+use self::scope::{Role, Scope};
+pub use self::spelling::respelled;
 use self::values::{Domain, Spread, pick};
-use crate::oracle::{Fuel, Model};
-use crate::syntax::{Literal, Predicate, Program, Row, Rule, Type};
+pub use self::values::{EXTREME_DECIMALS, EXTREME_FLOATS, EXTREMES};
+use crate::oracle::{Fuel, Model, Stop};
+use crate::syntax::{Constraint, Kind, Predicate, Program, Rule, Term};
+use crate::value::Type;
 
 const ATTEMPTS: usize = 12;
 
-/// The program of a seed. The kinds of data take turns, so that a short range of seeds has them all.
-pub fn program(seed: u64) -> Program {
-    let mut rng = StdRng::seed_from_u64(seed);
-    let large = seed % 16 == 7;
-    let size = if large { rng.random_range(1500..2500) } else { rng.random_range(4..24) };
-    let domain = Domain::draw(&mut rng, size, Spread::ALL[seed as usize % 5], !seed.is_multiple_of(3));
-    let limit = if large { 16_000 } else { 1_000 };
-    let (program, model, bodies) = Default::default();
-    let mut generator = Generator { rng, domain, limit, program, model, bodies };
-    for _ in 0..generator.rng.random_range(3..=5) {
-        generator.add_predicate("in", true);
+#[derive(Clone, Copy, PartialEq)]
+pub enum Theme {
+    /// Ints, strings, recursion and negation.
+    Datalog,
+    /// The same shapes with every type and built-in, and with everything else between the layers.
+    Language,
+    /// Aggregates over a fact table and its dimensions, whose columns are functions.
+    Warehouse,
+}
+
+impl Theme {
+    pub fn of(seed: u64) -> Self {
+        [Self::Datalog, Self::Language, Self::Warehouse][seed as usize % 3]
     }
-    for _ in 0..generator.rng.random_range(2..=4) {
-        generator.add_layer();
+}
+
+/// The program of a seed. Themes, sizes and kinds of data take turns, so that a short range has them all.
+pub fn program(seed: u64) -> Program {
+    let (mut rng, theme) = (StdRng::seed_from_u64(seed), Theme::of(seed));
+    let large = seed / 3 % 16 == 2;
+    let size = if large { rng.random_range(1500..2500) } else { rng.random_range(4..24) };
+    let mut types = vec![Type::Int; 3];
+    match theme {
+        Theme::Datalog => types.extend(vec![Type::String; pick(&mut rng, &[0, 0, 1, 7])]),
+        Theme::Language => {
+            types.extend(Type::PRIMITIVE[1..].choose_multiple(&mut rng, 2).flat_map(|&ty| [ty; 3]))
+        }
+        Theme::Warehouse => types.extend(Type::PRIMITIVE.into_iter().chain([Type::Decimal, Type::String])),
+    }
+    let domain = Domain::draw(&mut rng, size, Spread::ALL[seed as usize % 5], types);
+    let limit = if large { 16_000 } else { 1_000 };
+    let (program, model, bodies, roles) = Default::default();
+    let mut generator = Generator { rng, theme, domain, limit, program, model, bodies, roles };
+    match theme {
+        Theme::Datalog | Theme::Language => generator.add_layers(),
+        Theme::Warehouse => generator.add_queries(),
+    }
+    if is_meant_to_fail(seed) {
+        generator.add_fault();
     }
     generator.finish()
 }
 
-/// The same program in another order, which the oracle cannot evaluate but the engine must.
-pub fn shuffled(program: &Program, rng: &mut StdRng) -> Program {
-    fn shuffle(conjunction: &mut [Literal], rng: &mut StdRng) {
-        conjunction.shuffle(rng);
-        for literal in conjunction {
-            match literal {
-                Literal::Not(body) => shuffle(body, rng),
-                Literal::Or(branches) => branches.iter_mut().for_each(|branch| shuffle(branch, rng)),
-                Literal::Atom(_) | Literal::Compare(..) => {}
-            }
-        }
-    }
-    let mut rules = program.rules().cloned().collect_vec();
-    rules.shuffle(rng);
-    rules.iter_mut().for_each(|rule| shuffle(&mut rule.body, rng));
-    Program { predicates: program.predicates.clone(), layers: vec![rules] }
+pub fn is_meant_to_fail(seed: u64) -> bool {
+    Theme::of(seed) != Theme::Datalog && seed % 20 == 13
 }
 
 struct Generator {
     rng: StdRng,
+    theme: Theme,
     domain: Domain,
     /// The most solutions that a body may have when it is drawn.
     limit: usize,
     program: Program,
     /// The least model of `program`.
     model: Model,
-    /// The bodies of the rules so far, and their prefixes, for later rules to share.
+    /// The bodies of the plain rules so far, and their prefixes, for later rules to share.
     bodies: Vec<Body>,
+    /// For each column of the predicates that have any.
+    roles: BTreeMap<String, Vec<Option<Role>>>,
 }
 
-/// The layer being drawn.
-struct Layer {
-    /// What it may read and negate.
-    complete: Vec<Predicate>,
-    /// What it derives and may read.
-    members: Vec<Predicate>,
-    /// What it derives as a second head and never reads, which puts that head in a later stratum.
-    by_product: Option<Predicate>,
-    rules: Vec<Rule>,
+/// Draws the parts of one rule, or of a [`Draft`].
+struct Drawer<'a> {
+    rng: &'a mut StdRng,
+    theme: Theme,
+    domain: &'a Domain,
+    limit: usize,
+    model: &'a Model,
+    roles: &'a BTreeMap<String, Vec<Option<Role>>>,
+    /// The predicates that earlier layers have completed.
+    complete: &'a [Predicate],
+    /// The predicates that the rule may read but not negate.
+    recursive: &'a [Predicate],
 }
+
+/// A layer that is drawn in one piece, with the predicates that it brings.
+#[derive(Default)]
+struct Draft {
+    predicates: Vec<Predicate>,
+    rules: Vec<Rule>,
+    constraint: Option<Constraint>,
+    /// That of the first rule.
+    scope: Scope,
+}
+
+type Draw = fn(&mut Drawer) -> Option<Draft>;
+
+const AGGREGATE: Draw = |drawer| drawer.aggregate();
+const ACCUMULATION: Draw = |drawer| drawer.accumulation();
+const HELPER: Draw = |drawer| drawer.helper();
+const CONSTRAINT: Draw = |drawer| drawer.constraint();
 
 impl Generator {
-    fn add_predicate(&mut self, prefix: &str, with_rows: bool) -> Predicate {
-        let rng = &mut self.rng;
-        let twin = self.program.predicates.choose(rng).filter(|_| rng.random_bool(0.3)).cloned();
-        let arity = match rng.random_range(0..16) {
-            0 => 0,
-            1..=3 => 1,
-            4..=11 => 2,
-            12..=13 => 3,
-            14 => rng.random_range(4..=6),
-            _ => rng.random_range(7..=24),
-        };
-        let types = match &twin {
-            Some(twin) => twin.types.clone(),
-            None => (0..arity).map(|_| self.domain.ty(rng)).collect(),
-        };
-        let mut inputs = if with_rows { self.rows(&types, twin.as_ref()) } else { Vec::new() };
-        let stated = pick(&mut self.rng, &[0, 0, 0, 2, 12]).min(inputs.len());
-        let facts = inputs.drain(..stated).collect();
-        let name = format!("{prefix}{}", self.program.predicates.len());
-        let predicate = Predicate { name, types, declared: with_rows || self.rng.random(), facts, inputs };
-        self.model.add(&predicate);
-        self.program.predicates.push(predicate.clone());
-        predicate
+    fn drawer(&mut self) -> Drawer<'_> {
+        let Self { rng, theme, domain, limit, model, roles, program, .. } = self;
+        let (theme, limit, complete) = (*theme, *limit, &program.predicates);
+        Drawer { rng, theme, domain, limit, model, roles, complete, recursive: &[] }
     }
 
-    /// A predicate shares half of its twin's rows, or two wide relations would never meet.
-    fn rows(&mut self, types: &[Type], twin: Option<&Predicate>) -> Vec<Row> {
-        let size = self.domain.size();
-        let count = match self.rng.random_range(0..16) {
-            0 => return Vec::new(),
-            1 => 1,
-            _ if types.len() < 2 => size,
-            _ => self.rng.random_range(size..size * 2),
-        };
-        let mut rows = self.domain.rows(&mut self.rng, types, count);
-        if let Some(twin) = twin {
-            rows.truncate(count / 2);
-            rows.extend(self.model.rows(&twin.name).filter(|_| self.rng.random()).take(count).cloned());
+    fn add_layers(&mut self) {
+        for _ in 0..self.rng.random_range(3..=5) {
+            self.add_predicate("in", true);
         }
-        rows
+        if self.theme == Theme::Datalog {
+            return (0..self.rng.random_range(2..=4)).for_each(|_| self.add_layer());
+        }
+        self.add(|drawer| drawer.parameter());
+        for _ in 0..2 {
+            self.add_layer();
+            (0..self.rng.random_range(1..=2)).for_each(|_| self.add_any_draft());
+        }
     }
 
-    fn add_layer(&mut self) {
-        let mut layer = self.open_layer();
-        let members = layer.members.clone();
-        for (number, member) in members.iter().enumerate() {
-            for _ in 0..pick(&mut self.rng, if number == 0 { &[1, 1, 2] } else { &[0, 1] }) {
-                self.add_rule(&mut layer, member, None);
+    fn add_queries(&mut self) {
+        self.add_tables();
+        for _ in 0..3 {
+            self.add(|drawer| drawer.parameter());
+        }
+        for _ in 0..self.rng.random_range(2..=3) {
+            if self.rng.random_bool(0.6) {
+                self.add(HELPER);
             }
+            let draw = pick(&mut self.rng, &[AGGREGATE, AGGREGATE, ACCUMULATION]);
+            self.add(draw);
         }
-        if members.len() > 1 || self.rng.random_bool(0.5) {
-            for (source, target) in members.iter().circular_tuple_windows() {
-                self.add_rule(&mut layer, target, Some(source));
-            }
-            if self.rng.random_bool(0.3) {
-                let [source, target] = [(); 2].map(|()| pick(&mut self.rng, &members));
-                self.add_rule(&mut layer, &target, Some(&source));
-            }
-        }
-        self.program.layers.push(layer.rules);
+        self.add_any_draft();
     }
 
-    fn open_layer(&mut self) -> Layer {
-        let mut complete = self.program.predicates.clone();
-        let mut members = Vec::new();
-        // A predicate that nothing has read yet can still be given more rules.
-        let unread = complete.iter().rposition(|it| !self.program.rules().any(|rule| rule.reads(&it.name)));
-        members.extend(unread.filter(|_| self.rng.random_bool(0.2)).map(|at| complete.remove(at)));
-        for _ in members.len()..pick(&mut self.rng, &[1, 1, 1, 1, 1, 2, 2, 3]) {
-            let with_rows = self.rng.random_bool(0.1);
-            members.push(self.add_predicate("out", with_rows));
-        }
-        let by_product = self.rng.random_bool(0.25).then(|| self.add_predicate("out", false));
-        Layer { complete, members, by_product, rules: Vec::new() }
+    fn add_any_draft(&mut self) {
+        match self.rng.random_range(0..13) {
+            0..=1 => self.add(AGGREGATE),
+            2 => self.add(ACCUMULATION),
+            3 => self.add(HELPER),
+            4..=6 => self.add(|drawer| drawer.sequence()),
+            7 => self.add(|drawer| drawer.running_total()),
+            8 => self.add(|drawer| drawer.list()),
+            9 => self.add(|drawer| drawer.recurrence()),
+            10 => self.add(CONSTRAINT),
+            _ => self.add(|drawer| drawer.entities()) && self.add(|drawer| drawer.more_entities()),
+        };
     }
 
-    /// Adds a rule for `target`, which reads `source` if that is given. The first attempts hold out for one
-    /// that derives many rows and, if it is recursive, takes several rounds.
-    fn add_rule(&mut self, layer: &mut Layer, target: &Predicate, source: Option<&Predicate>) {
-        let may_be_idle = self.rng.random_bool(0.04);
-        for attempt in 0..ATTEMPTS {
-            let Some((rule, bodies)) = self.draw_rule(layer, target, source, may_be_idle) else { continue };
-            let rules = [layer.rules.clone(), vec![rule]].concat();
-            let mut model = self.model.clone();
-            let Ok(rounds) = model.saturate(&rules, &mut Fuel(self.limit * 8)) else { continue };
-            let gain = model.rows(&target.name).len() - self.model.rows(&target.name).len();
-            let busy = gain >= self.domain.size() / 4 && (source.is_none() || rounds >= 3);
-            let picky = attempt < ATTEMPTS / 2 && !target.types.is_empty();
-            if rounds > 0 && (busy || !picky) || may_be_idle {
-                (layer.rules, self.model) = (rules, model);
-                self.bodies.extend(bodies);
-                return;
+    /// Adds the first draft that has a model in which its first head has rows, and says if there was one.
+    /// The first attempts hold out for a few rows where there are keys.
+    fn add(&mut self, draw: Draw) -> bool {
+        (0..ATTEMPTS * 2).any(|attempt| {
+            let Some(draft) = draw(&mut self.drawer()) else { return false };
+            let Ok(model) = self.model_with(&draft) else { return false };
+            let is_thin = |rule: &Rule| {
+                let head = &rule.heads[0];
+                let enough = if attempt < ATTEMPTS / 2 && head.keys != Some(0) { 3 } else { 1 };
+                model.rows(&head.predicate).len() < enough
+            };
+            let accepted = !draft.rules.first().is_some_and(is_thin);
+            if accepted {
+                self.model = model;
+                self.accept(draft);
+            }
+            accepted
+        })
+    }
+
+    /// Ends the program with something that the engine must refuse, if that can be found.
+    fn add_fault(&mut self) {
+        let draw =
+            pick(&mut self.rng, &[HELPER, |drawer| drawer.column(), CONSTRAINT, AGGREGATE, ACCUMULATION]);
+        for draw in [draw, HELPER].into_iter().flat_map(|draw| [draw; ATTEMPTS * 4]) {
+            if let Some(draft) = draw(&mut self.drawer())
+                && let Err(Stop::Fault(_)) = self.model_with(&draft)
+            {
+                draft.predicates.iter().for_each(|it| self.model.add(it).expect("it has no rows"));
+                return self.accept(draft);
             }
         }
     }
 
-    /// A rule, with each prefix of its body. If it may be `idle`, it ends in a step that nothing has vetted.
-    fn draw_rule(
-        &mut self,
-        layer: &Layer,
-        target: &Predicate,
-        source: Option<&Predicate>,
-        idle: bool,
-    ) -> Option<(Rule, Vec<Body>)> {
-        let shared =
-            self.bodies.iter().rev().take(5).choose(&mut self.rng).filter(|_| self.rng.random_bool(0.2));
-        let recursive = if source.is_some() { &layer.members[..] } else { &[] };
-        let mut drawer =
-            Drawer { rng: &mut self.rng, domain: &self.domain, complete: &layer.complete, recursive };
+    fn model_with(&self, draft: &Draft) -> Result<Model, Stop> {
+        let (mut model, fuel) = (self.model.clone(), &mut Fuel(self.limit * 8));
+        draft.predicates.iter().try_for_each(|predicate| model.add(predicate))?;
+        model.saturate(&draft.rules, fuel)?;
+        draft.constraint.iter().try_for_each(|constraint| model.check(constraint, fuel))?;
+        Ok(model)
+    }
 
-        let mut steps = match source {
-            Some(source) => recursive_steps(drawer.rng, source, recursive),
-            None if shared.is_some() || drawer.rng.random_bool(0.05) => Vec::new(),
-            None => vec![Step::Join],
-        };
-        let mut body = shared.cloned().unwrap_or_else(Body::empty);
-        let extra = pick(drawer.rng, if shared.is_some() { &[0, 0, 1] } else { &[0, 1, 1, 2, 2, 3] });
-        steps.extend((0..extra).map(|_| drawer.any_step(&body.scope)));
-
-        let mut prefixes = Vec::new();
-        for step in steps {
-            body = body.extended(step, &mut drawer, &self.model, self.limit)?;
-            prefixes.push(body.clone());
+    fn accept(&mut self, draft: Draft) {
+        for head in draft.rules.iter().take(1).flat_map(|rule| &rule.heads) {
+            let role = |term: &Term| draft.scope.roles.get(&term.as_variable()?).copied();
+            if head.terms.iter().any(|term| role(term).is_some()) {
+                self.roles.insert(head.predicate.clone(), head.terms.iter().map(role).collect());
+            }
         }
-        let Body { mut literals, mut scope, .. } = body;
-        if idle || literals.is_empty() {
-            let step = drawer.any_step(&scope);
-            literals.extend(drawer.draw(step, &mut scope));
-        }
-
-        let by_product = layer.by_product.as_ref().filter(|_| drawer.rng.random_bool(0.7));
-        let sibling = layer.members.choose(drawer.rng).filter(|_| drawer.rng.random_bool(0.12));
-        let targets = [Some(target), by_product, sibling].into_iter().flatten();
-        let heads = targets.map(|predicate| drawer.head(predicate, &scope)).collect();
-        Some((Rule { heads, body: literals }, prefixes))
+        self.program.predicates.extend(draft.predicates);
+        self.program.layers.push(draft.rules);
+        self.program.constraints.extend(draft.constraint);
     }
 
     /// Declares the empty predicates, whose rules may not be enough to infer their types from.
@@ -226,19 +237,13 @@ impl Generator {
     }
 }
 
-/// How a recursive body starts.
-fn recursive_steps<'a>(rng: &mut StdRng, source: &'a Predicate, members: &'a [Predicate]) -> Vec<Step<'a>> {
-    use Step::*;
-    let other = &members[rng.random_range(0..members.len())];
-    let shapes: [&[Step]; 8] = [
-        &[JoinWith(source)],
-        &[JoinWith(source), Join],
-        &[JoinWith(source), Join],
-        &[Join, JoinWith(source), Join],
-        &[JoinWith(source), JoinWith(other)],
-        &[JoinWith(source), Counter],
-        &[DisjunctionWith(source), Join],
-        &[JoinWith(other), DisjunctionWith(source)],
-    ];
-    pick(rng, &shapes).to_vec()
+impl Drawer<'_> {
+    /// Adds a predicate to a draft, and returns a copy.
+    fn introduce(&mut self, draft: &mut Draft, prefix: &str, types: Vec<Type>, kind: Kind) -> Predicate {
+        let name = format!("{prefix}{}", self.complete.len() + draft.predicates.len());
+        let always_declared = matches!(prefix, "rank" | "make" | "first" | "next");
+        let declared = always_declared || self.rng.random_bool(0.3);
+        draft.predicates.push(Predicate { declared, ..Predicate::new(name, types, kind) });
+        draft.predicates[draft.predicates.len() - 1].clone()
+    }
 }
