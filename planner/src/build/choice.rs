@@ -52,7 +52,7 @@ impl RulePlanner<'_, '_> {
     ) -> Option<(Choice<'g>, f64)> {
         let (model, stream) = self.model(goals, bound, rows);
         let step = model.next(&stream);
-        let joinable = step.as_ref().map(|step| step.effect).filter(|effect| !effect.product);
+        let joinable = step.as_ref().filter(|step| !step.effect.product);
         if let Some((at, nested)) = self.best_nested(bound, rows, goals)
             && joinable.is_none_or(|atom| !nested.product && nested.fanout * TABLE_FANOUT < atom.fanout)
         {

@@ -133,14 +133,14 @@ mod tests {
             "out(x, w) <- a(x, y), c(z, w), b(y, z), few(x).",
             &[],
             expect![[r#"
-            block0:
-              scan few(x)
-                join a(x, y) on x
-                join b(y, z) on y
-                join c(z, w) on z
-                insert out(x, w)
-              return
-        "#]],
+                block0:
+                  scan few(x)
+                    join a(x, y) on x by searching
+                    join b(y, z) on y by searching
+                    join c(z, w) on z
+                    insert out(x, w)
+                  return
+            "#]],
         );
     }
 
@@ -152,21 +152,21 @@ mod tests {
             rules,
             &[],
             expect![[r#"
-            block0:
-              scan node(x)
-                select 5 < x
-                insert factor#4(x)
-              scan a(y, z)
-                join b(y, _1) on y
-                product factor#4(x)
-                select y < 3
-                insert out(x, z)
-              scan node(y)
-                product c(x, _1)
-                select y < 1
-                insert out(x, x)
-              return
-        "#]],
+                block0:
+                  scan b(y, _1)
+                    join a(y, z) on y by searching
+                    select y < 3
+                    insert factor#4(z)
+                  scan node(x)
+                    product factor#4(z)
+                    select x > 5
+                    insert out(x, z)
+                  scan node(y)
+                    product c(x, _1)
+                    select y < 1
+                    insert out(x, x)
+                  return
+            "#]],
         );
     }
 
@@ -176,27 +176,27 @@ mod tests {
             "out(x) <- out(w), a(w, x), a(x, y), y > 5, a(x, z), a(z, _).",
             &[],
             expect![[r#"
-            block0:
-              jump block1
-            block1:
-              next round block2, or at the fixpoint block3
-            block2:
-              scan out.delta(w)
-                join a(w, x) on w
-                insert rows#2(x)
-              scan rows#2(x)
-                join a(x, y) on x
-                select 5 < y
-                insert found#3(x)
-              scan rows#2(x)
-                join a(x, z) on x
-                join a(z, _1) on z
-                intersect found#3(x)
-                insert out(x)
-              jump block1
-            block3:
-              return
-        "#]],
+                block0:
+                  jump block1
+                block1:
+                  next round block2, or at the fixpoint block3
+                block2:
+                  scan out.delta(w)
+                    join a(w, x) on w
+                    insert rows#2(x)
+                  scan rows#2(x)
+                    join a(x, y) on x
+                    select y > 5
+                    insert found#3(x)
+                  scan rows#2(x)
+                    join a(x, z) on x
+                    join a(z, _1) on z
+                    intersect found#3(x)
+                    insert out(x)
+                  jump block1
+                block3:
+                  return
+            "#]],
         );
     }
 
@@ -206,23 +206,19 @@ mod tests {
             "out(y) <- out(x), a(x, y), (c(x, y) ; y = x + 1).",
             &[],
             expect![[r#"
-            block0:
-              jump block1
-            block1:
-              next round block2, or at the fixpoint block3
-            block2:
-              scan out.delta(x)
-                join c(x, y) on x
-                intersect a(x, y)
-                insert out(y)
-              scan out.delta(x)
-                map y = x + 1
-                intersect a(x, y)
-                insert out(y)
-              jump block1
-            block3:
-              return
-        "#]],
+                block0:
+                  jump block1
+                block1:
+                  next round block2, or at the fixpoint block3
+                block2:
+                  scan out.delta(x)
+                    join a(x, y) on x
+                    select c(x, y) or (y = (x + 1))
+                    insert out(y)
+                  jump block1
+                block3:
+                  return
+            "#]],
         );
     }
 
@@ -232,13 +228,13 @@ mod tests {
             "out(x) <- a(x, y), (x / y > 2 ; few(y), !b(x + 1, _)).",
             &[],
             expect![[r#"
-            block0:
-              scan a(x, y)
-                map _2 = x + 1
-                select ((y != 0) and (2 < (x / y))) or (few(y) and not b(_2, _))
-                insert out(x)
-              return
-        "#]],
+                block0:
+                  scan a(x, y)
+                    map _2 = x + 1
+                    select (defined(x / y) and ((x / y) > 2)) or (few(y) and not b(_2, _))
+                    insert out(x)
+                  return
+            "#]],
         );
     }
 
@@ -251,14 +247,14 @@ mod tests {
                 block0:
                   scan node(x)
                     join a(x, y) on x
-                    insert union#4(x, y)
+                    insert union#5(x, y)
                   scan node(x)
                     join b(x, y) on x
-                    insert union#4(x, y)
-                  scan union#4(x, y)
+                    insert union#5(x, y)
+                  scan union#5(x, y)
                     join c(y, z) on y
                     insert out(x, z)
-                  scan union#4(x, y)
+                  scan union#5(x, y)
                     map z = y + 1
                     insert out(x, z)
                   return
@@ -272,22 +268,22 @@ mod tests {
             "seen(y) <- node(y), (few(y) ; seen(x), edge(x, y)).",
             &[],
             expect![[r#"
-            block0:
-              scan few(y)
-                intersect node(y)
-                insert seen(y)
-              jump block1
-            block1:
-              next round block2, or at the fixpoint block3
-            block2:
-              scan seen.delta(x)
-                join edge(x, y) on x
-                intersect node(y)
-                insert seen(y)
-              jump block1
-            block3:
-              return
-        "#]],
+                block0:
+                  scan few(y)
+                    intersect node(y) by searching
+                    insert seen(y)
+                  jump block1
+                block1:
+                  next round block2, or at the fixpoint block3
+                block2:
+                  scan seen.delta(x)
+                    join edge(x, y) on x
+                    intersect node(y)
+                    insert seen(y)
+                  jump block1
+                block3:
+                  return
+            "#]],
         );
     }
 
@@ -300,7 +296,7 @@ mod tests {
                 block0:
                   scan a(x, y)
                     join b(y, z) on y
-                    select x < z
+                    select z > x
                     insert found#3(x, y)
                   scan a(x, y)
                     subtract found#3(x, y)

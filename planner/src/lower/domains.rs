@@ -78,7 +78,12 @@ impl Flow<'_> {
                 Operator::Map(var, Expr::Apply(builtin, _)) if in_loop => {
                     assume(&mut values, *var, Domain::of(builtin.result()));
                 }
-                Operator::Map(var, expr) => values.define(*var, expr),
+                Operator::Map(var, expr) => {
+                    // The next operator's kernel reads it from a log, and knows no more than its domain.
+                    values.define(*var, expr);
+                    let domain = values.registers.domain(values.vars[var]);
+                    assume(&mut values, *var, domain);
+                }
                 Operator::Range(var, bounds) => values.range(*var, bounds),
                 Operator::Insert(table, terms) => {
                     let arriving = terms.iter().enumerate().map(|at| self.arriving(*table, at, &mut values));

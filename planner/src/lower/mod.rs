@@ -82,56 +82,56 @@ mod tests {
         check_kernels(
             with_inputs(rules),
             expect![[r#"
-            output p(0..=999, 0..=999)
-            set p{} of p
-            input edge(0..=999, 0..=999) sorted
-            index edge[0] of edge from [0] to [1]
-            index p[1] of p from [1] to [0] growing
-            index edge[1] of edge from [1] to [0]
-            block0:
-              allocate edge[0]
-              build edge[0]
-              allocate p
-              allocate p{}
-              pipeline over edge
-                r0 = load edge.0
-                r1 = load edge.1
-                r2 = exists edge[0](r1)
-                filter r2
-                emit p(r0, r1) if new in p{}
-              allocate edge[1]
-              build edge[1]
-              allocate p[1]
-              jump block1
-            block1:
-              advance p
-              if delta(p) block2 else block3
-            block2:
-              build p[1]
-              pipeline over p.delta
-                r0 = load p.0
-                r1 = load p.1
-                probe edge[0](r1)
-                r2 = load edge[0].1
-                probe p[1](r2)
-                r3 = load p[1].0
-                emit p(r0, r3) if new in p{}
-              pipeline over p.delta
-                r0 = load p.0
-                r1 = load p.1
-                probe edge[1](r1)
-                r2 = load edge[1].0
-                probe p[1].old(r2)
-                r3 = load p[1].0
-                emit p(r3, r0) if new in p{}
-              jump block1
-            block3:
-              free p{}
-              free edge[0]
-              free p[1]
-              free edge[1]
-              return
-        "#]],
+                output p(0..=999, 0..=999)
+                set p{} of p
+                input edge(0..=999, 0..=999) sorted
+                index edge[0] of edge from [0] to [1]
+                index p[1] of p from [1] to [0] growing
+                index edge[1] of edge from [1] to [0]
+                block0:
+                  allocate edge[0]
+                  build edge[0]
+                  allocate p
+                  allocate p{}
+                  pipeline over edge
+                    r1 = load edge.1
+                    r2 = exists edge[0](r1)
+                    filter r2
+                    r0 = load edge.0
+                    emit p(r0, r1) if new in p{}
+                  allocate edge[1]
+                  build edge[1]
+                  allocate p[1]
+                  jump block1
+                block1:
+                  advance p
+                  if delta(p) block2 else block3
+                block2:
+                  build p[1]
+                  pipeline over p.delta
+                    r0 = load p.0
+                    r1 = load p.1
+                    probe edge[0](r1)
+                    r2 = load edge[0].1
+                    probe p[1](r2)
+                    r3 = load p[1].0
+                    emit p(r0, r3) if new in p{}
+                  pipeline over p.delta
+                    r0 = load p.0
+                    r1 = load p.1
+                    probe edge[1](r1)
+                    r2 = load edge[1].0
+                    probe p[1].old(r2)
+                    r3 = load p[1].0
+                    emit p(r3, r0) if new in p{}
+                  jump block1
+                block3:
+                  free p{}
+                  free edge[0]
+                  free p[1]
+                  free edge[1]
+                  return
+            "#]],
         );
     }
 
@@ -173,38 +173,43 @@ mod tests {
         check_kernels(
             (program, catalog),
             expect![[r#"
-            output out(d0[0..=2], d0[1..=1], any)
-            set out{} of out
-            input edge(d0[0..=2], d0[0..=2])
-            index edge[0] of edge from [0] to []
-            block0:
-              allocate edge[0]
-              build edge[0]
-              allocate out
-              allocate out{}
-              pipeline over edge
-                r0 = load edge.0
-                r1 = load edge.1
-                r2 = r0 < r1
-                filter r2
-                r3 = -1
-                r4 = r1 != r3
-                filter r4
-                r5 = decode d0 r0
-                r6 = decode d0 r1
-                r7 = r5 + r6
-                r8 = 2
-                r9 = r6 * r8
-                r10 = encode d0 r9
-                r11 = exists edge[0](r10)
-                r12 = not r11
-                filter r12
-                r13 = 1
-                emit out(r0, r13, r7) if new in out{}
-              free out{}
-              free edge[0]
-              return
-        "#]],
+                output out(d0[0..=2], d0[1..=1], -18..=2199023255552)
+                set out{} of out
+                input edge(d0[0..=2], d0[0..=2])
+                scratch keys#2(d0[0..=2])
+                set keys#2{} of keys#2
+                block0:
+                  allocate keys#2
+                  allocate keys#2{}
+                  pipeline over edge
+                    r0 = load edge.0
+                    emit keys#2(r0) if new in keys#2{}
+                  allocate out
+                  allocate out{}
+                  pipeline over edge
+                    r0 = load edge.0
+                    r1 = load edge.1
+                    r2 = r0 < r1
+                    filter r2
+                    r3 = -1
+                    r4 = r1 != r3
+                    filter r4
+                    r6 = decode d0 r1
+                    r8 = 2
+                    r9 = r6 * r8
+                    r10 = encode d0 r9
+                    r11 = contains keys#2{}(r10)
+                    r12 = not r11
+                    filter r12
+                    r5 = decode d0 r0
+                    r7 = r5 + r6
+                    r13 = 1
+                    emit out(r0, r13, r7) if new in out{}
+                  free out{}
+                  free keys#2
+                  free keys#2{}
+                  return
+            "#]],
         );
     }
 }

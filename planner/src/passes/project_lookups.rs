@@ -78,7 +78,17 @@ mod tests {
         check_plan(
             "out(x) <- a(x, y), !b(_, x), !b(_, y), !c(y, _).",
             &[Pass::ProjectionPushDown],
-            expect![[""]],
+            expect![[r#"
+                block0:
+                  scan b(_, k0)
+                    insert keys#4(k0)
+                  scan a(x, y)
+                    subtract keys#4(x)
+                    subtract keys#4(y)
+                    antijoin c(y, _) on y
+                    insert out(x)
+                  return
+            "#]],
         );
     }
 }
