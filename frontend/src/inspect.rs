@@ -1,12 +1,25 @@
 //! Questions that any stage may ask of the core program.
 
-use crate::{Atom, Expr, Literal, PredicateId, Program, Rule, Term, Type, VariableId};
+use std::path::Path;
+
+use crate::catalog::folders;
+use crate::{Atom, Expr, Grouping, Literal, PredicateId, Program, Rule, Term, Type, Value, VariableId};
 
 impl Program {
-    /// The predicate called `name`, unless it is hidden.
+    /// The predicate called `name`, unless it is hidden. The name of a module's predicate may start with more of
+    /// the folders that hold the module.
     pub fn predicate(&self, name: &str) -> Option<PredicateId> {
-        let found = |predicate: &crate::Predicate| predicate.hidden.is_none() && predicate.name == name;
-        self.predicates.iter().position(found).map(PredicateId)
+        let visible =
+            || (0..).map(PredicateId).zip(&self.predicates).filter(|(_, each)| each.hidden.is_none());
+        let exact = visible().find(|(_, predicate)| predicate.name == name);
+        let in_folders = || {
+            visible().filter(|(_, predicate)| predicate.name.contains(':')).find(|(_, predicate)| {
+                let Some(prefix) = name.strip_suffix(&format!(":{}", predicate.name)) else { return false };
+                let prefix = Vec::from_iter(prefix.split(':'));
+                folders(Path::new(&*predicate.place.file)).windows(prefix.len()).any(|run| run == prefix)
+            })
+        };
+        exact.or_else(in_folders).map(|(id, _)| id)
     }
 }
 
@@ -22,6 +35,31 @@ impl Rule {
             }
         }
         walk(&self.body, &mut visit);
+    }
+}
+
+impl Grouping {
+    /// Those that it reads from the body, and then those that it binds.
+    pub(crate) fn variables(&self) -> Vec<VariableId> {
+        [self.inputs(), self.outputs()].concat()
+    }
+
+    pub(crate) fn inputs(&self) -> Vec<VariableId> {
+        match self {
+            Grouping::Aggregate { keys, aggregates } => keys
+                .iter()
+                .copied()
+                .chain(aggregates.iter().filter_map(|each| each.input.as_variable()))
+                .collect(),
+            Grouping::Sequence { keys, order, .. } => [&keys[..], order].concat(),
+        }
+    }
+
+    pub(crate) fn outputs(&self) -> Vec<VariableId> {
+        match self {
+            Grouping::Aggregate { aggregates, .. } => aggregates.iter().map(|each| each.output).collect(),
+            Grouping::Sequence { position, .. } => vec![*position],
+        }
     }
 }
 
@@ -66,6 +104,13 @@ impl Term {
             Term::Constant(_) => None,
         }
     }
+
+    pub(crate) fn as_constant(&self) -> Option<&Value> {
+        match self {
+            Term::Variable(_) => None,
+            Term::Constant(value) => Some(value),
+        }
+    }
 }
 
 impl Expr {
@@ -87,6 +132,13 @@ impl Expr {
         match self {
             Expr::Term(Term::Variable(id)) => Some(*id),
             _ => None,
+        }
+    }
+
+    pub(crate) fn as_constant(&self) -> Option<&Value> {
+        match self {
+            Expr::Term(term) => term.as_constant(),
+            Expr::Apply(..) => None,
         }
     }
 

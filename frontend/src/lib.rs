@@ -17,9 +17,11 @@ mod binding;
 mod inspect;
 mod print;
 mod program;
+mod verify;
 
 // The stages that build it.
 mod catalog;
+mod desugar;
 mod facts;
 mod lower;
 mod safety;
@@ -30,6 +32,7 @@ mod types;
 
 // What the stages share.
 mod diagnostics;
+mod draft;
 mod limits;
 mod source;
 
@@ -38,7 +41,9 @@ pub use program::*;
 pub use source::Source;
 
 use crate::catalog::Catalog;
+use crate::desugar::defaults::Defaults;
 use crate::diagnostics::Report;
+use crate::draft::Assembly;
 use crate::scope::ScopedRule;
 use crate::source::SourceMap;
 
@@ -46,29 +51,32 @@ use crate::source::SourceMap;
 ///
 /// # Errors
 ///
-/// Every stage runs even if an earlier one found mistakes, so all of them are reported at once.
+/// Every check runs even if an earlier one found mistakes, so all of them are reported at once.
 pub fn compile(sources: &[Source]) -> Result<Program, Diagnostics> {
     let sources = SourceMap::new(sources);
     let mut report = Report::new(&sources);
 
-    let clauses = syntax::parse(&sources, &mut report);
-    let catalog = Catalog::collect(&clauses, &mut report);
-    let rules: Vec<_> = clauses.rules.iter().map(ScopedRule::resolve).collect();
-    let types = types::infer(&catalog, &clauses.facts, &rules, &mut report);
+    let mut clauses = syntax::parse(&sources, &mut report);
+    let catalog = Catalog::collect(&mut clauses, &sources, &mut report);
+    let scoped: Vec<_> = clauses.rules.iter().map(ScopedRule::resolve).collect();
+    let types = types::infer(&catalog, &clauses.facts, &scoped);
+    let facts = facts::collect(&clauses.facts, &catalog, &types.columns, &mut report);
+    let (mut rules, creations) = lower::rules(&scoped, &catalog, &types, &mut report);
 
-    let mut program = Program {
-        predicates: lower::predicates(&catalog, &types.columns, &sources),
-        strata: strata::stratify(&clauses.rules, &catalog, &mut report),
-        ..Program::default()
-    };
-    facts::store(&clauses.facts, &catalog, &mut program, &mut report);
-    for (scoped, types) in rules.iter().zip(&types.variables) {
-        let mut rule = lower::rule(scoped, types, &catalog, &mut report);
-        safety::check(&rule, scoped, &mut report);
-        lower::drop_type_atoms(&mut rule);
-        program.rules.push(rule);
+    let defaults = Defaults::collect(&catalog, &types.columns, &mut report);
+    strata::check(&rules, &defaults, &catalog, &mut report);
+    let expanded = desugar::expand::derived(&mut rules, &facts, &catalog, &mut report);
+    for rule in &mut rules {
+        defaults.supply(rule);
+        safety::check(rule, &mut report);
     }
-
     report.finish()?;
+
+    let mut assembly = Assembly::new(&catalog, &types.columns, &sources);
+    expanded.into_iter().for_each(|id| assembly.predicate(id).hidden = Some(id));
+    desugar::program(facts, rules, &defaults, &creations, &catalog, &mut assembly);
+    let mut program = assembly.program;
+    program.strata = strata::stratify(&program);
+    debug_assert_eq!(verify::verify(&program), [""; 0], "internal error in the front end");
     Ok(program)
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::{
     Aggregate, AggregateKind, ArithOp, Atom, Builtin, Column, Expr, Grouping, Literal, Place, Predicate,
-    Program, Rule, RuleId, Term, Type, Value, VariableId,
+    Program, Rule, RuleId, Term, Value, VariableId,
 };
 
 /// Each predicate with its facts, then each stratum with its rules, then the constraints and the files.
@@ -186,12 +186,9 @@ impl<'a> RulePrinter<'a> {
     fn call(self, f: &mut Formatter<'_>, builtin: Builtin, arguments: &[Expr]) -> fmt::Result {
         let arguments = arguments.iter().map(|argument| from_fn(move |f| self.expr(f, argument, 0)));
         let arguments = arguments.format(", ");
-        let word = |unit: &dyn fmt::Debug| format!("{unit:?}").to_lowercase();
         match builtin {
-            Builtin::AddTime(unit) => write!(f, "datetime:add[{arguments}, {:?}]", word(&unit)),
-            Builtin::TimeBetween(unit) => write!(f, "datetime:offset[{arguments}, {:?}]", word(&unit)),
-            Builtin::TimePart(field) => write!(f, "datetime:part[{arguments}, {:?}]", word(&field)),
-            Builtin::Construct(number) => write!(f, "{}:new{number}[{arguments}]", Type::Entity),
+            Builtin::AddTime(unit) => write!(f, r#"datetime:add[{arguments}, "{unit}"]"#),
+            Builtin::TimeBetween(unit) => write!(f, r#"datetime:offset[{arguments}, "{unit}"]"#),
             _ => write!(f, "{builtin}[{arguments}]"),
         }
     }

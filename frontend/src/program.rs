@@ -21,7 +21,7 @@ pub struct VariableId(pub usize);
 pub struct Program {
     /// Every predicate: those of the text in order of first mention, and then the hidden ones.
     pub predicates: Vec<Predicate>,
-    /// Every rule, in source order. Facts are kept with their predicates.
+    /// Every rule. Those that come straight from one clause are in source order. Facts are kept with their predicates.
     pub rules: Vec<Rule>,
     /// The predicates that have rules, grouped so that each group reads only itself, earlier groups and
     /// predicates without rules.
@@ -35,7 +35,7 @@ pub struct Program {
 /// A named relation.
 #[derive(Clone, Debug)]
 pub struct Predicate {
-    /// The name as written.
+    /// The name as written, after that of its module. A local name that is not unique follows its file's.
     pub name: String,
     /// One entry for each argument.
     pub columns: Vec<Column>,

@@ -6,52 +6,91 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use crate::binding::{Schedule, Waiting};
-use crate::diagnostics::{Feature, Mistake, Report};
-use crate::scope::ScopedRule;
-use crate::{Atom, Literal, Rule, VariableId};
+use crate::diagnostics::{Mistake, Report};
+use crate::draft::mentioned;
+use crate::lower::Lowered;
+use crate::syntax::ast::WILDCARD;
+use crate::{Literal, Term, Type, VariableId};
 
 /// Why a variable is needed, from the least telling reason to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
     Value,
     Negation,
-    /// It is inside arithmetic that is equated with a known value.
+    /// It is inside an expression that is equated with a known value.
     Inversion,
     /// Some branches of a disjunction bind it.
     OtherBranches,
 }
 
-pub fn check(rule: &Rule, scoped: &ScopedRule, report: &mut Report) {
-    let mut schedule = Schedule::new(&rule.body);
+pub fn check(rule: &Lowered, report: &mut Report) {
+    stages(rule, |conjunction, given, needed| blame(rule, conjunction, given, needed, report));
+}
+
+pub fn is_safe(rule: &Lowered) -> bool {
+    let mut is_safe = true;
+    stages(rule, |conjunction, given, needed| {
+        let mut schedule = Schedule::new(conjunction);
+        is_safe &= schedule.advance(given) && needed.is_subset(&schedule.bound);
+    });
+    is_safe
+}
+
+/// Visits the body, and then what finishes the heads, each with the variables it is given and those it must bind.
+fn stages(rule: &Lowered, mut visit: impl FnMut(&[Literal], Vec<VariableId>, BTreeSet<VariableId>)) {
+    let (inputs, outputs) = rule.inputs_and_outputs();
+    if rule.finish.is_empty() && inputs.is_empty() {
+        return visit(&rule.draft.body, outputs, rule.draft.head_variables());
+    }
+    visit(&rule.draft.body, Vec::new(), inputs.iter().copied().collect());
+    let given = mentioned(&rule.draft.body).into_iter().chain(inputs).chain(outputs);
+    visit(&rule.finish, given.collect(), rule.draft.head_variables());
+}
+
+fn blame(
+    rule: &Lowered,
+    conjunction: &[Literal],
+    given: Vec<VariableId>,
+    needed: BTreeSet<VariableId>,
+    report: &mut Report,
+) {
+    let variables = &rule.draft.variables;
+    let mut schedule = Schedule::new(conjunction);
+    schedule.advance(given);
     let mut offered = None;
     loop {
         schedule.advance([]);
-        let in_heads = rule.heads.iter().flat_map(Atom::variables).filter(|id| !schedule.bound.contains(id));
-        let mut needs = in_heads.map(|id| (id, Need::Value)).collect();
+        let mut needs = needed.difference(&schedule.bound).map(|&id| (id, Need::Value)).collect();
         gather_needs(&schedule, &mut needs);
         // The variable of a computed argument is bound once those that were written are.
-        needs.retain(|id, _| id.0 < scoped.variables.len());
-        let Some(&least_used) = needs.keys().min_by_key(|id| scoped.variables[id.0].use_count) else {
+        let written = needs.keys().filter_map(|&id| Some((id, variables[id.0].written?))).collect_vec();
+        let Some(&least_used) =
+            written.iter().min_by_key(|(id, (_, uses))| (variables[id.0].name == WILDCARD, *uses))
+        else {
             return;
         };
 
-        let offered = offered.get_or_insert_with(|| offers(&rule.body));
-        let mut culprits: Vec<_> = needs.keys().copied().filter(|id| !offered.contains(id)).collect();
+        let offered = offered.get_or_insert_with(|| offers(conjunction));
+        let mut culprits: Vec<_> = written.into_iter().filter(|(id, _)| !offered.contains(id)).collect();
         if culprits.is_empty() {
             culprits.push(least_used);
         }
-        for id in culprits {
-            let first_use = scoped.variables[id.0].first_use;
-            let name = first_use.text.to_owned();
+        for (id, (first_use, _)) in culprits {
+            let name = variables[id.0].name.clone();
             let mistake = match needs[&id] {
-                _ if scoped.syntax.body.is_empty() => Mistake::UnboundInFact(name),
+                Need::Value if variables[id.0].sort.ty() == Type::Entity => {
+                    Mistake::UnboundEntity { name, is_fact: rule.is_fact }
+                }
+                _ if rule.is_fact => Mistake::UnboundInFact(name),
                 Need::Value => Mistake::Unbound(name),
                 Need::Negation => Mistake::UnboundInNegation(name),
-                Need::Inversion => Mistake::Unsupported(Feature::Inversion { variable: name }),
+                Need::Inversion => Mistake::Unsolvable(name),
                 Need::OtherBranches => Mistake::UnboundInBranch(name),
             };
-            report.add(mistake.at(first_use.span));
+            report.add(mistake.at(first_use));
             schedule.assume(id);
         }
     }
@@ -93,7 +132,7 @@ fn offers(conjunction: &[Literal]) -> BTreeSet<VariableId> {
         let inner: Vec<_> = literal.conjunctions().iter().map(|inner| offers(inner)).collect();
         match literal {
             Literal::Atom(atom) => offered.extend(atom.variables()),
-            Literal::Call(call) => offered.extend(call.outputs.iter().filter_map(crate::Term::as_variable)),
+            Literal::Call(call) => offered.extend(call.outputs.iter().filter_map(Term::as_variable)),
             Literal::Compare(test) => {
                 offered.extend((test.equations()).filter_map(|(side, other)| {
                     side.as_variable().filter(|id| !other.variables().contains(id))

@@ -8,14 +8,16 @@
 //! p(x) <- a(x), !b(x, z) ; c(x), !d(x, z).      two variables: the body has only one member, the disjunction
 //! p(x) <- a(x), !b(x, z), !d(x, z).             z belongs to the body, where nothing binds it
 //! ```
+//!
+//! Where the body's bindings are counted or shown, it also owns a name that every branch of a disjunction uses.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
 use crate::VariableId;
 use crate::source::Span;
-use crate::syntax::ast::{Formula, Name, Rule, WILDCARD};
+use crate::syntax::ast::{Formula, Mode, Name, Rule, WILDCARD};
 
 /// A rule with its variables told apart.
 pub struct ScopedRule<'a> {
@@ -40,7 +42,11 @@ impl<'a> ScopedRule<'a> {
             visible: IndexMap::new(),
         };
         let mut in_heads = Vec::new();
-        syntax.heads.iter().for_each(|head| head.for_each_variable(&mut |name| in_heads.push(name)));
+        syntax.for_each_outer_variable(&mut |name| in_heads.push(name));
+        if !matches!(syntax.mode, Mode::Plain) {
+            let everywhere = used_everywhere(&syntax.body);
+            resolver.visible.extend(everywhere.into_iter().map(|name| (name, Owned { depth: 0, id: None })));
+        }
         resolver.scope(&in_heads, &syntax.body, 0);
         resolver.rule
     }
@@ -97,6 +103,22 @@ impl<'a> Resolver<'a> {
             id
         });
     }
+}
+
+/// The names that a conjunction uses outside negations, whichever branches are taken.
+fn used_everywhere<'a>(members: &[Formula<'a>]) -> HashSet<&'a str> {
+    let mut names = HashSet::new();
+    for member in members {
+        match member {
+            Formula::Not(_) => {}
+            Formula::Or(branches) => {
+                let branches = branches.iter().map(|branch| used_everywhere(branch));
+                names.extend(branches.reduce(|all, branch| &all & &branch).unwrap_or_default());
+            }
+            leaf => leaf.for_each_variable(&mut |name| names.extend([name.text])),
+        }
+    }
+    names
 }
 
 /// The names that a conjunction uses directly or in two of its members.

@@ -27,6 +27,10 @@ impl Span {
         Span { end: last.end, ..self }
     }
 
+    pub fn contains(self, inner: Span) -> bool {
+        self.source == inner.source && self.start <= inner.start && inner.end <= self.end
+    }
+
     /// The part of this span between two offsets from its start.
     pub fn part(self, start: usize, end: usize) -> Span {
         Span { start: self.start + start, end: self.start + end, ..self }

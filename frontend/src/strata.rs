@@ -1,4 +1,4 @@
-//! Groups predicates into strata, and refuses recursion through negation.
+//! Refuses recursion through what needs a complete predicate, and groups predicates into strata.
 //!
 //! Every graph algorithm used here is iterative, since a chain of rules can be longer than the stack is deep.
 
@@ -9,76 +9,128 @@ use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
 use petgraph::visit::{DfsPostOrder, EdgeRef};
 
 use crate::catalog::Catalog;
-use crate::diagnostics::{Mistake, Report};
+use crate::desugar::defaults::Defaults;
+use crate::diagnostics::{Cycle, Dependency, Feature, Mistake, Report};
+use crate::lower::{Lowered, Shape};
 use crate::source::Span;
-use crate::syntax::ast::Rule;
-use crate::{PredicateId, RuleId, Stratum};
+use crate::{AggregateKind, PredicateId, Program, RuleId, Stratum};
 
 /// A node for each predicate, and an edge from each head to each atom of its body.
-type Dependencies = DiGraph<(), Read, usize>;
+type Dependencies<E> = DiGraph<(), E, usize>;
 
-struct Read {
-    negated: bool,
-    span: Span,
+/// Checks the rules as written, so that a cycle is shown in the user's terms. Desugaring adds no cycle.
+pub fn check(rules: &[Lowered], defaults: &Defaults, catalog: &Catalog, report: &mut Report) {
+    let graph = dependencies(rules, defaults, catalog);
+    let component_of = membership(&components(&graph), graph.node_count());
+    let component = |node: NodeIndex<usize>| component_of[node.index()];
+    let mut offenders: Vec<_> = graph.edge_references().collect();
+    offenders.retain(|edge| {
+        edge.weight().0 != Dependency::Read && component(edge.source()) == component(edge.target())
+    });
+    offenders.sort_by_key(|edge| (component(edge.source()), edge.weight().0 == Dependency::Extreme));
+
+    // One cycle is shown for each stratum: there can be exponentially many, and one change often breaks them all.
+    offenders.dedup_by_key(|edge| component(edge.source()));
+    for edge in offenders {
+        let inside = |node| component(node) == component(edge.source());
+        let step = |edge: EdgeReference<(Dependency, Span), usize>| {
+            (catalog[PredicateId(edge.source().index())].name.clone(), edge.weight().0)
+        };
+        let cycle = shortest_cycle(&graph, edge, inside).into_iter().map(step).collect();
+        let mistake = match edge.weight().0 {
+            Dependency::Extreme => Mistake::Unsupported(Feature::RecursiveExtremes(Cycle(cycle))),
+            _ => Mistake::Unstratified(Cycle(cycle)),
+        };
+        report.add(mistake.at(edge.weight().1));
+    }
 }
 
-pub fn stratify(rules: &[Rule], catalog: &Catalog, report: &mut Report) -> Vec<Stratum> {
-    let graph = dependencies(rules, catalog);
+fn dependencies(
+    rules: &[Lowered],
+    defaults: &Defaults,
+    catalog: &Catalog,
+) -> Dependencies<(Dependency, Span)> {
+    let mut graph = Dependencies::default();
+    let nodes: Vec<_> = catalog.iter().map(|_| graph.add_node(())).collect();
+    let is_extreme = |kind| matches!(kind, Some(AggregateKind::Min | AggregateKind::Max));
+    for rule in rules {
+        let shape = match &rule.shape {
+            Shape::Plain | Shape::Constraint => None,
+            Shape::Accumulate(kind) if is_extreme(Some(*kind)) => Some(Dependency::Extreme),
+            Shape::Aggregate(outputs) if outputs.iter().all(|each| is_extreme(each.fold.kind())) => {
+                Some(Dependency::Extreme)
+            }
+            Shape::Accumulate(_) | Shape::Aggregate(_) | Shape::RunningTotal { .. } => {
+                Some(Dependency::Aggregate)
+            }
+            Shape::Sequence { .. } | Shape::List { .. } => Some(Dependency::Sort),
+        };
+        for read in &rule.reads {
+            let default = catalog[read.predicate].default.as_ref().map(|_| Dependency::Default);
+            let dependency = read
+                .negated
+                .then_some(Dependency::Negation)
+                .or(default)
+                .or(shape)
+                .unwrap_or(Dependency::Read);
+            for head in &rule.draft.heads {
+                graph.add_edge(nodes[head.predicate.0], nodes[read.predicate.0], (dependency, read.span));
+            }
+        }
+    }
+    for (function, domains) in defaults.iter() {
+        for domain in domains {
+            graph.add_edge(nodes[function.0], nodes[domain.0], (Dependency::Read, catalog[function].span()));
+        }
+    }
+    graph
+}
+
+pub fn stratify(program: &Program) -> Vec<Stratum> {
+    let mut graph = Dependencies::default();
+    let nodes: Vec<_> = program.predicates.iter().map(|_| graph.add_node(())).collect();
+    for rule in &program.rules {
+        rule.for_each_atom(|atom| {
+            for head in &rule.heads {
+                graph.add_edge(nodes[head.predicate.0], nodes[atom.predicate.0], ());
+            }
+        });
+    }
     let components = components(&graph);
-    let mut component_of = vec![0; graph.node_count()];
+    let component_of = membership(&components, graph.node_count());
     let mut strata = Vec::new();
-    for (index, members) in components.iter().enumerate() {
-        members.iter().for_each(|member| component_of[member.index()] = index);
+    for members in &components {
         let mut predicates: Vec<_> = members.iter().map(|member| PredicateId(member.index())).collect();
         predicates.sort();
         strata.push(Stratum { predicates, rules: Vec::new(), recursive: false });
     }
-
-    for (index, rule) in rules.iter().enumerate() {
+    for (index, rule) in program.rules.iter().enumerate() {
         for head in &rule.heads {
-            let rules = &mut strata[component_of[catalog.id(head).0]].rules;
+            let rules = &mut strata[component_of[head.predicate.0]].rules;
             if rules.last() != Some(&RuleId(index)) {
                 rules.push(RuleId(index));
             }
         }
     }
-
-    // One cycle is shown for each stratum: there can be exponentially many, and one change often breaks them all.
-    let mut refused = vec![false; strata.len()];
     for edge in graph.edge_references() {
         let component = component_of[edge.source().index()];
-        let inside = |node: NodeIndex<usize>| component_of[node.index()] == component;
-        if inside(edge.target()) {
-            strata[component].recursive = true;
-            if edge.weight().negated && !std::mem::replace(&mut refused[component], true) {
-                let step = |edge: EdgeReference<Read, usize>| {
-                    (catalog.name(PredicateId(edge.source().index())).to_owned(), edge.weight().negated)
-                };
-                let cycle = shortest_cycle(&graph, edge, inside).into_iter().map(step).collect();
-                report.add(Mistake::Unstratified(cycle).at(edge.weight().span));
-            }
-        }
+        strata[component].recursive |= component == component_of[edge.target().index()];
     }
     strata.retain(|stratum| !stratum.rules.is_empty());
     strata
 }
 
-fn dependencies(rules: &[Rule], catalog: &Catalog) -> Dependencies {
-    let mut graph = Dependencies::default();
-    let nodes: Vec<_> = catalog.iter().map(|_| graph.add_node(())).collect();
-    for rule in rules {
-        rule.for_each_atom(|atom, negated| {
-            for head in &rule.heads {
-                let read = Read { negated, span: atom.span };
-                graph.add_edge(nodes[catalog.id(head).0], nodes[catalog.id(atom).0], read);
-            }
-        });
+/// The component of each node.
+fn membership(components: &[Vec<NodeIndex<usize>>], nodes: usize) -> Vec<usize> {
+    let mut component_of = vec![0; nodes];
+    for (index, members) in components.iter().enumerate() {
+        members.iter().for_each(|member| component_of[member.index()] = index);
     }
-    graph
+    component_of
 }
 
 /// The strongly connected components: each after those it reads, and otherwise in the order of the text.
-fn components(graph: &Dependencies) -> Vec<Vec<NodeIndex<usize>>> {
+fn components<E>(graph: &Dependencies<E>) -> Vec<Vec<NodeIndex<usize>>> {
     let mut finished_at = vec![0; graph.node_count()];
     let mut search = DfsPostOrder::empty(graph);
     let mut clock = 0;
@@ -95,11 +147,11 @@ fn components(graph: &Dependencies) -> Vec<Vec<NodeIndex<usize>>> {
 }
 
 /// The shortest cycle that starts with `first`, whose ends are both `inside` one component.
-fn shortest_cycle<'g>(
-    graph: &'g Dependencies,
-    first: EdgeReference<'g, Read, usize>,
+fn shortest_cycle<'g, E>(
+    graph: &'g Dependencies<E>,
+    first: EdgeReference<'g, E, usize>,
     inside: impl Fn(NodeIndex<usize>) -> bool,
-) -> Vec<EdgeReference<'g, Read, usize>> {
+) -> Vec<EdgeReference<'g, E, usize>> {
     let mut reached_by = HashMap::from([(first.target(), first)]);
     let mut queue = VecDeque::from([first.target()]);
     while let Some(node) = queue.pop_front() {
@@ -111,7 +163,7 @@ fn shortest_cycle<'g>(
         }
     }
     let previous =
-        |edge: &EdgeReference<Read, usize>| (edge.id() != first.id()).then(|| reached_by[&edge.source()]);
+        |edge: &EdgeReference<E, usize>| (edge.id() != first.id()).then(|| reached_by[&edge.source()]);
     let mut cycle: Vec<_> = std::iter::successors(Some(reached_by[&first.source()]), previous).collect();
     cycle.reverse();
     cycle

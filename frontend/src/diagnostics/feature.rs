@@ -2,51 +2,45 @@
 
 use std::fmt;
 
+use super::Cycle;
+
 #[derive(Debug, PartialEq)]
 pub enum Feature {
-    Aggregation,
+    AfterFixpoint,
+    Aggregate(String),
     BuiltIn(String),
-    Concatenation,
-    Constraints,
-    DeltasInBodies,
-    Entities,
-    Functions,
-    Hierarchies,
-    Inversion { variable: String },
-    Modules,
-    Pragmas,
+    Int128,
+    LinearRecursion,
+    ListToSequence,
+    Pragma(String),
     Preprocessor,
-    ReferenceModes,
-    Sorting,
+    RandomSeries,
+    RecursiveExtremes(Cycle),
     Souffle,
     Stages,
-    Type(&'static str),
     Updates,
 }
 
-/// The subject and verb of "... not supported yet".
 impl fmt::Display for Feature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Aggregation => "aggregates are",
-            Self::BuiltIn(name) => return write!(f, "the built-in `{name}` is"),
-            Self::Concatenation => "string concatenation is",
-            Self::Constraints => "constraints are",
-            Self::DeltasInBodies => "delta atoms in a body are",
-            Self::Entities => "entity types are",
-            Self::Functions => "functional predicates are",
-            Self::Hierarchies => "hierarchical formulas are",
-            Self::Inversion { variable } => return write!(f, "inverting arithmetic to bind `{variable}` is"),
-            Self::Modules => "modules are",
-            Self::Pragmas => "pragmas are",
-            Self::Preprocessor => "preprocessor directives are",
-            Self::ReferenceModes => "reference modes are",
-            Self::Sorting => "sorting and series (`seq`, `list`, `series`) are",
-            Self::Souffle => "Soufflé's dialect is",
-            Self::Stages => "stage suffixes such as `@prev` are",
-            Self::Type(name) => return write!(f, "the type `{name}` is"),
-            Self::Updates => "retractions and updates are",
-        })
+        match self {
+            Self::AfterFixpoint => write!(f, "`after_fixpoint` is"),
+            Self::Aggregate(name) => write!(f, "the aggregate `{name}` is"),
+            Self::BuiltIn(name) => write!(f, "the built-in `{name}` is"),
+            Self::Int128 => write!(f, "the type `int128` is"),
+            Self::LinearRecursion => write!(f, "`linear_recursion` is"),
+            Self::ListToSequence => write!(f, "`list_to_seq` is"),
+            Self::Pragma(name) => write!(f, "the pragma `{name}` is"),
+            Self::Preprocessor => write!(f, "preprocessor directives are"),
+            Self::RandomSeries => write!(f, "random series are"),
+            Self::RecursiveExtremes(cycle) => {
+                return write!(f, "recursion through `min` and `max` is not supported yet: {cycle}");
+            }
+            Self::Souffle => write!(f, "Soufflé's dialect is"),
+            Self::Stages => write!(f, "stage suffixes such as `@prev` are"),
+            Self::Updates => write!(f, "retractions and updates are"),
+        }?;
+        f.write_str(" not supported yet")
     }
 }
 
@@ -54,23 +48,24 @@ impl Feature {
     /// What to write instead.
     pub fn help(&self) -> &'static str {
         match self {
-            Self::Aggregation => "derive the rows with an ordinary rule, and aggregate the output",
-            Self::BuiltIn(_) => "use the operators `+ - * / %`, `int:mod` and comparisons",
-            Self::Concatenation => "keep the parts in separate columns",
-            Self::Constraints => "derive the violations with a rule, as in `bad(x) <- p(x), !q(x).`",
-            Self::DeltasInBodies => "remove the `+`: a program is one transaction",
-            Self::Entities => "give each argument a primitive type, as in `p(x) -> int(x).`",
-            Self::Functions => "write a relation: `f(x, y)` for `f[x] = y` or `f(x; y)`",
-            Self::Hierarchies => "write each inner atom with its first argument, joined by `,`",
-            Self::Inversion { .. } => "put the variable alone on one side of `=`, or bind it with an atom",
-            Self::Modules => "write the clauses outside any block; several files can form one program",
-            Self::Pragmas => "remove this clause",
+            Self::AfterFixpoint => "remove it: a program is one transaction",
+            Self::Aggregate(_) => "number the rows with `seq<<>>`, and go on from their positions",
+            Self::BuiltIn(_) => "check the spelling against the built-ins in docs/language.md",
+            Self::Int128 => "use `int`, or `decimal`",
+            Self::LinearRecursion => {
+                "write an ordinary recursive rule over the `next` predicate of a `list<<>>`"
+            }
+            Self::ListToSequence => "number the elements with `seq<<>>`, or with a recursive rule",
+            Self::Pragma(_) => {
+                "remove it if the program can do without; it may change results, so it is not ignored"
+            }
             Self::Preprocessor => "run the file through the C preprocessor first, with `cpp -P`",
-            Self::ReferenceModes => "use the value itself as the key, and separate arguments with `,`",
-            Self::Sorting => "derive the rows with an ordinary rule, and number the output",
+            Self::RandomSeries => "load the random numbers from a file",
+            Self::RecursiveExtremes(_) => {
+                "derive the candidates, within some bound, and aggregate them in a later rule"
+            }
             Self::Souffle => "write LogiQL, such as `edge(x, y) -> int(x), int(y).`, in a `.logic` file",
             Self::Stages => "remove the suffix: a program is one transaction",
-            Self::Type(_) => "use `int` or `string`",
             Self::Updates => "derive a new predicate that holds the tuples to keep",
         }
     }

@@ -1,16 +1,19 @@
 //! Gathers the mistakes that the stages find, and renders them.
 
+mod cycle;
 mod excerpt;
 mod feature;
+mod help;
 mod mistake;
 
 use std::fmt;
 
 use itertools::Itertools;
 
+pub(crate) use self::cycle::{Cycle, Dependency};
 use self::excerpt::Excerpt;
 pub(crate) use self::feature::Feature;
-pub(crate) use self::mistake::{Limit, Mistake};
+pub(crate) use self::mistake::{Advice, Limit, Mistake};
 use crate::Place;
 use crate::limits::MAX_ERRORS;
 use crate::source::{SourceMap, Span};

@@ -1,65 +1,175 @@
-//! The names that the language reserves: primitive types, and the built-ins named after them.
+//! Spells out each use of a built-in in the functions and procedures that the core program has.
 
-use super::ast::{Name, Primitive};
-use super::tree::Node;
-use crate::diagnostics::{Fault, Feature, Mistake};
-use crate::{ArithOp, Type};
+use corsac_values::{TimeField, TimeUnit};
 
-/// Splits the name of a primitive type into its family and its width, which may be empty.
-fn spelling(name: &str) -> Option<(&'static str, &str)> {
-    const FAMILIES: [&str; 7] = ["int", "uint", "string", "float", "decimal", "boolean", "datetime"];
-    FAMILIES.into_iter().find_map(|family| match (family, name.strip_prefix(family)?) {
-        (_, width @ "")
-        | ("int" | "uint", width @ ("8" | "16" | "32" | "64"))
-        | ("float", width @ ("32" | "64"))
-        | ("decimal", width @ ("64" | "128"))
-        | ("int", width @ "128") => Some((family, width)),
-        _ => None,
-    })
+use super::ast::{Expr, ExprKind, Formula, Function, Name, WILDCARD};
+use super::formula::Reader;
+use super::operation::Operation;
+use crate::diagnostics::{Fault, Mistake};
+use crate::source::Span;
+use crate::{ArithOp, Builtin, CompareOp, Procedure, Type, Value};
+
+/// A format that loses no field, for moving a datetime between zones.
+const FIELDS: &str = "%Y-%m-%d %H:%M:%S%F";
+
+/// One use of a built-in.
+#[derive(Clone, Copy)]
+pub struct Use<'a> {
+    pub operation: Operation,
+    pub name: Name<'a>,
+    pub span: Span,
 }
 
-/// The type that `name` or `name[keys]` spells, if it spells one.
-pub fn primitive(name: Name, keys: Option<&[Node]>) -> Result<Option<Primitive>, Fault> {
-    let Some((family, suffix)) = spelling(name.text) else { return Ok(None) };
-    let unknown_width = || Mistake::UnknownWidth.at(name.span);
-    let width = match keys {
-        None => suffix,
-        Some([width]) if suffix.is_empty() => width.text().trim_end(),
-        Some(_) => return Err(unknown_width()),
-    };
-    let unsupported = |ty| Err(Mistake::Unsupported(Feature::Type(ty)).at(name.span));
-    let (ty, range) = match (family, width) {
-        ("string", "") => (Type::String, None),
-        ("int", "" | "64") => (Type::Int, None),
-        ("int", "8") => (Type::Int, Some(i8::MIN.into()..=i8::MAX.into())),
-        ("int", "16") => (Type::Int, Some(i16::MIN.into()..=i16::MAX.into())),
-        ("int", "32") => (Type::Int, Some(i32::MIN.into()..=i32::MAX.into())),
-        ("uint", "8") => (Type::Int, Some(0..=u8::MAX.into())),
-        ("uint", "16") => (Type::Int, Some(0..=u16::MAX.into())),
-        ("uint", "32") => (Type::Int, Some(0..=u32::MAX.into())),
-        ("uint", "" | "64") => (Type::Int, Some(0..=i64::MAX)),
-        ("int", "128") => return unsupported("int128"),
-        ("int" | "uint" | "string", _) => return Err(unknown_width()),
-        _ => return unsupported(family),
-    };
-    Ok(Some(Primitive { ty, range }))
-}
-
-/// The operator that `name` stands for. Any other name of the form `type:operation` is refused.
-pub fn function(name: Name) -> Result<Option<ArithOp>, Fault> {
-    match name.text.split_once(':') {
-        Some(("int", "mod")) => Ok(Some(ArithOp::Remainder)),
-        Some((prefix, _)) if spelling(prefix).is_some() => {
-            Err(Mistake::Unsupported(Feature::BuiltIn(name.text.into())).at(name.span))
+impl<'a> Reader<'a> {
+    /// `name(arguments)`.
+    pub fn built_in_atom(
+        &mut self,
+        call: Use<'a>,
+        mut arguments: Vec<Expr<'a>>,
+    ) -> Result<Vec<Formula<'a>>, Fault> {
+        if let (Operation::Like(_), 2) = (call.operation, arguments.len()) {
+            arguments.push(Expr::constant(Value::Boolean(true), call.span));
         }
-        _ => Ok(None),
+        if arguments.len() != call.operation.arity() {
+            return Err(call.misused(false));
+        }
+        if let Operation::Relation(procedure) = call.operation {
+            return Ok(vec![Formula::Call(procedure, call.name, arguments)]);
+        }
+        let result = arguments.pop().expect("every built-in has an argument");
+        if let Operation::Compare(op) = call.operation {
+            return Ok(vec![Formula::Compare(op, arguments.remove(0), result)]);
+        }
+        let mark = self.hoisted.len();
+        let value = self.built_in_value(call, arguments)?;
+        Ok(self.equate(value, result, mark, true))
+    }
+
+    /// `name[keys]`.
+    pub fn built_in_value(&mut self, call: Use<'a>, mut keys: Vec<Expr<'a>>) -> Result<Expr<'a>, Fault> {
+        if !call.operation.has_result() || keys.len() + 1 != call.operation.arity() {
+            return Err(call.misused(call.operation.has_result()));
+        }
+        let constant = |value| Expr::constant(value, call.span);
+        let fresh = || Expr::from(Name { text: WILDCARD, span: call.span });
+        let is_wildcard = |key: &Expr| {
+            key.as_variable().is_some_and(|variable| {
+                variable.text == WILDCARD && variable.span.end - variable.span.start == 1
+            })
+        };
+        Ok(match call.operation {
+            Operation::Function(function) => call.apply(function, keys),
+            Operation::Relation(procedure) => {
+                keys.push(fresh());
+                self.hoisted.push(Formula::Call(procedure, call.name, keys));
+                fresh()
+            }
+            Operation::Compare(_) => unreachable!("it has no result"),
+            Operation::Like(true) => call.builtin(Builtin::Like, keys),
+            Operation::Like(false) => call.builtin(Builtin::Not, vec![call.builtin(Builtin::Like, keys)]),
+            Operation::Negate(ty) => call.negated(ty, keys.remove(0)),
+            Operation::Substring if keys[1..].iter().any(is_wildcard) => {
+                let operation = Operation::Relation(Procedure::Substrings);
+                self.built_in_value(Use { operation, ..call }, keys)?
+            }
+            Operation::Substring => call.builtin(Builtin::Substring, keys),
+            Operation::CharacterAt => {
+                keys.push(constant(Value::Int(1)));
+                self.hoisted.extend([
+                    Formula::Compare(CompareOp::Equal, fresh(), call.builtin(Builtin::Substring, keys)),
+                    Formula::Compare(CompareOp::NotEqual, fresh(), call.text("")),
+                ]);
+                fresh()
+            }
+            Operation::Now => constant(Value::Datetime(self.now)),
+            Operation::AddTime => call.builtin(Builtin::AddTime(unit(&keys.remove(2))?), keys),
+            Operation::SubtractTime => {
+                let (unit, count) = (unit(&keys.remove(2))?, keys.remove(1));
+                keys.push(call.negated(Type::Int, count));
+                call.builtin(Builtin::AddTime(unit), keys)
+            }
+            Operation::TimeBetween => call.builtin(Builtin::TimeBetween(unit(&keys.remove(2))?), keys),
+            Operation::TimePart => call.builtin(Builtin::TimePart(field(&keys.remove(1))?), keys),
+            Operation::InUtc(procedure) => {
+                keys.push(call.text("UTC"));
+                call.apply(Function::Procedure(procedure), keys)
+            }
+            Operation::MakeInZone => {
+                let zone = keys.remove(6);
+                call.reread(call.builtin(Builtin::MakeDatetime, keys), call.text("UTC"), zone)
+            }
+            Operation::PartInZone => {
+                let (zone, field) = (keys.remove(2), field(&keys.remove(1))?);
+                call.builtin(
+                    Builtin::TimePart(field),
+                    vec![call.reread(keys.remove(0), zone, call.text("UTC"))],
+                )
+            }
+        })
     }
 }
 
-/// `true` and `false` are literals, although they look like variables.
-pub fn refuse_boolean(name: Name) -> Result<(), Fault> {
-    match name.text {
-        "true" | "false" => Err(Mistake::Unsupported(Feature::Type("boolean")).at(name.span)),
-        _ => Ok(()),
+impl<'a> Use<'a> {
+    fn apply(self, function: Function, arguments: Vec<Expr<'a>>) -> Expr<'a> {
+        Expr { kind: ExprKind::Apply(function, self.name.text, arguments), span: self.span }
+    }
+
+    fn builtin(self, builtin: Builtin, arguments: Vec<Expr<'a>>) -> Expr<'a> {
+        self.apply(Function::Builtin(builtin), arguments)
+    }
+
+    fn text(self, text: &str) -> Expr<'a> {
+        Expr::constant(Value::String(text.into()), self.span)
+    }
+
+    fn negated(self, ty: Type, value: Expr<'a>) -> Expr<'a> {
+        self.builtin(
+            Builtin::Arithmetic(ArithOp::Subtract, ty),
+            vec![Expr::constant(Value::Int(0), self.span), value],
+        )
+    }
+
+    /// The moment at which clocks in the zone `to` show what those in `from` show at `moment`.
+    fn reread(self, moment: Expr<'a>, from: Expr<'a>, to: Expr<'a>) -> Expr<'a> {
+        let shown =
+            self.apply(Function::Procedure(Procedure::FormatDatetime), vec![moment, self.text(FIELDS), from]);
+        self.apply(Function::Procedure(Procedure::ParseDatetime), vec![shown, self.text(FIELDS), to])
+    }
+
+    fn misused(self, square: bool) -> Fault {
+        let is_test = matches!(self.operation, Operation::Like(_));
+        let expected = self.operation.arity() - usize::from(square || is_test);
+        let result = !square && !is_test && self.operation.has_result();
+        Mistake::BuiltInArity { name: self.name.text.into(), expected, square, result }.at(self.span)
+    }
+}
+
+/// Looking for a given part is cheaper than listing every part, and finds the empty one too.
+pub fn search_if_literal(formula: Formula) -> Vec<Formula> {
+    let Formula::Call(Procedure::Substrings, name, arguments) = &formula else { return vec![formula] };
+    match &arguments[..] {
+        [text, from, length, part] if part.as_constant().is_some() => {
+            let measure = ExprKind::Apply(Function::Builtin(Builtin::Length), name.text, vec![part.clone()]);
+            vec![
+                Formula::Call(Procedure::Search, *name, vec![text.clone(), part.clone(), from.clone()]),
+                Formula::Compare(CompareOp::Equal, length.clone(), Expr { kind: measure, span: part.span }),
+            ]
+        }
+        _ => vec![formula],
+    }
+}
+
+fn unit(expr: &Expr) -> Result<TimeUnit, Fault> {
+    word(expr).and_then(TimeUnit::parse).ok_or_else(|| Mistake::UnknownUnit.at(expr.span))
+}
+
+fn field(expr: &Expr) -> Result<TimeField, Fault> {
+    word(expr).and_then(TimeField::parse).ok_or_else(|| Mistake::UnknownField.at(expr.span))
+}
+
+fn word<'e>(expr: &'e Expr) -> Option<&'e str> {
+    match &expr.as_constant()?.value {
+        Value::String(text) => Some(text),
+        _ => None,
     }
 }

@@ -1,65 +1,183 @@
-//! Tells facts, rules and declarations apart.
+//! Tells facts, rules, pragmas and clauses with `->` apart.
 
-use super::ast::{self, Atom, Clauses, ExprKind, Formula};
-use super::declaration::declaration;
-use super::formula::{Side, conjunction};
+use std::mem::take;
+
+use corsac_values::Datetime;
+use itertools::Itertools;
+
+use super::ast::{self, Atom, Clauses, Expr, ExprKind, Formula, Implication, Mode, Pragma};
+use super::formula::Reader;
 use super::tree::{Node, Rule};
-use crate::diagnostics::{Fault, Feature, Limit, Mistake};
+use crate::diagnostics::{Fault, Limit, Mistake};
 use crate::limits::MAX_LITERALS;
 use crate::source::Span;
 
 /// Parses the clause `text`, which lies at `span`, and adds it to `clauses`.
-pub fn add<'a>(text: &'a str, span: Span, clauses: &mut Clauses<'a>) -> Result<(), Fault> {
-    if text.starts_with("lang:") {
-        return Err(Mistake::Unsupported(Feature::Pragmas).at(span));
-    }
-    let mut parts = Node::parse_clause(text, span)?.children();
-    let left = parts.next().expect("a clause starts with a formula");
-    let left_span = left.span();
-    let left = conjunction(left, Side::Head)?;
-    let arrow = parts.next().map(|arrow| arrow.rule());
-    let right = match parts.find(|part| part.rule() == Rule::formula) {
-        Some(right) => conjunction(right, Side::Body)?,
-        None => Vec::new(),
-    };
+pub fn add<'a>(text: &'a str, span: Span, now: Datetime, clauses: &mut Clauses<'a>) -> Result<(), Fault> {
+    let mut parts = Node::parse(Rule::clause, text, span)?.children().peekable();
+    let left = parts.next_if(|part| part.rule() == Rule::formula);
+    let arrow = parts.next_if(|part| part.rule() != Rule::period).map(|arrow| arrow.rule());
+    let special = parts.next_if(|part| !matches!(part.rule(), Rule::formula | Rule::period));
+    let right = parts.next_if(|part| part.rule() == Rule::formula);
 
-    if arrow == Some(Rule::implies) {
-        clauses.declarations.push(declaration(&left, &right, span)?);
+    let mut reader = Reader::new(now);
+    let mut read = |side: Option<Node<'a>>| side.map_or(Ok(Vec::new()), |side| reader.conjunction(side, 0));
+    let left = match left {
+        Some(left) if arrow != Some(Rule::implies) => left,
+        left => {
+            let (left, right) = (read(left)?, read(right)?);
+            check_size(&[], left.iter().chain(&right), span)?;
+            clauses.implications.push(Implication { left, right, span });
+            return Ok(());
+        }
+    };
+    if text.starts_with("lang:") {
+        if let Some(right) = right {
+            return Err(Mistake::BadPragma("a pragma has no body").at(right.span()));
+        }
+        return pragmas(left, &mut reader, &mut clauses.pragmas);
+    }
+    if arrow.is_none() && text.starts_with('!') {
+        let mut body = read(Some(left.clone()))?;
+        let [Formula::Not(inner)] = &mut body[..] else {
+            return Err(Mistake::BadHead("a negation").at(left.span()));
+        };
+        let rule =
+            ast::Rule { heads: Vec::new(), body: take(inner), mode: Mode::Constraint, inserts: false, span };
+        check_size(&[], &rule.body, span)?;
+        clauses.rules.push(rule);
         return Ok(());
     }
-    if arrow != Some(Rule::derives) && matches!(left[..], [Formula::Not(_)]) {
-        return Err(Mistake::Unsupported(Feature::Constraints).at(span));
-    }
-    let heads = left.into_iter().map(|formula| head(formula, left_span)).collect::<Result<Vec<_>, _>>()?;
-    if right.is_empty() && heads.iter().all(Atom::is_ground) {
+    rule(&left, special, right, span, reader, clauses)
+}
+
+fn rule<'a>(
+    left: &Node<'a>,
+    special: Option<Node<'a>>,
+    right: Option<Node<'a>>,
+    span: Span,
+    mut reader: Reader<'a>,
+    clauses: &mut Clauses<'a>,
+) -> Result<(), Fault> {
+    reader.accumulated = Some(Vec::new());
+    let mut written = reader.members(left.clone(), 0)?;
+    written.append(&mut reader.nested);
+    let heads: Vec<_> = written.into_iter().map(|formula| head(formula, left)).try_collect()?;
+    let (accumulated, inserts) = (reader.accumulated.take().unwrap_or_default(), reader.inserts);
+    let mut body = right.map_or(Ok(Vec::new()), |right| reader.conjunction(right, 0))?;
+    body.append(&mut reader.hoisted);
+
+    let mode = match special {
+        Some(special) if !accumulated.is_empty() => {
+            return Err(Mistake::MisplacedAccumulator.at(special.span()));
+        }
+        Some(special) => reader.mode(&special, &heads, &mut body)?,
+        None => Mode::Plain,
+    };
+    let is_fact = |head: &Atom| head.arguments.iter().all(|argument| argument.as_constant().is_some());
+    if body.is_empty() && accumulated.is_empty() && heads.iter().all(is_fact) {
         clauses.facts.extend(heads);
         return Ok(());
     }
-    let rule = ast::Rule { heads, body: right, span };
-    if size(&rule) > MAX_LITERALS {
-        return Err(Mistake::TooLarge(Limit::Literals).at(left_span));
+    if !body.is_empty() || !heads.iter().all(|head| head.arguments.iter().all(Expr::is_literal)) {
+        check_size(heads.iter().chain(accumulated.iter().map(|(head, _)| head)), &body, span)?;
     }
-    clauses.rules.push(rule);
+
+    // Heads that accumulate have groups of their own, and so a rule each, with just the applications it needs.
+    let (shared, of_heads): (Vec<_>, Vec<_>) =
+        body.into_iter().partition(|member| accumulated.is_empty() || !hoisted_from(member, left.span()));
+    let body_for = |heads: &[Atom]| {
+        let own =
+            of_heads.iter().filter(|member| heads.iter().any(|head| hoisted_from(member, extent(head))));
+        shared.iter().chain(own).cloned().collect()
+    };
+    for (head, fold) in accumulated {
+        let heads = vec![head];
+        clauses.rules.push(ast::Rule {
+            body: body_for(&heads),
+            heads,
+            mode: Mode::Accumulate(fold),
+            inserts,
+            span,
+        });
+    }
+    if !heads.is_empty() {
+        clauses.rules.push(ast::Rule { body: body_for(&heads), heads, mode, inserts, span });
+    }
     Ok(())
 }
 
-fn head(formula: Formula, span: Span) -> Result<Atom, Fault> {
+/// Whether `member` uses a variable that is written within `text`.
+fn hoisted_from(member: &Formula, text: Span) -> bool {
+    let mut found = false;
+    member.for_each_variable(&mut |name| found |= text.contains(name.span));
+    found
+}
+
+/// The text of a head, with any value.
+fn extent(head: &Atom) -> Span {
+    head.arguments
+        .iter()
+        .fold(head.span, |span, argument| Span { end: span.end.max(argument.span.end), ..span })
+}
+
+fn head<'a>(formula: Formula<'a>, heads: &Node) -> Result<Atom<'a>, Fault> {
     let found = match formula {
         Formula::Atom(atom) => return Ok(atom),
         Formula::Compare(..) => "a comparison",
         Formula::Typed(..) => "a primitive type",
+        Formula::Call(..) => "a built-in",
         Formula::Not(_) => "a negation",
         Formula::Or(_) => "a disjunction",
     };
-    Err(Mistake::BadHead(found).at(span))
+    Err(Mistake::BadHead(found).at(heads.span()))
 }
 
-/// The atoms and comparisons that the rule has once it is lowered.
-fn size(rule: &ast::Rule) -> usize {
-    let atom_size = |atom: &Atom| {
-        1 + atom.arguments.iter().filter(|argument| matches!(argument.kind, ExprKind::Binary(..))).count()
+/// Reads ``lang:name(`p)`` and ``lang:name[`p] = value``, of which a clause may have several.
+fn pragmas<'a>(node: Node<'a>, reader: &mut Reader<'a>, found: &mut Vec<Pragma<'a>>) -> Result<(), Fault> {
+    let node = node.essence();
+    let malformed = || Mistake::BadPragma("this is not a pragma").at(node.span());
+    let (left, value) = match (node.rule(), node.children().collect_tuple()) {
+        (Rule::conjunction, _) => return node.children().try_for_each(|each| pragmas(each, reader, found)),
+        (Rule::chain, Some((left, comparator, value))) if comparator.text() == "=" => {
+            (left.essence(), Some(value))
+        }
+        _ => (node.clone(), None),
     };
-    let mut size = rule.heads.iter().map(atom_size).sum();
-    rule.for_each_leaf(|leaf, _| size += if let Formula::Atom(atom) = leaf { atom_size(atom) } else { 1 });
-    size
+    if left.rule() != Rule::reference || !left.text().starts_with("lang:") {
+        return Err(malformed());
+    }
+    let reference = left.reference()?;
+    let items =
+        reference.keys.into_iter().chain(reference.arguments).flatten().chain(value).map(Node::essence);
+    let mut pragma = Pragma { name: reference.name, subject: None, value: None };
+    for item in items {
+        if item.rule() == Rule::quoted {
+            pragma.subject.get_or_insert(item.name()?);
+        } else {
+            let Expr { kind: ExprKind::Constant(value), span } = reader.value(item, 0)? else {
+                return Err(malformed());
+            };
+            pragma.value = Some((value, span));
+        }
+    }
+    found.push(pragma);
+    Ok(())
+}
+
+/// Counts the atoms and comparisons that a rule has once it is lowered.
+fn check_size<'c, 'a: 'c>(
+    heads: impl IntoIterator<Item = &'c Atom<'a>>,
+    body: impl IntoIterator<Item = &'c Formula<'a>>,
+    span: Span,
+) -> Result<(), Fault> {
+    let is_computed = |argument: &&Expr| matches!(argument.kind, ExprKind::Binary(..) | ExprKind::Apply(..));
+    let atom_size = |atom: &Atom| 1 + atom.arguments.iter().filter(is_computed).count();
+    let mut size: usize = heads.into_iter().map(atom_size).sum();
+    for member in body {
+        member.for_each_leaf(&mut |leaf| {
+            size += if let Formula::Atom(atom) = leaf { atom_size(atom) } else { 1 }
+        });
+    }
+    if size > MAX_LITERALS { Err(Mistake::TooLarge(Limit::Literals).at(span)) } else { Ok(()) }
 }

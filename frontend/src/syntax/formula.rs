@@ -1,105 +1,218 @@
 //! Reads a parse tree as a formula.
 
+use std::mem::{replace, take};
+
+use corsac_values::Datetime;
 use itertools::Itertools;
 
-use super::ast::{Atom, Expr, Formula};
-use super::builtin;
-use super::expr::expr;
+use super::ast::{Atom, Expr, Fold, Form, Formula, Name};
+use super::builtin::{Use, search_if_literal};
+use super::expr::simple_name;
+use super::operation::Operation;
+use super::primitive::primitive;
 use super::tree::{Node, Reference, Rule};
 use crate::CompareOp;
 use crate::diagnostics::{Fault, Feature, Mistake};
 
-/// The side of the arrow that a formula is on.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Side {
-    Head,
-    Body,
+/// Reads the parts of one clause.
+pub struct Reader<'a> {
+    /// What `datetime:now[]` is.
+    pub now: Datetime,
+    /// What the expressions of the open conjunction need beside them. For heads, it belongs in the body.
+    pub hoisted: Vec<Formula<'a>>,
+    /// The inner atoms of the open conjunction's hierarchies.
+    pub nested: Vec<Formula<'a>>,
+    /// The heads that are written with `+=` or its kin, while heads are being read.
+    pub accumulated: Option<Vec<(Atom<'a>, Fold)>>,
+    /// Whether a `+` has marked an atom.
+    pub inserts: bool,
 }
 
-/// The members of the conjunction at `node`. Brackets that only group a conjunction are dropped.
-pub fn conjunction(node: Node, side: Side) -> Result<Vec<Formula>, Fault> {
-    members(node, side, 0)
-}
+impl<'a> Reader<'a> {
+    pub fn new(now: Datetime) -> Self {
+        Reader { now, hoisted: Vec::new(), nested: Vec::new(), accumulated: None, inserts: false }
+    }
 
-fn members(node: Node, side: Side, depth: usize) -> Result<Vec<Formula>, Fault> {
-    let node = node.essence();
-    match node.rule() {
-        Rule::formula => {
-            let depth = node.deepen(depth, 1)?;
-            let branches = node.children().map(|branch| members(branch, side, depth)).try_collect()?;
-            Ok(vec![Formula::Or(branches)])
-        }
-        Rule::conjunction => node.children().map(|unit| members(unit, side, depth)).flatten_ok().collect(),
-        Rule::unit => {
-            let (prefixes, operand) = node.prefixes_and_operand();
-            let (negations, insert): (Vec<_>, Vec<_>) =
-                prefixes.iter().partition(|op| op.rule() == Rule::not);
-            if let (Some(insert), Side::Body) = (insert.first(), side) {
-                return Err(Mistake::Unsupported(Feature::DeltasInBodies).at(insert.span()));
+    /// The conjunction at `node`, with all that its expressions need.
+    pub fn conjunction(&mut self, node: Node<'a>, depth: usize) -> Result<Vec<Formula<'a>>, Fault> {
+        let outer = (take(&mut self.hoisted), take(&mut self.nested));
+        let mut members = self.members(node, depth)?;
+        members.extend(replace(&mut self.nested, outer.1));
+        members.extend(replace(&mut self.hoisted, outer.0));
+        Ok(members)
+    }
+
+    /// The members as written. Brackets that only group a conjunction are dropped.
+    pub fn members(&mut self, node: Node<'a>, depth: usize) -> Result<Vec<Formula<'a>>, Fault> {
+        let node = node.essence();
+        match node.rule() {
+            Rule::formula => {
+                let depth = node.deepen(depth, 1)?;
+                let branches = node.children().map(|branch| self.conjunction(branch, depth)).try_collect()?;
+                Ok(vec![Formula::Or(branches)])
             }
-            let inner = members(operand, side, node.deepen(depth, negations.len())?)?;
-            Ok(negations.iter().fold(inner, |inner, _| vec![Formula::Not(inner)]))
+            Rule::conjunction => node.children().map(|unit| self.members(unit, depth)).flatten_ok().collect(),
+            Rule::unit => {
+                let (prefixes, operand) = node.prefixes_and_operand();
+                let negations = prefixes.iter().filter(|op| op.rule() == Rule::not).count();
+                self.inserts |= negations < prefixes.len();
+                if negations == 0 {
+                    return self.members(operand, depth);
+                }
+                let inner = self.conjunction(operand, node.deepen(depth, negations)?)?;
+                Ok((0..negations).fold(inner, |inner, _| vec![Formula::Not(inner)]))
+            }
+            Rule::chain => self.chain(&node),
+            Rule::reference => {
+                let mut reference = node.reference()?;
+                let members = reference.members.take();
+                let atom = self.atom(reference)?;
+                if let Some(members) = members {
+                    self.hierarchy(&Self::subject(&atom, &node)?, &members, depth)?;
+                }
+                Ok(atom)
+            }
+            Rule::factor if node.prefixes_and_operand().1.has_child(Rule::arguments) => {
+                Err(Mistake::Unsupported(Feature::Updates).at(node.span()))
+            }
+            _ => Err(Mistake::ValueAsFormula.at(node.span())),
         }
-        Rule::chain => chain(&node),
-        Rule::reference => Ok(vec![atom(node.reference()?)?]),
-        Rule::factor if is_atom(&node.prefixes_and_operand().1) => {
-            Err(Mistake::Unsupported(Feature::Updates).at(node.span()))
-        }
-        _ => Err(Mistake::ValueAsFormula.at(node.span())),
     }
-}
 
-fn is_atom(node: &Node) -> bool {
-    node.children().any(|part| part.rule() == Rule::arguments)
-}
+    /// `a < b <= c` is `a < b, b <= c`.
+    fn chain(&mut self, node: &Node<'a>) -> Result<Vec<Formula<'a>>, Fault> {
+        let mut parts = node.children();
+        let first = parts.next().expect("a chain starts with a value");
+        if self.accumulated.is_some() && first.text().starts_with('-') {
+            return Err(Mistake::Unsupported(Feature::Updates).at(node.span()));
+        }
+        let (mark, single) = (self.hoisted.len(), parts.len() == 2);
+        let mut left = self.value(first, 0)?;
+        let mut links = Vec::new();
+        for (index, (comparator, right)) in parts.tuples().enumerate() {
+            let right = self.value(right, 0)?;
+            let op = match comparator.text() {
+                "=" | "!=" if index > 0 => return Err(Mistake::LateEquality.at(comparator.span())),
+                "=" => {
+                    links.extend(self.equate(replace(&mut left, right.clone()), right, mark, single));
+                    continue;
+                }
+                "!=" => CompareOp::NotEqual,
+                "<" => CompareOp::Less,
+                "<=" => CompareOp::LessOrEqual,
+                ">" => CompareOp::Greater,
+                ">=" => CompareOp::GreaterOrEqual,
+                accumulator => {
+                    return match (self.give_value(&left, &right, mark), &mut self.accumulated) {
+                        (Some(Formula::Atom(head)), Some(heads)) if single => {
+                            heads.push((head, fold(accumulator)));
+                            Ok(Vec::new())
+                        }
+                        _ => Err(Mistake::MisplacedAccumulator.at(comparator.span())),
+                    };
+                }
+            };
+            links.push(Formula::Compare(op, replace(&mut left, right.clone()), right));
+        }
+        Ok(links)
+    }
 
-/// `a < b <= c` is `a < b, b <= c`.
-fn chain<'a>(node: &Node<'a>) -> Result<Vec<Formula<'a>>, Fault> {
-    let mut parts = node.children();
-    let mut left = expr(parts.next().expect("a chain starts with a value"))?;
-    let mut links = Vec::new();
-    for (comparator, right) in parts.tuples() {
-        let op = match comparator.text() {
-            "=" | "!=" if !links.is_empty() => return Err(Mistake::LateEquality.at(comparator.span())),
-            "=" => CompareOp::Equal,
-            "!=" => CompareOp::NotEqual,
-            "<" => CompareOp::Less,
-            "<=" => CompareOp::LessOrEqual,
-            ">" => CompareOp::Greater,
-            ">=" => CompareOp::GreaterOrEqual,
-            other => unreachable!("`{other}` is not a comparator"),
+    /// `f[x] = y` is one atom. So is `y = f[x]`, if `either` allows. Both sides were read since `mark`.
+    pub fn equate(&mut self, left: Expr<'a>, right: Expr<'a>, mark: usize, either: bool) -> Vec<Formula<'a>> {
+        let atom = self.give_value(&left, &right, mark);
+        match atom.or_else(|| either.then(|| self.give_value(&right, &left, mark))?) {
+            Some(atom) => search_if_literal(atom),
+            None => vec![Formula::Compare(CompareOp::Equal, left, right)],
+        }
+    }
+
+    /// If `application` is one, takes back the atom that was hoisted for it, with `value` as its result.
+    fn give_value(&mut self, application: &Expr<'a>, value: &Expr<'a>, mark: usize) -> Option<Formula<'a>> {
+        application.as_variable()?;
+        let found = self.hoisted[mark..].iter_mut().position(|formula| match formula {
+            Formula::Atom(Atom { arguments, .. }) | Formula::Call(_, _, arguments) => {
+                let result = arguments.last_mut().filter(|result| result.span == application.span);
+                result.map(|result| *result = value.clone()).is_some()
+            }
+            _ => false,
+        })?;
+        Some(self.hoisted.remove(mark + found))
+    }
+
+    /// What `name(arguments)` stands for. It is one formula, unless it is a built-in.
+    pub fn atom(&mut self, reference: Reference<'a>) -> Result<Vec<Formula<'a>>, Fault> {
+        let Reference { name, keys, arguments, mut form, span, .. } = reference;
+        let Some(arguments) = arguments else { return Err(Mistake::ValueAsFormula.at(span)) };
+        let primitive = primitive(name, keys.as_deref())?;
+        if primitive.is_none() && keys.is_some() {
+            return Err(Mistake::BothBrackets.at(span));
+        }
+        let arguments = match joined_pair(&arguments) {
+            Some(pair) if form == Form::Relation => {
+                form = Form::Refmode;
+                pair.into_iter().map(simple_name).try_collect()?
+            }
+            _ => self.values(arguments, 0)?,
         };
-        let right = expr(right)?;
-        links.push(Formula::Compare(op, left, right.clone()));
-        left = right;
+        if let Some(primitive) = primitive {
+            let [value] = arguments.try_into().map_err(|_| {
+                Mistake::BuiltInArity { name: name.text.into(), expected: 1, square: false, result: false }
+                    .at(span)
+            })?;
+            Ok(vec![Formula::Typed(primitive, value)])
+        } else if let Some(operation) = Operation::named(name.text) {
+            self.built_in_atom(Use { operation, name, span }, arguments)
+        } else {
+            Ok(vec![Formula::Atom(Atom { predicate: name, arguments, form, span })])
+        }
     }
-    Ok(links)
+
+    /// The variable that the atom before `{` hands to the atoms inside.
+    pub fn subject(atom: &[Formula<'a>], node: &Node) -> Result<Expr<'a>, Fault> {
+        let last = match atom {
+            [Formula::Atom(atom)] => atom.arguments.last(),
+            _ => None,
+        };
+        last.cloned().ok_or_else(|| Mistake::BadHierarchy.at(node.span()))
+    }
+
+    /// Gives `subject` to each atom between the braces, as its first argument.
+    pub fn hierarchy(&mut self, subject: &Expr<'a>, members: &Node<'a>, depth: usize) -> Result<(), Fault> {
+        let Some(inner) = members.children().find(|child| child.rule() == Rule::conjunction) else {
+            return Ok(());
+        };
+        let misplaced = || Mistake::BadHierarchy.at(members.span());
+        let accumulated = self.accumulated.as_ref().map(Vec::len);
+        for member in self.members(inner, depth)? {
+            let Formula::Atom(mut atom) = member else { return Err(misplaced()) };
+            atom.arguments.insert(0, subject.clone());
+            atom.form = atom.form.keys().map_or(Form::Relation, |keys| Form::Function(keys + 1));
+            self.nested.push(Formula::Atom(atom));
+        }
+        if accumulated == self.accumulated.as_ref().map(Vec::len) { Ok(()) } else { Err(misplaced()) }
+    }
 }
 
-fn atom(reference: Reference) -> Result<Formula, Fault> {
-    let Reference { name, keys, arguments, span } = reference;
-    let Some(arguments) = arguments else {
-        builtin::refuse_boolean(name)?;
-        return Err(Mistake::ValueAsFormula.at(span));
-    };
-    let primitive = builtin::primitive(name, keys.as_deref())?;
-    if primitive.is_none() && keys.is_some() {
-        return Err(Mistake::Unsupported(Feature::Functions).at(span));
+fn fold(accumulator: &str) -> Fold {
+    match accumulator.trim_end_matches(['=', ' ']) {
+        "+" => Fold::Total,
+        "&" => Fold::And,
+        "|" => Fold::Or,
+        "min" => Fold::Min,
+        "max" => Fold::Max,
+        other => unreachable!("`{other}` is not an accumulator"),
     }
-    let function = builtin::function(name)?;
-    let arguments: Vec<_> = arguments.into_iter().map(expr).try_collect()?;
-    let wrong_arity =
-        |expected, usage| Mistake::BuiltInArity { name: name.text.into(), expected, usage }.at(span);
+}
 
-    if let Some(primitive) = primitive {
-        let [value] = arguments.try_into().map_err(|_| wrong_arity(1, "int(x)"))?;
-        Ok(Formula::Typed(primitive, value))
-    } else if let Some(op) = function {
-        // A function can be written as an atom, with its result last.
-        let [left, right, result] =
-            arguments.try_into().map_err(|_| wrong_arity(3, "int:mod(a, b, result)"))?;
-        Ok(Formula::Compare(CompareOp::Equal, result, Expr::binary(op, left, right, span)))
-    } else {
-        Ok(Formula::Atom(Atom { predicate: name, arguments, span }))
-    }
+/// Variables have simple names, so the lone argument of `code(p:s)` is two of them.
+fn joined_pair<'a>(arguments: &[Node<'a>]) -> Option<[Name<'a>; 2]> {
+    let [argument] = arguments else { return None };
+    let node = argument.clone().essence();
+    let name = (node.rule() == Rule::reference).then(|| node.children().exactly_one().ok())??;
+    let (entity, value) = name.text().split_once(':')?;
+    let span = name.span();
+    Some([
+        Name { text: entity, span: span.part(0, entity.len()) },
+        Name { text: value, span: span.part(entity.len() + 1, name.text().len()) },
+    ])
 }

@@ -4,44 +4,85 @@
 //! with a mistake yields one error and is left out.
 
 pub mod ast;
+mod block;
 mod builtin;
 mod clause;
-mod declaration;
 mod expr;
 mod formula;
+mod grouping;
 mod literal;
+mod operation;
+mod primitive;
+mod shape;
 mod split;
 mod tree;
 mod unexpected;
+mod walk;
 
 use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use corsac_values::Datetime;
 
 use self::ast::Clauses;
-use crate::diagnostics::{Feature, Mistake, Report};
+pub use self::primitive::is_reserved;
+pub use self::walk::Role;
+use crate::diagnostics::{Fault, Feature, Mistake, Report};
 use crate::source::{SourceMap, Span};
 
 pub fn parse<'a>(sources: &SourceMap<'a>, report: &mut Report) -> Clauses<'a> {
-    let mut clauses = Clauses::default();
+    let mut parser = Parser { sources, now: now(), clauses: Clauses::default(), report };
     for (source, file) in sources.files().iter().enumerate() {
+        let whole = Span { source, start: 0, end: file.text.len() };
         if Path::new(&*file.name).extension().is_some_and(|extension| extension == "dl") {
-            report.add(Mistake::Unsupported(Feature::Souffle).at(Span { source, start: 0, end: 0 }));
-            clauses.refused_words.extend(words(file.text));
-            continue;
+            parser.refuse(whole, Mistake::Unsupported(Feature::Souffle).at(whole.part(0, 0)));
+        } else {
+            parser.stretch(whole, true);
         }
-        for split::Piece { span, fault } in split::Splitter::new(source, file.text) {
-            let text = sources.text(span);
-            if let Some(fault) = fault.or_else(|| clause::add(text, span, &mut clauses).err()) {
-                report.add(fault);
-                clauses.refused_words.extend(words(text));
+    }
+    parser.clauses
+}
+
+struct Parser<'a, 'p, 's> {
+    sources: &'p SourceMap<'a>,
+    now: Datetime,
+    clauses: Clauses<'a>,
+    report: &'p mut Report<'s>,
+}
+
+impl Parser<'_, '_, '_> {
+    /// Reads the clauses of a file, which may be blocks, or those of one section of a block.
+    fn stretch(&mut self, stretch: Span, is_file: bool) {
+        for split::Piece { span, fault } in split::Splitter::new(self.sources, stretch) {
+            let text = self.sources.text(span);
+            let outcome = match fault {
+                Some(fault) => Err(fault),
+                None if is_file && block::is_block(text) => block::read(text, span).map(|active| {
+                    if let Some((block, stretches)) = active {
+                        self.clauses.blocks.push(block);
+                        stretches.into_iter().for_each(|inner| self.stretch(inner, false));
+                    }
+                }),
+                None => clause::add(text, span, self.now, &mut self.clauses),
+            };
+            if let Err(fault) = outcome {
+                self.refuse(span, fault);
             }
         }
     }
-    clauses
+
+    /// Keeps whatever in the refused text could be a name.
+    fn refuse(&mut self, text: Span, fault: Fault) {
+        let words = self.sources.text(text).split(|c| !is_word_character(c) && c != ':');
+        self.clauses.refused_words.extend(words.map(|word| word.trim_matches(':')));
+        self.report.add(fault);
+    }
 }
 
-/// Whatever in `text` could be a name.
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c| !is_word_character(c) && c != ':').map(|word| word.trim_matches(':'))
+/// A clock that is set outside the range of datetimes reads as the start of 1970.
+fn now() -> Datetime {
+    let elapsed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    i64::try_from(elapsed.as_micros()).ok().and_then(Datetime::new).unwrap_or(Datetime(0))
 }
 
 /// Covers the characters of simple names and numbers, and more besides: enough to find where a token ends.

@@ -1,4 +1,4 @@
-//! Cuts a source into clauses without parsing it.
+//! Cuts text into clauses without parsing it.
 //!
 //! The scan knows only strings, comments and brackets. It also refuses nesting that would overflow the parser's
 //! stack, so it must agree with the grammar on where strings and comments end.
@@ -6,7 +6,7 @@
 use super::is_word_character;
 use crate::diagnostics::{Fault, Limit, Mistake};
 use crate::limits::MAX_BRACKETS;
-use crate::source::Span;
+use crate::source::{SourceMap, Span};
 
 /// The text of one clause, from its first token to its last.
 pub struct Piece {
@@ -24,8 +24,9 @@ pub struct Splitter<'a> {
 }
 
 impl<'a> Splitter<'a> {
-    pub fn new(source: usize, text: &'a str) -> Self {
-        Splitter { source, text: text.as_bytes(), at: 0, fault: None }
+    pub fn new(sources: &SourceMap<'a>, stretch: Span) -> Self {
+        let text = sources.text(Span { start: 0, ..stretch }).as_bytes();
+        Splitter { source: stretch.source, text, at: stretch.start, fault: None }
     }
 
     /// Moves past one clause, and returns the end of its last token.
@@ -34,7 +35,7 @@ impl<'a> Splitter<'a> {
         loop {
             let start = self.at;
             match self.rest() {
-                [b'(' | b'[', ..] if brackets == MAX_BRACKETS => {
+                [b'(' | b'[' | b'{', ..] if brackets + braces == MAX_BRACKETS => {
                     self.refuse(Mistake::TooLarge(Limit::Brackets), 1)
                 }
                 [b'(' | b'[', ..] => brackets += 1,

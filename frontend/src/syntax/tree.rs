@@ -3,7 +3,7 @@
 use pest::Parser;
 use pest::iterators::Pair;
 
-use super::ast::Name;
+use super::ast::{Form, Name};
 use super::unexpected;
 use crate::diagnostics::{Fault, Limit, Mistake};
 use crate::limits::{MAX_ARITY, MAX_DEPTH, MAX_NAME};
@@ -20,17 +20,20 @@ pub struct Node<'a> {
     clause: Span,
 }
 
-/// The parts of `name[keys](arguments)`.
+/// The parts of `name[keys](arguments) { members }`.
 pub struct Reference<'a> {
     pub name: Name<'a>,
     pub keys: Option<Vec<Node<'a>>>,
     pub arguments: Option<Vec<Node<'a>>>,
+    /// What divides the arguments.
+    pub form: Form,
+    pub members: Option<Node<'a>>,
     pub span: Span,
 }
 
 impl<'a> Node<'a> {
-    pub fn parse_clause(text: &'a str, clause: Span) -> Result<Self, Fault> {
-        match Grammar::parse(Rule::clause, text) {
+    pub fn parse(root: Rule, text: &'a str, clause: Span) -> Result<Self, Fault> {
+        match Grammar::parse(root, text) {
             Ok(mut pairs) => Ok(Node { pair: pairs.next().expect("a parse has a root"), clause }),
             Err(error) => Err(unexpected::explain(text, clause, &error)),
         }
@@ -58,6 +61,10 @@ impl<'a> Node<'a> {
         self.pair.clone().into_inner().map(move |pair| Node { pair, clause })
     }
 
+    pub fn has_child(&self, rule: Rule) -> bool {
+        self.children().any(|child| child.rule() == rule)
+    }
+
     /// Descends through brackets, and through the rungs of the operator ladder that have no operator.
     pub fn essence(mut self) -> Self {
         use Rule::{chain, conjunction, factor, formula, group, product, sum, unit};
@@ -79,16 +86,42 @@ impl<'a> Node<'a> {
         (children.collect(), operand)
     }
 
-    pub fn reference(&self) -> Result<Reference<'a>, Fault> {
-        let mut children = self.children();
-        let name = children.next().expect("a reference starts with a name");
-        let name = Name { text: name.text(), span: name.span() };
+    /// A name, without any backquote.
+    pub fn name(&self) -> Result<Name<'a>, Fault> {
+        let name = Name { text: self.text().trim_start_matches('`'), span: self.span() };
         if name.text.chars().count() > MAX_NAME {
             return Err(Mistake::TooLarge(Limit::Name).at(name.span));
         }
-        let mut reference = Reference { name, keys: None, arguments: None, span: self.span() };
+        Ok(name)
+    }
+
+    pub fn reference(&self) -> Result<Reference<'a>, Fault> {
+        let mut children = self.children();
+        let name = children.next().expect("a reference starts with a name").name()?;
+        let mut reference = Reference {
+            name,
+            keys: None,
+            arguments: None,
+            form: Form::Relation,
+            members: None,
+            span: name.span,
+        };
         for list in children {
-            let items: Vec<_> = list.children().filter(|item| item.rule() == Rule::sum).collect();
+            if list.rule() == Rule::members {
+                reference.members = Some(list);
+                break;
+            }
+            reference.span = name.span.to(list.span());
+            let mut items = Vec::new();
+            for item in list.children() {
+                match item.rule() {
+                    Rule::sum => items.push(item),
+                    Rule::semicolon => reference.form = Form::Function(items.len()),
+                    Rule::colon if items.len() == 1 => reference.form = Form::Refmode,
+                    Rule::colon => return Err(Mistake::QualifiedVariable.at(item.span())),
+                    _ => {}
+                }
+            }
             if items.len() > MAX_ARITY {
                 return Err(Mistake::TooLarge(Limit::Arity).at(name.span));
             }

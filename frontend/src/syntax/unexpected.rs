@@ -15,6 +15,10 @@ enum Goal {
     Value,
     CloseRound,
     CloseSquare,
+    CloseCurly,
+    /// Something between `<<` and `>>`.
+    Grouping,
+    Section,
     /// The clause could have ended here, or gone on to a body.
     EndOfHead,
     EndOfBody,
@@ -47,12 +51,18 @@ impl Goal {
         let tried = |rules: &[Rule]| rules.iter().any(|rule| attempts.contains(rule));
         if tried(&[Rule::formula, Rule::conjunction, Rule::unit, Rule::not]) {
             Goal::Formula
+        } else if tried(&[Rule::close_angle, Rule::assignment, Rule::equals]) {
+            Goal::Grouping
+        } else if tried(&[Rule::section, Rule::logic]) || attempts == [Rule::quoted] {
+            Goal::Section
         } else if tried(&[Rule::sum, Rule::product, Rule::factor, Rule::reference]) {
             Goal::Value
         } else if tried(&[Rule::close_round]) {
             Goal::CloseRound
         } else if tried(&[Rule::close_square]) {
             Goal::CloseSquare
+        } else if tried(&[Rule::close_curly]) {
+            Goal::CloseCurly
         } else if tried(&[Rule::derives]) {
             Goal::EndOfHead
         } else {
@@ -70,6 +80,14 @@ impl Goal {
             }
             Goal::CloseRound => ("`,` or `)`", "close the open bracket, or add the missing `,`"),
             Goal::CloseSquare => ("`,` or `]`", "close the open bracket, or add the missing `,`"),
+            Goal::CloseCurly => ("`,` or `}`", "close the open brace, or add the missing `,`"),
+            Goal::Grouping => {
+                ("`variable = aggregate(...)` or `>>`", "write it like `agg<<n = count(), s = total(v)>>`")
+            }
+            Goal::Section => (
+                "a part of a block",
+                "write it like ``block(`m) { export(`{ ... }), clauses(`{ ... }) } <-- .``",
+            ),
             Goal::EndOfHead => {
                 ("`.`, `,`, `<-` or `->`", "end the clause with `.`, or start its body with `<-`")
             }
@@ -79,8 +97,8 @@ impl Goal {
 }
 
 fn first_token(text: &str) -> &str {
-    const SYMBOLS: [&str; 15] =
-        ["<-", "->", ":-", "<<", "<=", ">=", "!=", "==", "=<", "=>", "<>", "+=", "&=", "|=", "\\+"];
+    const SYMBOLS: [&str; 13] =
+        ["<-", "->", ":-", "<<", "<=", ">=", "!=", "==", "=<", "=>", "<>", ">>", "\\+"];
     let word = text.find(|c| !is_word_character(c)).unwrap_or(text.len());
     let symbol = SYMBOLS.iter().find(|&symbol| text.starts_with(symbol)).map_or(0, |symbol| symbol.len());
     &text[..text.ceil_char_boundary(word.max(symbol).max(1))]
@@ -100,28 +118,20 @@ fn quote(token: &str) -> String {
     }
 }
 
+fn last_word(text: &str) -> &str {
+    text.rsplit(|c| !is_word_character(c)).next().unwrap_or_default()
+}
+
 /// The feature outside the grammar that `token`, at the start of `rest`, belongs to.
 fn feature_at(before: &str, token: &str, rest: &str, goal: Goal) -> Option<Feature> {
     let after = &rest[token.len()..];
     let starts_formula = matches!(goal, Goal::Clause | Goal::Formula);
     Some(match token {
-        "<<" if before.ends_with("agg") => Feature::Aggregation,
-        "<<" if ["seq", "list", "series"].iter().any(|word| before.ends_with(word)) => Feature::Sorting,
-        "+=" | "&=" | "|=" => Feature::Aggregation,
-        "min" | "max" if after.starts_with('=') => Feature::Aggregation,
-        ";" if goal == Goal::CloseRound => Feature::Functions,
-        ":" if goal == Goal::CloseRound => Feature::ReferenceModes,
-        ":-" if goal == Goal::CloseRound && after.starts_with(|c: char| c.is_ascii_digit()) => {
-            Feature::ReferenceModes
-        }
+        "<" if last_word(before).starts_with("rnd_") => Feature::RandomSeries,
+        "<<" | "<" if last_word(before) == "linear_recursion" => Feature::LinearRecursion,
+        "<<" if last_word(before) == "list_to_seq" => Feature::ListToSequence,
         "^" | "*" if starts_formula && after.starts_with(is_word_character) => Feature::Updates,
-        "->" if goal == Goal::Clause => Feature::Constraints,
         "@" => Feature::Stages,
-        "`" if before.starts_with("block") => Feature::Modules,
-        "{" if before.ends_with(')') => Feature::Hierarchies,
-        "#" if goal != Goal::Clause && after.starts_with(|c: char| c.is_ascii_digit()) => {
-            Feature::Type("datetime")
-        }
         "#" if ["include", "define", "undef", "if", "else", "endif"]
             .iter()
             .any(|word| after.starts_with(word)) =>
@@ -135,7 +145,6 @@ fn feature_at(before: &str, token: &str, rest: &str, goal: Goal) -> Option<Featu
 
 /// Advice for a spelling that comes from another language.
 fn translate(before: &str, token: &str, goal: Goal) -> Option<&'static str> {
-    let previous_word = before.rsplit(|c| !is_word_character(c)).next();
     Some(match token {
         "==" => "write `=` for equality",
         "<>" | "\\" => "write `!=` for inequality",
@@ -150,7 +159,7 @@ fn translate(before: &str, token: &str, goal: Goal) -> Option<&'static str> {
             "remove it: no bracket is open here"
         }
         "<-" if goal == Goal::EndOfBody => "end the previous clause with `.`, or write `< -` to compare",
-        _ if previous_word == Some("not") => "write `!` for a negation",
+        _ if last_word(before) == "not" => "write `!` for a negation",
         _ => return None,
     })
 }

@@ -1,34 +1,39 @@
 //! Checks the invariants of the core program, which later stages take for granted.
 //!
 //! 1. Every id refers to something. The other invariants are checked only once this one holds.
-//! 2. Facts and atoms have their predicate's arity and types, and facts lie within its ranges.
-//! 3. Both sides of a comparison have its type, and arithmetic is on ints.
+//! 2. Facts and atoms have their predicate's arity and types, facts lie within its ranges, and no constant is an
+//!    entity. A function has fewer keys than columns.
+//! 3. Both sides of a comparison have its type, and entities are not ordered. Built-ins and procedures have just
+//!    the types they take.
 //! 4. A rule has a head, no conjunction is empty, and a disjunction has at least two branches.
 //! 5. Variables have distinct names, and each belongs to exactly one scope. `shared` lists, in ascending order,
 //!    the variables that are used inside and belong outside.
-//! 6. The body can be ordered by the binding rule, and binds the variables of the heads.
-//! 7. Each predicate with a rule is in one stratum, which lists just the rules of its members and says truly
-//!    whether it is recursive. A rule reads no later stratum, and negates only earlier ones.
+//! 6. The body can be ordered by the binding rule, and binds what the heads or the grouping take from it.
+//! 7. A grouping has just the variables of the heads, the body does not mention its outputs, and those have the
+//!    right types.
+//! 8. Each predicate with a rule is in one stratum, which lists just the rules of its members and says truly
+//!    whether it is recursive. A rule reads no later stratum, and negates and groups only earlier ones.
+//! 9. What is shown or loaded in a predicate's place is hidden and has its arity. The violations of a constraint
+//!    are hidden, and a file holds no entities.
 
+mod rule;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use itertools::Itertools;
-
-use crate::binding::Schedule;
-use crate::{Atom, Constant, Expr, Literal, Predicate, Program, Rule, RuleId, Term, Type, VariableId};
+use crate::{Atom, Literal, Predicate, PredicateId, Program, RuleId, Type, Value};
 
 /// The broken invariants, each with the place or the stratum at fault.
 pub fn verify(program: &Program) -> Vec<String> {
     let mut verifier = Verifier { program, findings: Vec::new() };
     verifier.ids();
     if verifier.findings.is_empty() {
-        program.predicates.iter().for_each(|predicate| verifier.facts(predicate));
+        program.predicates.iter().for_each(|predicate| verifier.predicate(predicate));
         program.rules.iter().for_each(|rule| verifier.rule(rule));
         verifier.strata();
+        verifier.constraints_and_files();
     }
     verifier.findings
 }
@@ -46,133 +51,71 @@ impl Verifier<'_> {
     }
 
     fn ids(&mut self) {
-        let Program { predicates, rules, strata, strings } = self.program;
-        let constant_exists =
-            |value: &Constant| !matches!(value, Constant::String(id) if id.0 >= strings.len());
-        for predicate in predicates {
+        let Program { predicates, rules, strata, constraints, files } = self.program;
+        let exists = |id: &PredicateId| id.0 < predicates.len();
+        for Predicate { hidden, shown_as, loaded_as, place, .. } in predicates {
             self.require(
-                predicate.facts.iter().flatten().all(constant_exists),
-                &predicate.place,
+                [hidden, shown_as, loaded_as].into_iter().flatten().all(exists),
+                place,
                 "dangling id",
             );
         }
         for rule in rules {
-            let term_exists = |term: &Term| match term {
-                Term::Variable(id) => id.0 < rule.variables.len(),
-                Term::Constant(value) => constant_exists(value),
-            };
-            let atom_exists =
-                |atom: &Atom| atom.predicate.0 < predicates.len() && atom.terms.iter().all(term_exists);
-            let mut sound = rule.heads.iter().all(atom_exists);
-            for_each_literal(&rule.body, false, &mut |literal, _| {
-                sound &= match literal {
-                    Literal::Atom(atom) => atom_exists(atom),
-                    Literal::Compare(test) => {
-                        all_terms(&test.left, &term_exists) && all_terms(&test.right, &term_exists)
-                    }
-                    _ => literal.variables().iter().all(|id| id.0 < rule.variables.len()),
-                }
-            });
+            let mut variables: Vec<_> = rule.heads.iter().flat_map(Atom::variables).collect();
+            variables.extend(rule.grouping.iter().flat_map(|grouping| grouping.variables()));
+            for_each_literal(&rule.body, false, &mut |literal, _| variables.extend(literal.variables()));
+            let mut sound = variables.iter().all(|id| id.0 < rule.variables.len());
+            sound &= rule.heads.iter().all(|head| exists(&head.predicate));
+            rule.for_each_atom(|atom| sound &= exists(&atom.predicate));
             self.require(sound, &rule.place, "dangling id");
         }
         for (index, stratum) in strata.iter().enumerate() {
-            let sound = stratum.predicates.iter().all(|id| id.0 < predicates.len())
-                && stratum.rules.iter().all(|id| id.0 < rules.len());
+            let sound =
+                stratum.predicates.iter().all(exists) && stratum.rules.iter().all(|id| id.0 < rules.len());
             self.require(sound, &format_args!("stratum {index}"), "dangling id");
         }
+        constraints
+            .iter()
+            .for_each(|each| self.require(exists(&each.violations), &each.place, "dangling id"));
+        files.iter().for_each(|file| self.require(exists(&file.predicate), &file.path, "dangling id"));
     }
 
-    fn facts(&mut self, Predicate { columns, facts, place, .. }: &Predicate) {
-        for fact in facts {
-            let typed = fact.iter().map(|value| value.ty()).eq(columns.iter().map(|column| column.ty));
-            self.require(typed, place, "a fact does not match the columns");
-            let mut ranges =
-                fact.iter().zip(columns).filter_map(|(value, column)| Some((value, column.range.as_ref()?)));
+    fn predicate(&mut self, Predicate { columns, keys, facts, shown_as, loaded_as, place, .. }: &Predicate) {
+        self.require(keys.is_none_or(|keys| keys < columns.len()), place, "a function has no value");
+        for twin in [shown_as, loaded_as].into_iter().flatten().map(|&id| &self.program[id]) {
             self.require(
-                ranges.all(|(value, range)| range.contains(&value.code())),
+                twin.hidden.is_some() && twin.columns.len() == columns.len(),
                 place,
-                "a fact is out of range",
+                "a stand-in is visible or has another arity",
             );
         }
-    }
-
-    fn rule(&mut self, rule: &Rule) {
-        let at = &rule.place;
-        self.require(!rule.heads.is_empty(), at, "no head");
-        self.require(
-            rule.variables.iter().map(|variable| &variable.name).all_unique(),
-            at,
-            "two variables share a name",
-        );
-        rule.heads.iter().for_each(|head| self.atom(rule, head));
-        for_each_literal(&rule.body, false, &mut |literal, _| self.literal(rule, literal));
-
-        let in_heads: BTreeSet<_> = rule.heads.iter().flat_map(Atom::variables).collect();
-        let mut owners = vec![0; rule.variables.len()];
-        in_heads.iter().for_each(|id| owners[id.0] += 1);
-        self.scope(rule, &rule.body, &in_heads, &mut owners);
-        self.require(
-            owners.iter().all(|&count| count == 1),
-            at,
-            "a variable does not belong to exactly one scope",
-        );
-
-        let mut schedule = Schedule::new(&rule.body);
-        self.require(
-            schedule.advance([]) && in_heads.is_subset(&schedule.bound),
-            at,
-            "a variable is not bound",
-        );
-    }
-
-    fn atom(&mut self, rule: &Rule, atom: &Atom) {
-        let terms = atom.terms.iter().map(|&term| type_of(rule, &Expr::Term(term)));
-        let columns = self.program[atom.predicate].columns.iter().map(|column| column.ty);
-        self.require(terms.eq(columns), &rule.place, "an atom does not match the columns");
-    }
-
-    fn literal(&mut self, rule: &Rule, literal: &Literal) {
-        let at = &rule.place;
-        match literal {
-            Literal::Atom(atom) => self.atom(rule, atom),
-            Literal::Compare(test) => {
-                for side in [&test.left, &test.right] {
-                    let uniform = all_terms(side, &|&term| type_of(rule, &Expr::Term(term)) == test.ty);
-                    self.require(uniform && type_of(rule, side) == test.ty, at, "a comparison mixes types");
-                }
-            }
-            Literal::Not(_) | Literal::Or(_) => {
-                let (shared, inner) = (literal.variables(), literal.conjunctions());
-                let used: BTreeSet<_> = inner.iter().flatten().flat_map(Literal::variables).collect();
-                self.require(shared.is_sorted_by(|a, b| a < b), at, "`shared` is not in ascending order");
-                self.require(
-                    shared.iter().all(|id| used.contains(id)),
-                    at,
-                    "a shared variable is not used inside",
-                );
-                self.require(
-                    matches!(literal, Literal::Not(_)) || inner.len() >= 2,
-                    at,
-                    "fewer than two branches",
-                );
-            }
+        for fact in facts {
+            let typed = fact.iter().map(Value::ty).eq(columns.iter().map(|column| column.ty));
+            self.require(
+                typed && fact.iter().all(|value| value.ty() != Type::Entity),
+                place,
+                "a fact does not match the columns",
+            );
+            let in_range = fact.iter().zip(columns).all(|(value, column)| match (value, &column.range) {
+                (Value::Int(value), Some(range)) => range.contains(value),
+                _ => true,
+            });
+            self.require(in_range, place, "a fact is out of range");
         }
     }
 
-    /// Counts this scope as an owner of each variable that it uses and does not inherit.
-    fn scope(
-        &mut self,
-        rule: &Rule,
-        conjunction: &[Literal],
-        inherited: &BTreeSet<VariableId>,
-        owners: &mut [usize],
-    ) {
-        self.require(!conjunction.is_empty(), &rule.place, "an empty conjunction");
-        let used: BTreeSet<_> = conjunction.iter().flat_map(Literal::variables).collect();
-        used.difference(inherited).for_each(|id| owners[id.0] += 1);
-        for literal in conjunction {
-            let shared = literal.variables().into_iter().collect();
-            literal.conjunctions().iter().for_each(|inner| self.scope(rule, inner, &shared, owners));
+    fn constraints_and_files(&mut self) {
+        let program = self.program;
+        for constraint in &program.constraints {
+            let is_own = program[constraint.violations].hidden == Some(constraint.violations);
+            self.require(is_own, &constraint.place, "the violations are not hidden");
+        }
+        for Predicate { columns, place, .. } in program.files.iter().map(|file| &program[file.predicate]) {
+            self.require(
+                columns.iter().all(|column| column.ty != Type::Entity),
+                place,
+                "a file holds entities",
+            );
         }
     }
 
@@ -204,6 +147,11 @@ impl Verifier<'_> {
                         *recursive |= read == own;
                         self.require(read <= own, &rule.place, "reads a later stratum");
                         self.require(read != own || !negated, &rule.place, "negates its own stratum");
+                        self.require(
+                            read != own || rule.grouping.is_none(),
+                            &rule.place,
+                            "groups its own stratum",
+                        );
                     }
                 });
             }
@@ -228,15 +176,4 @@ fn for_each_literal(conjunction: &[Literal], negated: bool, visit: &mut impl FnM
         let negated = negated || matches!(literal, Literal::Not(_));
         literal.conjunctions().iter().for_each(|inner| for_each_literal(inner, negated, visit));
     }
-}
-
-fn all_terms(expr: &Expr, test: &impl Fn(&Term) -> bool) -> bool {
-    match expr {
-        Expr::Term(term) => test(term),
-        Expr::Binary(_, left, right) => all_terms(left, test) && all_terms(right, test),
-    }
-}
-
-fn type_of(rule: &Rule, expr: &Expr) -> Type {
-    expr.ty(|id| rule.variables[id.0].ty)
 }

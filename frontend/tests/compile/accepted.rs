@@ -1,6 +1,6 @@
 //! What right programs lower to.
 
-use corsac_frontend::{Constant, Literal, RuleId, compile};
+use corsac_frontend::{Literal, RuleId, Value, compile};
 use expect_test::expect;
 
 use crate::{accept, check_core, source};
@@ -117,7 +117,7 @@ fn computed_arguments_become_equations_in_their_own_conjunction() {
             p(_1, _2) -> int(_1), int(_2). // inferred
 
             // stratum 0: p
-            p(_2, _3) <- q(x, _4), _4 = x * 2, !(q(_5, _1), _5 = x - (1 - x)), _2 = x + 1, _3 = 0 - x.
+            p(_4, _5) <- q(x, _2), _2 = x * 2, !(q(_3, _1), _3 = x - (1 - x)), _4 = x + 1, _5 = 0 - x.
         "#]],
     );
 }
@@ -134,7 +134,7 @@ fn comparisons_chains_and_type_atoms() {
             q(_1) -> string(_1). // inferred
 
             // stratum 0: p
-            p(x, y) <- 0 < x + 1, x + 1 <= 9, 2 * y = x, y = 3, !(x = 4), 0 = x % 2.
+            p(x, y) <- 0 < x + 1, x + 1 <= 9, 2 * y = x, y = 3, !(x = 4), x % 2 = 0.
 
             // stratum 1: q
             q(s) <- s = "a", (s = s ; s >= "b").
@@ -248,7 +248,7 @@ fn several_sources_form_one_program() {
     let e = &program[program.predicate("e").unwrap()];
     assert_eq!(e.place.to_string(), "a.logic:1:1");
     assert_eq!(program[RuleId(0)].place.to_string(), "a.logic:2:9");
-    assert_eq!(program.strings[usize::try_from(Constant::code(e.facts[0][0])).unwrap()], "é");
+    assert_eq!(e.facts, [[Value::String("é".into())]]);
     assert_eq!(program.predicate("x"), None);
 
     let mut read = Vec::new();

@@ -1,15 +1,20 @@
 //! The front end from the outside: text in, the printed core program or the errors out.
 
 mod accepted;
+mod entities;
+mod grouping;
 mod limits;
-mod manual;
 mod mistakes;
+mod modules;
+mod pragmas;
 mod random;
 mod syntax_errors;
+mod types;
 mod unsupported;
 
 use corsac_frontend::{Diagnostics, Program, Source, compile};
 use expect_test::Expect;
+use itertools::Itertools;
 
 fn source(name: &str, text: &str) -> Source {
     Source { name: name.into(), text: text.into() }
@@ -32,6 +37,14 @@ fn refuse(text: &str) -> String {
 #[track_caller]
 fn check_core(text: &str, expected: Expect) {
     expected.assert_eq(&accept(text).to_string());
+}
+
+/// Checks the facts and rules of the core program, each once.
+#[track_caller]
+fn check_clauses(text: &str, expected: Expect) {
+    let printed = accept(text).to_string();
+    let clauses = printed.lines().filter(|line| line.ends_with('.') && !line.contains(" -> "));
+    expected.assert_eq(&clauses.unique().map(|line| format!("{line}\n")).join(""));
 }
 
 /// Checks the errors of several programs, each with its place, message and help.

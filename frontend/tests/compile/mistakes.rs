@@ -93,10 +93,10 @@ fn types() {
               1:34: argument 1 of `b` is a string, but this is an int
                 use a string here, or change a.logic:1:9, which calls for one
             b("s"). p(x * 2 - x) <- b(x).
-              1:11: `*` takes ints, but this is a string
-                use an int here; this is a string because of a.logic:1:3
+              1:11: `*` takes numbers, but this is a string
+                convert or replace it; it is a string because of a.logic:1:3
             b("s"). b(1 + 2).
-              1:11: arithmetic gives an int, but a string is needed here
+              1:11: argument 1 of `b` is a string, but this is an int
                 use a string here, or change a.logic:1:3, which calls for one
             b("s"). p(x) <- b(x), int(x).
               1:27: this is a string, so it cannot be an int

@@ -182,7 +182,7 @@ fn bad_tokens() {
                 use a value from -9223372036854775808 to 9223372036854775807
             p(12ab).
               1:3: this is not a number
-                write an int as `41`, `0x2F` or `0b101`
+                write a number like `41`, `0x2F`, `8.25`, `8.25f` or `8e-3`
         "#]],
     );
 }
@@ -228,7 +228,7 @@ fn formulas_and_values_out_of_place() {
                 write it like `int:mod[a, b]`
             p(x) <- int(x, x).
               1:9: `int` takes 1 argument
-                write it like `int(x)`
+                write it like `int(a)`
         "#]],
     );
 }
@@ -246,7 +246,7 @@ fn bad_declarations() {
         expect![[r#"
             p(x, y) -> int(x).
               1:6: `y` has no type
-                add `int(y)` or `string(y)` after `->`
+                add a type such as `int(y)` or `string(y)` after `->`
             p(x) -> int(x), string(x).
               1:24: `x` already has a type
                 give each argument exactly one type
@@ -254,11 +254,11 @@ fn bad_declarations() {
               1:13: `y` is not an argument of `p`
                 use a variable from the left of `->`
             p(x) -> int[7](x).
-              1:9: an integer type has 8, 16, 32 or 64 bits
-                write one of those widths, as in `int[32](x)`, or plain `int(x)`
+              1:9: `int` has no such width
+                write 8, 16, 32 or 64, as in `int[32](x)`, or plain `int(x)`
             p(x) -> integer(x).
-              1:9: `integer` is not a primitive type, and entity types and constraints are not supported yet
-                use `int` or `string`
+              1:9: `integer` has no declaration, fact or rule
+                give it a fact or a rule, or declare it as an input: `integer(x) -> int(x).`
         "#]],
     );
 }

@@ -1,0 +1,117 @@
+//! A predicate whose derivation type is `"Derived"` may leave variables for its uses to bind. Then it has no tuples
+//! of its own, and its rules are copied into each use.
+//!
+//! ```text
+//! twice[x] = y <- y = x * 2.   p(z) <- q(w), twice[w] = z.   =>   p(z) <- q(w), y = x * 2, x = w, y = z.
+//! ```
+
+use std::collections::BTreeSet;
+use std::mem::take;
+
+use itertools::Itertools;
+
+use crate::catalog::{Catalog, Derivation};
+use crate::diagnostics::{Limit, Mistake, Report};
+use crate::draft::{Draft, conjunctions_mut, or, rename, rename_terms};
+use crate::limits::{MAX_DEPTH, MAX_LITERALS};
+use crate::lower::{Lowered, Shape};
+use crate::safety::is_safe;
+use crate::{Atom, Literal, PredicateId, Value, VariableId};
+
+/// Returns the predicates that are gone. One that is recursive, has facts, or has a rule of another shape stays,
+/// and its rules must be safe.
+pub fn derived(
+    rules: &mut Vec<Lowered>,
+    facts: &[Vec<Vec<Value>>],
+    catalog: &Catalog,
+    report: &mut Report,
+) -> Vec<PredicateId> {
+    let candidates = catalog
+        .iter()
+        .filter(|&(id, entry)| entry.derivation == Derivation::Expanded && facts[id.0].is_empty());
+    let mut pending: BTreeSet<_> = candidates.map(|(id, _)| id).collect();
+    let defines = |rule: &Lowered, id| rule.draft.heads.iter().any(|head| head.predicate == id);
+    let waits = |rule: &Lowered, pending: &BTreeSet<_>| {
+        rule.reads.iter().any(|read| pending.contains(&read.predicate))
+    };
+    let mut expanded = Vec::new();
+    while let Some(&id) =
+        pending.iter().find(|&&id| !rules.iter().any(|rule| defines(rule, id) && waits(rule, &pending)))
+    {
+        pending.remove(&id);
+        let own = || rules.iter().filter(|rule| defines(rule, id));
+        if own().all(is_safe)
+            || !own().all(|rule| matches!(rule.shape, Shape::Plain) && rule.draft.heads.len() == 1)
+        {
+            continue;
+        }
+        let definitions = rules.extract_if(.., |rule| defines(rule, id)).map(|rule| rule.draft).collect_vec();
+        for rule in rules.iter_mut().filter(|rule| rule.reads.iter().any(|read| read.predicate == id)) {
+            let (original, counts) =
+                (take(&mut rule.draft.body), !matches!(rule.shape, Shape::Plain | Shape::Constraint));
+            let mut body = original.clone();
+            Expansion { predicate: id, definitions: &definitions, counts }
+                .conjunction(&mut body, &mut rule.draft);
+            let (size, depth) = measure(&body);
+            if size > MAX_LITERALS || depth > MAX_DEPTH {
+                report.add(
+                    Mistake::TooLarge(if depth > MAX_DEPTH { Limit::Depth } else { Limit::Literals })
+                        .at(rule.draft.span),
+                );
+                body = original;
+            }
+            rule.draft.body = body;
+            rule.rescope();
+        }
+        expanded.push(id);
+    }
+    expanded
+}
+
+struct Expansion<'e> {
+    predicate: PredicateId,
+    definitions: &'e [Draft],
+    /// Whether the rule counts its bindings, to which the variables of a definition must not add.
+    counts: bool,
+}
+
+impl Expansion<'_> {
+    fn conjunction(&self, literals: &mut Vec<Literal>, draft: &mut Draft) {
+        for mut literal in take(literals) {
+            conjunctions_mut(&mut literal).iter_mut().for_each(|inner| self.conjunction(inner, draft));
+            match (&literal, self.definitions) {
+                (Literal::Atom(atom), [only]) if atom.predicate == self.predicate => {
+                    let mut copy = || instance(only, atom, draft);
+                    // Only a branch has variables of its own, and a disjunction needs two.
+                    let may_repeat =
+                        self.counts && only.body.iter().any(|each| !matches!(each, Literal::Compare(_)));
+                    literals.extend(if may_repeat { vec![or(vec![copy(), copy()])] } else { copy() });
+                }
+                (Literal::Atom(atom), several) if atom.predicate == self.predicate => {
+                    literals.push(or(several.iter().map(|each| instance(each, atom, draft)).collect()));
+                }
+                _ => literals.push(literal),
+            }
+        }
+    }
+}
+
+/// The body of `definition` with new variables, and its head equated with `atom`.
+fn instance(definition: &Draft, atom: &Atom, draft: &mut Draft) -> Vec<Literal> {
+    let offset = draft.variables.len();
+    draft.variables.extend(definition.variables.iter().cloned());
+    let shift = |id: &mut VariableId| id.0 += offset;
+    let (mut body, mut head) = (definition.body.clone(), definition.heads[0].terms.clone());
+    rename(&mut body, &shift);
+    rename_terms(&mut head, &shift);
+    body.extend(
+        head.into_iter().zip(&atom.terms).map(|(own, argument)| draft.equation(own, argument.clone())),
+    );
+    body
+}
+
+/// The number of literals, and how deep they nest.
+fn measure(conjunction: &[Literal]) -> (usize, usize) {
+    let inner = conjunction.iter().flat_map(Literal::conjunctions).map(|inner| measure(inner));
+    inner.fold((conjunction.len(), 0), |(size, depth), inner| (size + inner.0, depth.max(inner.1 + 1)))
+}

@@ -1,0 +1,60 @@
+//! Spells out what the core program has no word for, in hidden predicates and ordinary rules.
+
+mod accumulate;
+mod aggregate;
+mod constraint;
+pub mod defaults;
+mod exact;
+pub mod expand;
+mod order;
+mod references;
+mod running_total;
+
+use indexmap::IndexMap;
+
+use self::defaults::Defaults;
+use crate::catalog::Catalog;
+use crate::draft::Assembly;
+use crate::lower::{Creations, Lowered, Shape};
+use crate::{CompareOp, Comparison, Literal, Value};
+
+/// Adds `facts` and `rules`, in which there is no mistake, to the program.
+pub fn program(
+    facts: Vec<Vec<Vec<Value>>>,
+    rules: Vec<Lowered>,
+    defaults: &Defaults,
+    creations: &Creations,
+    catalog: &Catalog,
+    assembly: &mut Assembly,
+) {
+    let mut accumulations = IndexMap::<_, Vec<_>>::new();
+    for Lowered { mut draft, finish, shape, .. } in rules {
+        draft.body.retain(|literal| !is_type_atom(literal));
+        match shape {
+            Shape::Plain => assembly.add(draft),
+            Shape::Aggregate(outputs) => aggregate::add(draft, &finish, &outputs, assembly),
+            Shape::Accumulate(kind) => {
+                accumulations.entry((draft.heads[0].predicate, kind)).or_default().push(draft)
+            }
+            Shape::Sequence { position } => order::sequence(draft, position, assembly),
+            Shape::List { values, successors } => order::list(draft, finish, &values, &successors, assembly),
+            Shape::RunningTotal { total, index, resets } => {
+                running_total::add(draft, finish, total, &index, resets, assembly)
+            }
+            Shape::Constraint => constraint::add(draft, assembly),
+        }
+    }
+    for ((function, kind), drafts) in accumulations {
+        accumulate::add(function, kind, drafts, assembly);
+    }
+    references::load(facts, catalog, assembly);
+    defaults.extend(assembly);
+    references::show(catalog, creations, assembly);
+}
+
+/// The `x = x` that a type atom leaves in a body is of no use once the safety check has seen that `x` is bound.
+/// Nested ones stay, since a branch or a negation may have nothing else.
+fn is_type_atom(literal: &Literal) -> bool {
+    matches!(literal, Literal::Compare(Comparison { op: CompareOp::Equal, left, right, .. })
+        if left.as_variable().is_some() && left == right)
+}
