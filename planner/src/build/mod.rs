@@ -212,8 +212,12 @@ mod tests {
                   next round block2, or at the fixpoint block3
                 block2:
                   scan out.delta(x)
-                    join a(x, y) on x
-                    select c(x, y) or (y = (x + 1))
+                    join c(x, y) on x
+                    intersect a(x, y)
+                    insert out(y)
+                  scan out.delta(x)
+                    map y = x + 1
+                    intersect a(x, y)
                     insert out(y)
                   jump block1
                 block3:

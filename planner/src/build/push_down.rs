@@ -160,17 +160,59 @@ mod tests {
 
     #[test]
     fn a_path_is_counted_from_its_ends_inward() {
-        check_plan("out[] = n <- agg<<n = count()>> a(_, x), b(x, y), c(y, _).", &PASSES, expect![[""]]);
+        check_plan("out[] = n <- agg<<n = count()>> a(_, x), b(x, y), c(y, _).", &PASSES, expect![[r#"
+            block0:
+              scan c(y, _)
+                insert contributions#4(y, 1)
+              aggregate contributions#4 by [WrappingTotal] into groups#5
+              scan b(x, y)
+                look up groups#5(y, result) on y
+                insert contributions#6(x, result)
+              aggregate contributions#6 by [WrappingTotal] into groups#7
+              scan a(_, x)
+                look up groups#7(x, result'6) on x
+                insert contributions#8(result'6)
+              aggregate contributions#8 by [WrappingTotal] into groups#9
+              scan groups#9(result'7)
+                insert out(result'7)
+              return
+        "#]]);
     }
 
     #[test]
     fn a_total_that_may_not_fit_is_checked_against_floats() {
         let rule = "out[x] = s <- agg<<s = total(v)>> a(x, y), b(y, w), v = w * 1000000000000.";
-        check_plan(rule, &PASSES, expect![[""]]);
+        check_plan(rule, &PASSES, expect![[r#"
+            block0:
+              scan b(y, w)
+                map v = w * 1000000000000
+                map float = int:float:convert[v]
+                insert contributions#3(y, v, float)
+              aggregate contributions#3 by [WrappingTotal, Total] into groups#4
+              scan a(x, y)
+                look up groups#4(y, result, result'7) on y
+                insert contributions#5(x, result, result'7)
+              aggregate contributions#5 by [WrappingTotal, Total] into groups#6
+              scan groups#6(x, result'8, result'9)
+                require defined(result'9 - int:float:convert[result'8])
+                require float:abs[result'9 - int:float:convert[result'8]] < 9.223372036854776e18
+                insert out(x, result'8)
+              return
+        "#]]);
     }
 
     #[test]
     fn a_cycle_has_no_ear() {
-        check_plan("out[] = n <- agg<<n = count()>> a(x, y), a(y, z), a(x, z).", &PASSES, expect![[""]]);
+        check_plan("out[] = n <- agg<<n = count()>> a(x, y), a(y, z), a(x, z).", &PASSES, expect![[r#"
+            block0:
+              scan a(x, y)
+                join a(y, z) on y
+                intersect a(x, z)
+                insert contributions#2(1)
+              aggregate contributions#2 by [Total] into groups#3
+              scan groups#3(result)
+                insert out(result)
+              return
+        "#]]);
     }
 }
