@@ -193,7 +193,7 @@ pub struct Variable {
 }
 
 /// One member of a conjunction.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Literal {
     /// Holds for the tuples of a predicate, and binds its variables.
     Atom(Atom),
@@ -209,7 +209,7 @@ pub enum Literal {
 
 /// A predicate applied to variables and constants. An expression written as an argument has become a new
 /// variable and an equality in the same conjunction (for a head, in the body).
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Atom {
     /// The predicate.
     pub predicate: PredicateId,
@@ -218,7 +218,7 @@ pub struct Atom {
 }
 
 /// A procedure applied to variables and constants.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Call {
     /// The procedure.
     pub procedure: Procedure,
@@ -238,7 +238,7 @@ pub enum Term {
 }
 
 /// A test of two values of one type. It is false where a side has no value.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Comparison {
     /// The relation that must hold.
     pub op: CompareOp,
@@ -251,7 +251,7 @@ pub struct Comparison {
 }
 
 /// `!( ... )`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Negation {
     /// The variables that belong to an enclosing scope, in ascending order. All must be bound outside.
     pub shared: Vec<VariableId>,
@@ -260,7 +260,7 @@ pub struct Negation {
 }
 
 /// `( ... ; ... )`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Disjunction {
     /// The variables that belong to an enclosing scope, in ascending order. Each is bound outside or by
     /// every branch. Any other variable occurs in one branch only.
@@ -270,7 +270,7 @@ pub struct Disjunction {
 }
 
 /// A value computed from variables and constants.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Expr {
     /// A variable or a constant.
     Term(Term),

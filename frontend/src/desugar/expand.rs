@@ -18,7 +18,7 @@ use crate::lower::{Lowered, Shape};
 use crate::safety::is_safe;
 use crate::{Atom, Literal, PredicateId, Value, VariableId};
 
-/// Returns the predicates that are gone. One that is recursive, has facts, or has a rule of another shape stays,
+/// Returns the predicates that are gone. One that is recursive, has facts or a file, or has a rule of another shape stays,
 /// and its rules must be safe.
 pub fn derived(
     rules: &mut Vec<Lowered>,
@@ -30,6 +30,7 @@ pub fn derived(
         .iter()
         .filter(|&(id, entry)| entry.derivation == Derivation::Expanded && facts[id.0].is_empty());
     let mut pending: BTreeSet<_> = candidates.map(|(id, _)| id).collect();
+    catalog.files.iter().for_each(|file| _ = pending.remove(&file.predicate));
     let defines = |rule: &Lowered, id| rule.draft.heads.iter().any(|head| head.predicate == id);
     let waits = |rule: &Lowered, pending: &BTreeSet<_>| {
         rule.reads.iter().any(|read| pending.contains(&read.predicate))

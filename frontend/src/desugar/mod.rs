@@ -2,6 +2,7 @@
 
 mod accumulate;
 mod aggregate;
+mod batch;
 mod constraint;
 pub mod defaults;
 mod exact;
@@ -12,6 +13,7 @@ mod running_total;
 
 use indexmap::IndexMap;
 
+use self::batch::Batches;
 use self::defaults::Defaults;
 use crate::catalog::Catalog;
 use crate::draft::Assembly;
@@ -28,9 +30,11 @@ pub fn program(
     assembly: &mut Assembly,
 ) {
     let mut accumulations = IndexMap::<_, Vec<_>>::new();
-    for Lowered { mut draft, finish, shape, .. } in rules {
+    let mut batches = Batches::default();
+    for Lowered { mut draft, finish, shape, is_data, .. } in rules {
         draft.body.retain(|literal| !is_type_atom(literal));
         match shape {
+            Shape::Plain if is_data && !draft.body.is_empty() => batches.push(draft),
             Shape::Plain => assembly.add(draft),
             Shape::Aggregate(outputs) => aggregate::add(draft, &finish, &outputs, assembly),
             Shape::Accumulate(kind) => {
@@ -44,6 +48,7 @@ pub fn program(
             Shape::Constraint => constraint::add(draft, assembly),
         }
     }
+    batches.add(assembly);
     for ((function, kind), drafts) in accumulations {
         accumulate::add(function, kind, drafts, assembly);
     }

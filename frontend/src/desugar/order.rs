@@ -16,7 +16,7 @@ use crate::{ArithOp, Grouping, Literal, PredicateId, Term, Type, Value, Variable
 
 /// The values of a function are sorted, and its other keys are groups. If the position is no key, the arguments
 /// after it are sorted, or all if there are none.
-pub fn sequence(draft: Draft, position: VariableId, assembly: &mut Assembly) {
+pub fn sequence(mut draft: Draft, position: VariableId, assembly: &mut Assembly) {
     let head = &draft.heads[0];
     let at = head.terms.iter().position(|term| *term == position.into()).expect("the head has the position");
     let first_value = assembly.program[head.predicate]
@@ -40,8 +40,12 @@ pub fn sequence(draft: Draft, position: VariableId, assembly: &mut Assembly) {
         .unique()
         .filter(|id| !keys.contains(id))
         .collect();
-    assembly
-        .add(Draft { grouping: Some(Grouping::Sequence { keys, order, position, limit: None }), ..draft });
+    if order.is_empty() {
+        draft.body.push(draft.equation(position, Value::Int(0)));
+        return assembly.add(draft);
+    }
+    let grouping = Grouping::Sequence { keys, order, position, limit: None };
+    assembly.add(Draft { grouping: Some(grouping), ..draft });
 }
 
 /// Makes `draft`, which has no heads, fill a hidden function from the groups and a position to the values.

@@ -14,8 +14,10 @@ pub enum Feature {
     ListToSequence,
     Pragma(String),
     Preprocessor,
+    Projects,
     RandomSeries,
     RecursiveExtremes(Cycle),
+    Scripts,
     Souffle,
     Stages,
     Updates,
@@ -32,6 +34,8 @@ impl fmt::Display for Feature {
             Self::ListToSequence => write!(f, "`list_to_seq` is"),
             Self::Pragma(name) => write!(f, "the pragma `{name}` is"),
             Self::Preprocessor => write!(f, "preprocessor directives are"),
+            Self::Projects => write!(f, "`.project` files are"),
+            Self::Scripts => write!(f, "`lb` command scripts are"),
             Self::RandomSeries => write!(f, "random series are"),
             Self::RecursiveExtremes(cycle) => {
                 return write!(f, "recursion through `min` and `max` is not supported yet: {cycle}");
@@ -60,6 +64,8 @@ impl Feature {
                 "remove it if the program can do without; it may change results, so it is not ignored"
             }
             Self::Preprocessor => "run the file through the C preprocessor first, with `cpp -P`",
+            Self::Projects => "name the project's `.logic` files instead, each with its folders",
+            Self::Scripts => "put the logic that the script adds in a `.logic` file",
             Self::RandomSeries => "load the random numbers from a file",
             Self::RecursiveExtremes(_) => {
                 "derive the candidates, within some bound, and aggregate them in a later rule"

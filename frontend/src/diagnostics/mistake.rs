@@ -66,7 +66,7 @@ pub enum Mistake {
     UnknownAggregate(String),
     #[error("no formula follows `>>`")]
     NothingToGroup,
-    #[error("`{0}` is the result of an aggregate, so only a head can use it, and not as a function's key")]
+    #[error("`{0}` is the result of an aggregate, so only a head can use it, and not inside an application")]
     OutputReused(String),
     #[error("`seq` needs one head, with one int variable for the position, which the body does not mention")]
     BadSequence,

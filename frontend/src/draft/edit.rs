@@ -50,23 +50,29 @@ pub fn rescope(conjunction: &mut [Literal], outer: &BTreeSet<VariableId>) {
     }
 }
 
-pub fn rename(conjunction: &mut [Literal], change: &impl Fn(&mut VariableId)) {
+/// Visits the terms of a conjunction, at any depth.
+pub fn for_each_term(conjunction: &mut [Literal], visit: &mut impl FnMut(&mut Term)) {
+    fn in_expr(expr: &mut Expr, visit: &mut impl FnMut(&mut Term)) {
+        match expr {
+            Expr::Term(term) => visit(term),
+            Expr::Apply(_, arguments) => arguments.iter_mut().for_each(|argument| in_expr(argument, visit)),
+        }
+    }
     for literal in conjunction {
         match literal {
-            Literal::Atom(atom) => rename_terms(&mut atom.terms, change),
+            Literal::Atom(atom) => atom.terms.iter_mut().for_each(&mut *visit),
             Literal::Compare(test) => {
-                [&mut test.left, &mut test.right].into_iter().for_each(|side| rename_expr(side, change))
+                [&mut test.left, &mut test.right].into_iter().for_each(|side| in_expr(side, visit))
             }
-            Literal::Call(call) => {
-                rename_terms(&mut call.inputs, change);
-                rename_terms(&mut call.outputs, change);
-            }
-            Literal::Not(Negation { shared, .. }) | Literal::Or(Disjunction { shared, .. }) => {
-                shared.iter_mut().for_each(change);
-            }
+            Literal::Call(call) => call.inputs.iter_mut().chain(&mut call.outputs).for_each(&mut *visit),
+            nested => conjunctions_mut(nested).iter_mut().for_each(|inner| for_each_term(inner, visit)),
         }
-        conjunctions_mut(literal).iter_mut().for_each(|inner| rename(inner, change));
     }
+}
+
+/// The lists of shared variables are left for [`rescope`].
+pub fn rename(conjunction: &mut [Literal], change: &impl Fn(&mut VariableId)) {
+    for_each_term(conjunction, &mut |term| rename_terms(std::slice::from_mut(term), change));
 }
 
 pub fn rename_terms(terms: &mut [Term], change: &impl Fn(&mut VariableId)) {
@@ -74,13 +80,6 @@ pub fn rename_terms(terms: &mut [Term], change: &impl Fn(&mut VariableId)) {
         if let Term::Variable(id) = term {
             change(id);
         }
-    }
-}
-
-fn rename_expr(expr: &mut Expr, change: &impl Fn(&mut VariableId)) {
-    match expr {
-        Expr::Term(term) => rename_terms(std::slice::from_mut(term), change),
-        Expr::Apply(_, arguments) => arguments.iter_mut().for_each(|argument| rename_expr(argument, change)),
     }
 }
 

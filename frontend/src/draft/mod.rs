@@ -6,7 +6,7 @@ mod edit;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub use self::assembly::Assembly;
-pub use self::edit::{conjunctions_mut, mentioned, rename, rename_terms, rescope};
+pub use self::edit::{conjunctions_mut, for_each_term, mentioned, rename, rename_terms, rescope};
 use crate::binding::Schedule;
 use crate::source::Span;
 use crate::syntax::ast::WILDCARD;
@@ -105,16 +105,21 @@ impl Draft {
         self.heads.iter().flat_map(Atom::variables).collect()
     }
 
-    /// Drops the variables that it does not use. The others keep their order.
-    fn finish(mut self, place: Place) -> Rule {
+    fn outer_variables(&self) -> BTreeSet<VariableId> {
         let mut outer = self.head_variables();
         outer.extend(self.grouping.iter().flat_map(Grouping::variables));
-        rescope(&mut self.body, &outer);
-        let used = Vec::from_iter(&mentioned(&self.body) | &outer);
+        outer
+    }
+
+    /// Drops the variables that it does not use. The others keep their order.
+    fn finish(mut self, place: Place) -> Rule {
+        let used = Vec::from_iter(&mentioned(&self.body) | &self.outer_variables());
         let renumber = |id: &mut VariableId| id.0 = used.partition_point(|other| other < id);
         rename(&mut self.body, &renumber);
         self.heads.iter_mut().for_each(|head| rename_terms(&mut head.terms, &renumber));
         self.grouping.iter_mut().for_each(|grouping| edit::rename_grouping(grouping, &renumber));
+        let outer = self.outer_variables();
+        rescope(&mut self.body, &outer);
         let variables = name_variables(&Vec::from_iter(used.iter().map(|id| &self.variables[id.0])));
         Rule { heads: self.heads, body: self.body, grouping: self.grouping, variables, place }
     }

@@ -27,7 +27,7 @@ impl<'a> Lowering<'_, 'a, '_> {
         let mut heads = Vec::new();
         for head in &syntax.heads {
             let terms = self.arguments(head, &mut finish, Self::derived);
-            if let (Some(id), [], Mode::Plain) = (self.catalog.fit(head), &syntax.body[..], &syntax.mode) {
+            if let (Some(id), []) = (self.catalog.fit(head), &syntax.body[..]) {
                 for (index, term) in terms.iter().enumerate() {
                     let fault = term
                         .as_constant()

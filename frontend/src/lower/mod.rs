@@ -30,6 +30,8 @@ pub struct Lowered {
     pub reads: Vec<Read>,
     /// Whether it is written with no body.
     pub is_fact: bool,
+    /// Whether it states a row: it reads nothing, or has `+` and reads only constructors and reference modes.
+    pub is_data: bool,
 }
 
 pub enum Shape {
@@ -188,9 +190,11 @@ impl<'a> Lowering<'_, 'a, '_> {
         if matches!(shape, Shape::Plain | Shape::Accumulate(_) | Shape::Sequence { .. }) {
             body.append(&mut finish);
         }
+        let finds = |read: &Read| syntax.inserts && self.catalog[read.predicate].creates.is_some();
+        let is_data = self.reads.iter().all(finds);
         let draft = Draft { body, ..self.draft };
         let mut lowered =
-            Lowered { draft, finish, shape, reads: self.reads, is_fact: syntax.body.is_empty() };
+            Lowered { draft, finish, shape, reads: self.reads, is_fact: syntax.body.is_empty(), is_data };
         lowered.rescope();
         lowered
     }

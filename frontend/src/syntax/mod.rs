@@ -34,13 +34,24 @@ pub fn parse<'a>(sources: &SourceMap<'a>, report: &mut Report) -> Clauses<'a> {
     let mut parser = Parser { sources, now: now(), clauses: Clauses::default(), report };
     for (source, file) in sources.files().iter().enumerate() {
         let whole = Span { source, start: 0, end: file.text.len() };
-        if Path::new(&*file.name).extension().is_some_and(|extension| extension == "dl") {
-            parser.refuse(whole, Mistake::Unsupported(Feature::Souffle).at(whole.part(0, 0)));
-        } else {
-            parser.stretch(whole, true);
+        match other_language(&file.name, file.text) {
+            Some(feature) => parser.refuse(whole, Mistake::Unsupported(feature).at(whole.part(0, 0))),
+            None => parser.stretch(whole, true),
         }
     }
     parser.clauses
+}
+
+/// What the file holds, if that is not LogiQL.
+fn other_language(name: &str, text: &str) -> Option<Feature> {
+    let is_command =
+        |line: &str| matches!(line.split_whitespace().next(), Some("addblock" | "addproject" | "exec"));
+    match Path::new(name).extension()?.to_str()? {
+        "dl" => Some(Feature::Souffle),
+        "project" => Some(Feature::Projects),
+        "lb" if text.lines().any(is_command) => Some(Feature::Scripts),
+        _ => None,
+    }
 }
 
 struct Parser<'a, 'p, 's> {

@@ -16,7 +16,7 @@ use crate::syntax::ast::{Atom, Expr, ExprKind};
 use crate::{PredicateId, Type};
 
 /// A type as the text knows it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Sort {
     Primitive(Type),
     Entity(PredicateId),

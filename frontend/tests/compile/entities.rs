@@ -1,6 +1,7 @@
 //! Entity types, reference modes, constructors and hierarchies.
 
 use expect_test::expect;
+use itertools::Itertools;
 
 use crate::{accept, check_clauses, check_core, check_errors};
 
@@ -108,6 +109,21 @@ fn entities_with_no_name_are_not_shown_by_name() {
     let shown = |rule: &str| accept(&format!("{declarations} {rule}")).predicates[0].shown_as.is_some();
     assert!(shown(r#"mk[1] = p, code(p:"a")."#));
     assert!(!shown("mk[1] = p."));
+}
+
+#[test]
+fn rows_that_are_written_as_rules_become_one_rule() {
+    let row =
+        |i| format!("+port(p), +code(p:{i}), +size[p] = {i}.5. +lane(a, b) <- code(a:{i}), code(b:-1).");
+    let program =
+        accept(&format!("port(p), code(p:c) -> int(c). {}", Vec::from_iter((0..1000).map(row)).concat()));
+    let printed = program.to_string();
+    let rules = printed.lines().filter(|line| line.contains("$data") && line.contains(" <- "));
+    expect![[r#"
+        port(p), code[p] = _1, size[p] = _2 <- p = construct:1[_1], port$data(_1, _2).
+        lane(a, b) <- code[a] = _1, code[b] = _2, lane$data(_1, _2)."#]]
+    .assert_eq(&rules.unique().join("\n"));
+    assert!(printed.contains("port$data(999, 999.5d).") && program.rules.len() < 10);
 }
 
 #[test]

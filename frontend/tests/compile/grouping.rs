@@ -159,7 +159,7 @@ fn mistakes() {
               1:62: `count` takes 0 arguments
                 write it like `count()`
             p(1). a[] = n <- agg<<n = count()>> p(n). b[] = n <- agg<<n = count()>> .
-              1:39: `n` is the result of an aggregate, so only a head can use it, and not as a function's key
+              1:39: `n` is the result of an aggregate, so only a head can use it, and not inside an application
                 rename one of the two, or use the result in a second rule
               1:54: no formula follows `>>`
                 add the formula whose bindings are to be taken together

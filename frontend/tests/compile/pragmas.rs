@@ -79,7 +79,7 @@ fn mistakes() {
     check_errors(
         &[
             "p(1). lang:entity(`q). lang:entity(). lang:defaultValue[`p] = 0. lang:pulse(`p) <- p(1).",
-            r#"f[1] = 1. lang:defaultValue[`f] = "none". f[x + 1] = f[x] <- x < 3."#,
+            r#"f[1] = 1. lang:defaultValue[`f] = "none"."#,
             "f[1] = 1. lang:defaultValue[`f] = 0. f[x + 1] = f[x] <- x < 3.",
             r#"p(1). lang:physical:filePath[`p] = "a". lang:physical:delimiter[`p] = "ab"."#,
             r#"p(x) -> int(x). lang:physical:hasColumnNames[`p] = true."#,
@@ -95,11 +95,9 @@ fn mistakes() {
                 give one default, to a function with one primitive value
               1:84: a pragma has no body
                 write it once, like ``lang:entity(`p).`` or ``lang:defaultValue[`f] = 0.``
-            f[1] = 1. lang:defaultValue[`f] = "none". f[x + 1] = f[x] <- x < 3.
+            f[1] = 1. lang:defaultValue[`f] = "none".
               1:35: argument 2 of `f` is an int, but this is a string
                 use an int here, or change a.logic:1:8, which calls for one
-              1:54: recursion through a default value: `f` reads the default of `f`
-                a predicate must be complete before it is given its default; remove one step of this cycle
             f[1] = 1. lang:defaultValue[`f] = 0. f[x + 1] = f[x] <- x < 3.
               1:49: recursion through a default value: `f` reads the default of `f`
                 a predicate must be complete before it is given its default; remove one step of this cycle

@@ -1,16 +1,73 @@
 //! Seeded random text. Tests are debug builds, so whatever compiles has also passed the verifier.
 
+use std::cell::Cell;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
+use proptest::test_runner::{RngSeed, TestRunner};
 
 use crate::compile_text;
 
 const TOKENS: &[&str] = &[
-    "p", "q(x)", "x", "_", "?y", "int", "int:mod", "agg", "é", "1", "0", "0x", "1.5", "\"s\"", "\"",
-    "\"\"\"", "\\", "\\u", "(", ")", "[", "]", "{", "}", ",", ";", ".", ":", "!", "<-", "->", "<<", "=", "<",
-    "+", "-", "*", "/", "%", "#", "`", "//", "/*", "*/", " ", "\n", "\r", "\u{FEFF}", "\u{2028}",
+    "p",
+    "q(x)",
+    "x",
+    "_",
+    "?y",
+    "int",
+    "int:mod",
+    "agg",
+    "é",
+    "1",
+    "0",
+    "0x",
+    "1.5",
+    "\"s\"",
+    "\"",
+    "\"\"\"",
+    "\\",
+    "\\u",
+    "(",
+    ")",
+    "[",
+    "]",
+    "{",
+    "}",
+    ",",
+    ";",
+    ".",
+    ":",
+    "!",
+    "<-",
+    "->",
+    "<<",
+    "=",
+    "<",
+    "+",
+    "-",
+    "*",
+    "/",
+    "%",
+    "#",
+    "`",
+    "//",
+    "/*",
+    "*/",
+    " ",
+    "\n",
+    "\r",
+    "\u{FEFF}",
+    ">>",
+    "+=",
+    "min=",
+    "seq",
+    "lang:entity",
+    "block(`m)",
+    "clauses(`{",
+    "f[x]",
+    "true",
+    "\u{2028}",
 ];
 
 fn expr() -> impl Strategy<Value = String> {
@@ -43,6 +100,89 @@ fn body() -> impl Strategy<Value = Vec<String>> {
 
 fn program(head: &str, body: &[String]) -> String {
     format!("e(1, 2). p(1, 2). q(1, 2). {head} <- {}.", body.join(", "))
+}
+
+/// Predicates of every type and kind, for rules that may make any use of them.
+const WORLD: &str = r#"
+    port(p), code(p:c) -> string(c). sea(p) -> port(p). lang:entity(`sea).
+    trip(t) -> . mk[p] = t -> port(p), trip(t). lang:constructor(`mk).
+    i[k] = v -> int8(k), int(v). d[k] = v -> int(k), decimal(v). f[k] = v -> decimal(k), float(v).
+    t[k] = v -> string(k), datetime(v). fee[p] = v -> port(p), int(v). lang:defaultValue[`fee] = 1.
+    z[k] = v -> int(k), int(v). lang:defaultValue[`z] = 0.
+    g[k] = k * 2 <- k > 0. lang:derivationType[`g] = "Derived".
+    oi[k] = v -> int8(k), int8(v). od[k] = v -> decimal(k), decimal(v). op[k] = v -> sea(k), float(v).
+"#;
+
+fn any_value() -> impl Strategy<Value = String> {
+    let leaves = &["x", "x", "x", "x", "y", "y", "y", "y", "w", "_", "1", "300", "0.5", "\"2000-01-01\""][..];
+    let leaf = || select(leaves).prop_map(String::from);
+    let function = select(&["i", "d", "z", "g", "fee", "t", "mk", "float:exp", "int:string:convert"][..]);
+    prop_oneof![
+        12 => leaf(),
+        1 => (function, leaf()).prop_map(|(name, key)| format!("{name}[{key}]")),
+        1 => (leaf(), select(&["+", "-", "*"][..]), leaf()).prop_map(|(a, op, b)| format!("{a} {op} {b}")),
+    ]
+}
+
+fn any_body() -> impl Strategy<Value = String> {
+    let functions = &["i", "i", "d", "d", "f", "z", "z", "g", "fee", "code", "mk", "t"][..];
+    let atom = || {
+        (select(functions), any_value(), any_value()).prop_map(|(name, a, b)| format!("{name}[{a}] = {b}"))
+    };
+    let comparison = (any_value(), select(&["=", "<", "!="][..]), any_value())
+        .prop_map(|(a, op, b)| format!("{a} {op} {b}"));
+    let literal = prop_oneof![
+        3 => atom(),
+        2 => comparison,
+        1 => atom().prop_map(|atom| format!("!{atom}")),
+        1 => (atom(), atom()).prop_map(|(a, b)| format!("({a} ; {b})")),
+    ];
+    (select(functions), vec(literal, 0..3))
+        .prop_map(|(name, rest)| [vec![format!("{name}[x] = y")], rest].concat().join(", "))
+}
+
+fn any_clause() -> impl Strategy<Value = String> {
+    let shapes = &[
+        "H[K] = V <- B.",
+        "H[K] = V.",
+        "H[K] += V.",
+        "H[K] += V <- B.",
+        "H[K] max= V <- B.",
+        "+H[K] = e, +trip(e) <- B.",
+        "H[K] = e, mk[V] = e <- B.",
+        "H[K] = n <- agg<<n = count()>> B.",
+        "H[K] = n + x, u2[x] = m <- agg<<n = average(V), m = ambig(y)>> B.",
+        "H[n] = V <- seq<<>> B.",
+        "H[V] = n <- seq<<>> B.",
+        "u3(K, n; V) <- seq<<>> B.",
+        "H[x] = y, u3(x, y, n) <- list<<group-by(x)>> B.",
+        "H[K] = n <- series<<n = runtotal[x](V)>> B.",
+        "H[x] = n <- series<<n = runtotal[x](y) resets at z[K] = V>> B.",
+        "B -> i[K] = V.",
+        "!(B).",
+    ][..];
+    (select(shapes), select(&["u", "u", "oi", "od", "op"][..]), any_value(), any_value(), any_body())
+        .prop_map(|(shape, head, key, value, body)| {
+            shape.replace('H', head).replace('K', &key).replace('V', &value).replace('B', &body)
+        })
+}
+
+#[test]
+fn any_use_of_the_whole_language_lowers_soundly_or_gets_errors() {
+    let config = ProptestConfig {
+        cases: 4000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    };
+    let accepted = Cell::new(0);
+    let outcome = TestRunner::new(config).run(&vec(any_clause(), 1..3), |clauses| {
+        let compiles = compile_text(&format!("{WORLD} {}", clauses.join("\n"))).is_ok();
+        accepted.set(accepted.get() + usize::from(compiles));
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(accepted.get() > 400, "only {} programs reached the verifier", accepted.get());
 }
 
 proptest! {

@@ -45,3 +45,13 @@ fn a_dl_file_is_not_read_as_logiql() {
            = help: write LogiQL, such as `edge(x, y) -> int(x), int(y).`, in a `.logic` file"#]]
     .assert_eq(&compile(&sources).unwrap_err().to_string());
 }
+
+#[test]
+fn projects_and_scripts_are_named() {
+    let error = |name, text| compile(&[source(name, text)]).unwrap_err().to_string();
+    assert!(error("a.project", "a, projectname").contains("`.project` files are not supported yet"));
+    assert!(
+        error("a.lb", "create --unique\naddblock 'p(1).'")
+            .contains("`lb` command scripts are not supported yet")
+    );
+}
