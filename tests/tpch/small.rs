@@ -1,0 +1,48 @@
+//! Every query at a small scale, under its validation parameters and others, against DuckDB's answers.
+
+use corsac::Device;
+use itertools::Itertools;
+
+use crate::data;
+use crate::query::{Query, close};
+
+/// The scale factor of answers.txt.
+pub const SCALE: f64 = 0.01;
+
+fn cases() -> impl Iterator<Item = (Query, Vec<Vec<String>>)> {
+    include_str!("answers.txt").split("\n\nQ").skip(1).map(|case| {
+        let mut lines = case.lines();
+        let number = lines.next().unwrap().parse().unwrap();
+        let parameters = lines.take_while_ref(|line| !line.contains('\t')).collect();
+        (Query { number, parameters }, lines.map(|line| line.split('\t').map_into().collect()).collect())
+    })
+}
+
+/// DuckDB computes quotients as floats. Everything else is exact.
+fn agree(_column: usize, found: &str, expected: &str) -> bool {
+    match expected.strip_prefix('~') {
+        Some(float) => close(found, float, |float| float.abs() * 1e-12),
+        None => found == expected,
+    }
+}
+
+fn check(device: Device) {
+    let with_rows = cases().filter(|(_, rows)| !rows.is_empty()).map(|(query, _)| query.number).dedup();
+    itertools::assert_equal(with_rows, Query::all().map(|query| query.number));
+
+    let data = data::generate(SCALE);
+    let faults =
+        cases().filter_map(|(query, rows)| query.fault(data.path(), device, &rows, agree)).join("\n");
+    assert!(faults.is_empty(), "{faults}");
+}
+
+#[test]
+fn cpu() {
+    check(Device::Cpu);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu() {
+    check(Device::Gpu);
+}
