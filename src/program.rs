@@ -110,6 +110,11 @@ impl<'p> Predicate<'p> {
             && !role.loaded_with.iter().chain([&self.id]).any(is_filled)
     }
 
+    /// Whether it is a function with a default value.
+    pub(crate) fn has_default(self) -> bool {
+        self.role().has_default
+    }
+
     /// The predicate that is evaluated and read in its place.
     pub(crate) fn shown(self) -> PredicateId {
         self.core().shown_as.unwrap_or(self.id)

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
-use corsac_frontend::{PredicateId, Program};
+use corsac_frontend::{PredicateId, Program, Rule};
 
 /// What the text does with a predicate.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Role {
     pub derived: bool,
     pub has_facts: bool,
+    pub has_default: bool,
     pub read: bool,
     pub read_by_another: bool,
     /// The predicates whose facts and supplied rows reach it with no rule of the text. Loading a predicate
@@ -21,28 +22,41 @@ pub(crate) fn find(program: &Program) -> Vec<Role> {
     let owner = |id: PredicateId| program[id].hidden.unwrap_or(id);
     let loaded: HashSet<_> = program.predicates.iter().filter_map(|predicate| predicate.loaded_as).collect();
     let shown: HashSet<_> = program.predicates.iter().filter_map(|predicate| predicate.shown_as).collect();
+    // A function with a default value is loaded into a hidden predicate, which only made-up rules read.
+    let loading = program.rules.iter().filter(|rule| reads(rule).iter().any(|id| loaded.contains(id)));
+    let stored: HashSet<_> = loading.flat_map(heads).filter(|&id| program[id].hidden.is_some()).collect();
 
     let mut roles = vec![Role::default(); program.predicates.len()];
     for (id, predicate) in (0..).map(PredicateId).zip(&program.predicates) {
         roles[owner(id).0].has_facts |= !predicate.facts.is_empty();
+        roles[owner(id).0].has_default |= stored.contains(&id);
     }
     for rule in &program.rules {
-        let heads = rule.heads.iter().map(|head| head.predicate).filter(|head| !shown.contains(head));
-        // What serves a constraint is its own owner, and stays hidden.
-        let heads = Vec::from_iter(heads.map(owner).filter(|&head| program[head].hidden.is_none()));
-        let mut body = Vec::new();
-        rule.for_each_atom(|atom| body.push(atom.predicate));
-        let sources = Vec::from_iter(body.iter().copied().filter(|atom| loaded.contains(atom)));
-        for &head in &heads {
-            if sources.is_empty() {
-                roles[head.0].derived = true;
-                for read in body.iter().map(|&atom| owner(atom)) {
-                    roles[read.0].read = true;
-                    roles[read.0].read_by_another |= read != head;
-                }
+        let reads = reads(rule);
+        let is_made_up = reads.iter().any(|id| loaded.contains(id) || stored.contains(id));
+        let owners = heads(rule).filter(|head| !shown.contains(head)).map(owner);
+        // What serves a constraint has no owner in the text.
+        for head in owners.filter(|&head| program[head].hidden.is_none()) {
+            if is_made_up {
+                roles[head.0].loaded_with.extend(reads.iter().filter(|id| loaded.contains(id)));
+                continue;
             }
-            roles[head.0].loaded_with.extend(&sources);
+            roles[head.0].derived = true;
+            for read in reads.iter().map(|&id| owner(id)) {
+                roles[read.0].read = true;
+                roles[read.0].read_by_another |= read != head;
+            }
         }
     }
     roles
+}
+
+fn heads(rule: &Rule) -> impl Iterator<Item = PredicateId> {
+    rule.heads.iter().map(|head| head.predicate)
+}
+
+fn reads(rule: &Rule) -> Vec<PredicateId> {
+    let mut reads = Vec::new();
+    rule.for_each_atom(|atom| reads.push(atom.predicate));
+    reads
 }

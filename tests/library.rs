@@ -207,11 +207,11 @@ fn a_program_lists_its_predicates() {
 
 #[test]
 fn explaining_leaves_results_in_place() {
-    let mut database = open(&format!("{CLOSURE} edge(1, 2)."));
+    let mut database = open(&format!("{CLOSURE} edge(1, 2). edge(2, 3)."));
     database.evaluate(&["path"]).unwrap();
     assert!(database.explain(&["path"], Stage::Plan).unwrap().contains("edge"));
     database.explain(&["edge"], Stage::Plan).unwrap();
-    assert_eq!(database.count("path").unwrap(), 1);
+    assert_eq!(database.count("path").unwrap(), 3);
 }
 
 #[test]
@@ -396,6 +396,22 @@ fn entities_are_given_and_read_as_their_reference_modes() {
     assert!(matches!(&trips[..], [Value::Entity(a), Value::Entity(b)] if a < b), "{trips:?}");
     assert!(printed(&mut database, "trip").starts_with('#'));
     check_error(database.insert("trip", [&trips[..1]]), ErrorKind::Usage, "no reference mode");
+}
+
+#[test]
+fn a_default_value_does_not_make_an_input_derived() {
+    let text =
+        format!("{PORTS} fee[p] = n -> port(p), int(n). lang:defaultValue[`fee] = 7. due[p] = 2 * fee[p].");
+    let program = Program::from_text("test.logic", &text).unwrap();
+    assert_eq!(["fee", "due"].map(|name| program.predicate(name).unwrap().is_derived()), [false, true]);
+
+    let mut database = open(&text);
+    database.insert("lane", rows([["OSL", "KEL"]])).unwrap();
+    let warnings = database.warnings();
+    assert!(matches!(&warnings[..], [one] if one.to_string().contains("only its default")), "{warnings:?}");
+    database.insert("fee", [["OSL".into(), 1.into()]]).unwrap();
+    assert_eq!(database.warnings(), []);
+    assert_eq!(printed(&mut database, "due"), "KEL\t14\nOSL\t2\n");
 }
 
 #[test]

@@ -100,5 +100,6 @@ pub(super) fn no_input(predicate: Predicate<'_>, folders: &[PathBuf]) -> String 
         let paths = paths.map(|(folder, extension)| folder.join(format!("{name}.{extension}")));
         format!("looked for {}, each also with .gz", paths.map(|path| path.display().to_string()).join(", "))
     };
-    format!("{place}: `{name}` has no rule, fact or file, so it is empty; {detail}")
+    let state = if predicate.has_default() { "has only its default value" } else { "is empty" };
+    format!("{place}: `{name}` has no rule, fact or file, so it {state}; {detail}")
 }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use corsac_frontend::PredicateId;
-use corsac_planner::{self as planner, Keys, Statistics, Task, input_of, result_of};
+use corsac_planner::{self as planner, Keys, Task, input_of, result_of};
 use corsac_runtime as runtime;
 
 use super::failure::device_error;
@@ -82,9 +82,7 @@ impl Engine {
                 if read_later.contains(&member) {
                     log.narrow(&*self.device).map_err(device_error)?;
                 }
-                let mut statistics = Statistics::unmeasured(log.count(), log.domains());
-                statistics.keys = program[member].keys.unwrap_or(statistics.keys);
-                catalog.record(result_of(member), statistics);
+                catalog.record_result(program, member, log.count(), log.domains());
                 evaluation.rows.insert(member, log.count());
             }
             last_use_of.into_iter().for_each(|predicate| drop(logs.remove(&result_of(predicate))));

@@ -116,7 +116,7 @@ impl Engine {
 }
 
 /// The predicate of the text that a predicate serves, or else the one that stands for a constraint.
-fn owner(program: &Program, mut id: PredicateId) -> PredicateId {
+pub(super) fn owner(program: &Program, mut id: PredicateId) -> PredicateId {
     while let Some(next) = program[id].hidden.filter(|&next| next != id) {
         id = next;
     }

@@ -29,7 +29,7 @@ impl Engine {
     ) -> impl Iterator<Item = (&'a Stratum, Plan, ir::Program)> {
         tasks.iter().map(move |task| {
             let (plan, kernels) = self.plan(program, task.stratum, &catalog);
-            catalog.assume(&kernels);
+            catalog.assume(program, &kernels);
             (task.stratum, plan, kernels)
         })
     }

@@ -5,6 +5,7 @@ use std::time::Instant;
 use corsac_frontend::{PredicateId, Program};
 use corsac_planner::{self as planner, Given};
 
+use super::failure::owner;
 use super::load::{Loaded, Outcome};
 use super::{Engine, Evaluation};
 use crate::Error;
@@ -48,7 +49,7 @@ impl Engine {
                 Outcome::Loaded(loaded) => {
                     return Ok(Prepared {
                         wanted: wanted.to_vec(),
-                        program: specialized.program,
+                        program: hoist_constraints(specialized.program),
                         loaded: *loaded,
                         looked_ahead: false,
                         evaluated: false,
@@ -58,4 +59,23 @@ impl Engine {
             }
         }
     }
+}
+
+/// Moves each stratum that only serves a constraint to just after the last one that it reads. Bad data then
+/// stops the run before other work, which may rely on the constraint to end at all.
+fn hoist_constraints(mut program: Program) -> Program {
+    // When each predicate is ready: 0 for inputs, and for others their stratum's old position from 1.
+    let mut ready = vec![0; program.predicates.len()];
+    for (stratum, position) in program.strata.iter().zip(1..) {
+        let mut time = position;
+        if stratum.predicates.iter().all(|&member| program[owner(&program, member)].hidden.is_some()) {
+            time = 0;
+            for &rule in &stratum.rules {
+                program[rule].for_each_atom(|atom| time = time.max(ready[atom.predicate.0]));
+            }
+        }
+        stratum.predicates.iter().for_each(|member| ready[member.0] = time);
+    }
+    program.strata.sort_by_key(|stratum| stratum.predicates.first().map(|member| ready[member.0]));
+    program
 }
