@@ -17,6 +17,8 @@ const MAX_STAGED_ROWS: u64 = 128;
 const CACHE_BYTES: u64 = 20 << 10;
 /// The most words of a table of groups that a thread keeps in registers. Two blocks then fit a multiprocessor.
 const MAX_REGISTER_WORDS: u64 = 42;
+/// Each slot there costs every row some instructions, so more slots than this are better off in the cache.
+const MAX_REGISTER_SLOTS: u64 = 8;
 /// The most 32-bit registers that hold the next batch of a scan.
 const MAX_AHEAD_REGISTERS: u64 = 8;
 
@@ -138,7 +140,7 @@ impl Folder {
     pub fn of(groups: &Groups) -> Self {
         let folds = groups.folds.len() as u64;
         match groups.slots {
-            Slots::Dense(slots @ 1..=WARP) if slots * folds <= MAX_REGISTER_WORDS => {
+            Slots::Dense(slots @ 1..=MAX_REGISTER_SLOTS) if slots * folds <= MAX_REGISTER_WORDS => {
                 Self::Registers { slots }
             }
             _ => Self::Cached { lines: 1 << (CACHE_BYTES / 8 / (1 + folds.max(1))).max(1).ilog2() },

@@ -116,5 +116,5 @@ pub fn every_fold_in_every_kind_of_table() -> Vec<Case> {
 }
 
 pub fn groups_with_no_folds() -> Vec<Case> {
-    vec![aggregate(&[], Slots::Dense(32), 32, 500), aggregate(&[], Slots::Hashed(10), 3000, 5000)]
+    vec![aggregate(&[], Slots::Dense(8), 8, 500), aggregate(&[], Slots::Hashed(10), 3000, 5000)]
 }

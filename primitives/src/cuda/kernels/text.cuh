@@ -80,7 +80,7 @@ INLINE u64 seek(const Bytes& text, u64 at, u64 piece, u32 count) {
 }
 
 // Only the latest `%` is ever given more to match, since it can take up whatever an earlier one could.
-__device__ __noinline__ bool matches(const Bytes text, const Bytes pattern) {
+INLINE bool matches(const Bytes text, const Bytes pattern) {
   // The end of that `%` in the text and in the pattern, where 0 means that there has been none.
   u64 at = 0, next = 0, retry_at = 0, retry_next = 0;
   while (true) {
