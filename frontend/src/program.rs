@@ -21,7 +21,8 @@ pub struct VariableId(pub usize);
 pub struct Program {
     /// Every predicate: those of the text in order of first mention, and then the hidden ones.
     pub predicates: Vec<Predicate>,
-    /// Every rule. Those that come straight from one clause are in source order. Facts are kept with their predicates.
+    /// Every rule. Those that come straight from one clause are in source order. Facts are kept with their
+    /// predicates.
     pub rules: Vec<Rule>,
     /// The predicates that have rules, grouped so that each group reads only itself, earlier groups and
     /// predicates without rules.

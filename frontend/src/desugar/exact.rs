@@ -1,8 +1,9 @@
 //! Sums that are taken in several steps, and still fail only if the exact result does not fit.
 //!
-//! An int or a decimal `v` is split into `high` and `low`, with `v = high * base + low` and `base` about the square
-//! root of the type's limit. Sums of either part have room for billions of terms. To join them again, a core total
-//! adds three pieces that each fit, so it is the engine that reports an overflow. Floats are not split.
+//! An int or a decimal `v` is split into `high` and `low`, with `v = high * base + low` and `base` about the
+//! square root of the type's limit. Sums of either part have room for billions of terms. To join them again,
+//! a core total adds three pieces that each fit, so it is the engine that reports an overflow. Floats are not
+//! split.
 
 use super::aggregate::fold_into;
 use crate::draft::{Assembly, Draft, apply, arithmetic, widen};

@@ -1,5 +1,5 @@
-//! A predicate whose derivation type is `"Derived"` may leave variables for its uses to bind. Then it has no tuples
-//! of its own, and its rules are copied into each use.
+//! A predicate whose derivation type is `"Derived"` may leave variables for its uses to bind. Then it has no
+//! tuples of its own, and its rules are copied into each use.
 //!
 //! ```text
 //! twice[x] = y <- y = x * 2.   p(z) <- q(w), twice[w] = z.   =>   p(z) <- q(w), y = x * 2, x = w, y = z.
@@ -18,8 +18,8 @@ use crate::lower::{Lowered, Shape};
 use crate::safety::is_safe;
 use crate::{Atom, Literal, PredicateId, Value, VariableId};
 
-/// Returns the predicates that are gone. One that is recursive, has facts or a file, or has a rule of another shape stays,
-/// and its rules must be safe.
+/// Returns the predicates that are gone. One that is recursive, has facts or a file, or has a rule of another
+/// shape stays, and its rules must be safe.
 pub fn derived(
     rules: &mut Vec<Lowered>,
     facts: &[Vec<Vec<Value>>],

@@ -1,8 +1,9 @@
 //! `series<<s = runtotal[d](v)>>`, in O(log n) rounds and O(n) tuples for a group of n rows.
 //!
-//! The rows are numbered, and row `i` is the span from `i` to `i + 1`. As in a Fenwick tree, two neighbouring spans
-//! of one length merge where the result starts at a multiple of its own length. That gives fewer than 2n spans. The
-//! prefix that ends at `c` is then the longest span that ends there, after the prefix that ends where that starts.
+//! The rows are numbered, and row `i` is the span from `i` to `i + 1`. As in a Fenwick tree, two neighbouring
+//! spans of one length merge where the result starts at a multiple of its own length. That gives fewer than
+//! 2n spans. The prefix that ends at `c` is then the longest span that ends there, after the prefix that ends
+//! where that starts.
 //!
 //! A span knows whether a reset lies within it. Its sum then starts from the last one, and takes in nothing from
 //! the left.

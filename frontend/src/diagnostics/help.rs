@@ -33,43 +33,62 @@ impl Mistake {
             Self::BuiltInArity { name, expected, square, result } => {
                 let inputs = ('a'..).take(expected - usize::from(*result)).map(String::from);
                 let arguments = inputs.chain(result.then(|| "result".into())).join(", ");
-                if *square { format!("write it like `{name}[{arguments}]`") } else { format!("write it like `{name}({arguments})`") }
+                if *square {
+                    format!("write it like `{name}[{arguments}]`")
+                } else {
+                    format!("write it like `{name}({arguments})`")
+                }
             }
-            Self::UnknownWidth(Type::Int) => "write 8, 16, 32 or 64, as in `int[32](x)`, or plain `int(x)`".into(),
+            Self::UnknownWidth(Type::Int) => {
+                "write 8, 16, 32 or 64, as in `int[32](x)`, or plain `int(x)`".into()
+            }
             Self::UnknownWidth(ty) => format!("write plain `{ty}(x)`"),
             Self::UnknownUnit => concat!(
                 r#"write one of the literals "years", "months", "weeks", "days", "hours", "minutes", "#,
                 r#""seconds", "milliseconds" and "microseconds""#
-            ).into(),
-            Self::UnknownField => {
-                r#"write one of the literals "year", "month", "day", "hour", "minute", "second" and "microsecond""#.into()
-            }
+            )
+            .into(),
+            Self::UnknownField => concat!(
+                r#"write one of the literals "year", "month", "day", "hour", "minute", "second" "#,
+                r#"and "microsecond""#
+            )
+            .into(),
             Self::QualifiedVariable => {
-                "rename it; a reference mode has just two arguments, as in `code(p:c)` or `code(p : c + 1)`".into()
+                "rename it; a reference mode has just two arguments, as in `code(p:c)`".into()
             }
             Self::QuotedName => "write strings in double quotes".into(),
             Self::BothBrackets => "write `f[x] = y`, or `f(x, y)`".into(),
             Self::BadHierarchy => "write it like `+trip(t) { +crew[] = 4, +stop(1) }`".into(),
-            Self::BadSection => {
-                "use `export`, `sealed` or `clauses` with `` `{ ... } ``, `alias`, `alias_all` or `inactive`".into()
-            }
+            Self::BadSection => "use `export`, `sealed` or `clauses` with `` `{ ... } ``, `alias`, \
+                 `alias_all` or `inactive`"
+                .into(),
             Self::DivisionByZero => "this never has a value; change the divisor".into(),
 
             Self::MisplacedAccumulator => "write it like `due[a] += toll[a, _].`".into(),
-            Self::UnknownAggregate(_) => "use `count`, `total`, `min`, `max`, `average`, `and`, `or` or `ambig`".into(),
+            Self::UnknownAggregate(_) => {
+                "use `count`, `total`, `min`, `max`, `average`, `and`, `or` or `ambig`".into()
+            }
             Self::NothingToGroup => "add the formula whose bindings are to be taken together".into(),
             Self::OutputReused(_) => "rename one of the two, or use the result in a second rule".into(),
             Self::BadSequence => "write it like `rank[i] = t <- seq<<>> price(t).`".into(),
-            Self::BadList => "write it like `first(a, t), next(a, t, u) <- list<<group-by(a)>> price(a, t).`".into(),
+            Self::BadList => {
+                "write it like `first(a, t), next(a, t, u) <- list<<group-by(a)>> price(a, t).`".into()
+            }
             Self::BadSeries => "write it like `series<<s = runtotal[day](v)>>`".into(),
 
-            Self::BadPragma(_) => "write it once, like ``lang:entity(`p).`` or ``lang:defaultValue[`f] = 0.``".into(),
+            Self::BadPragma(_) => {
+                "write it once, like ``lang:entity(`p).`` or ``lang:defaultValue[`f] = 0.``".into()
+            }
             Self::PragmaValue(_) => "give it such a value after `=`".into(),
             Self::BadFile { .. } => "give it that, or remove its `lang:physical` pragmas".into(),
             Self::BadDefault(_) => "give one default, to a function with one primitive value".into(),
-            Self::Extensional(_) => "put `+` before the head, or remove the `lang:derivationType` pragma".into(),
+            Self::Extensional(_) => {
+                "put `+` before the head, or remove the `lang:derivationType` pragma".into()
+            }
             Self::NotAnEntity(name) => format!("write `{name}(x) -> .`, or `{name}(x) -> supertype(x).`"),
-            Self::BadConstructor(name) => format!("declare it as a function to an entity: `{name}[k] = e -> int(k), thing(e).`"),
+            Self::BadConstructor(name) => {
+                format!("declare it as a function to an entity: `{name}[k] = e -> int(k), thing(e).`")
+            }
             Self::BadRefmode => "declare it like `port(p), code(p:c) -> string(c).`".into(),
             Self::SecondRefmode(_) => "a type and its subtypes share one; declare this as a function".into(),
             Self::NotExported(_) => "declare it in the `export` section of its block".into(),
@@ -95,16 +114,24 @@ impl Mistake {
             Self::Arity { origin, .. } => format!("use the same number of arguments as at {origin}"),
 
             Self::ArgumentType { expected, advice, .. } => match advice {
-                Advice::Convert(from, to) => format!("no number narrows by itself; write `{from}:{to}:convert[...]`"),
+                Advice::Convert(from, to) => {
+                    format!("no number narrows by itself; write `{from}:{to}:convert[...]`")
+                }
                 Advice::Parse => r#"write a literal like "1998-12-31", or use `datetime:parse`"#.into(),
-                Advice::Change(origin) => format!("use {expected} here, or change {origin}, which calls for one"),
+                Advice::Change(origin) => {
+                    format!("use {expected} here, or change {origin}, which calls for one")
+                }
                 Advice::Replace => format!("use {expected} here"),
             },
             Self::ComparisonType { left, origin, .. } => {
                 format!("give both sides one type; the left is {left} because of {origin}")
             }
-            Self::EntityOrder => "compare them with `=` or `!=`, or compare their reference modes' values".into(),
-            Self::OperandType { found, origin, .. } => format!("convert or replace it; it is {found} because of {origin}"),
+            Self::EntityOrder => {
+                "compare them with `=` or `!=`, or compare their reference modes' values".into()
+            }
+            Self::OperandType { found, origin, .. } => {
+                format!("convert or replace it; it is {found} because of {origin}")
+            }
             Self::AssertedType { found, origin, .. } => {
                 format!("change or remove the type atom; this is {found} because of {origin}")
             }
@@ -119,12 +146,16 @@ impl Mistake {
                 format!("use `{name}` in a positive atom of the body, or set it with `{name} = ...`")
             }
             Self::UnboundEntity { name, is_fact } => {
-                let bind = if *is_fact { "add a body that binds it" } else { "use it in a positive atom of the body" };
+                let bind = if *is_fact {
+                    "add a body that binds it"
+                } else {
+                    "use it in a positive atom of the body"
+                };
                 format!("{bind}, or create `{name}` with a constructor or a reference mode in the head")
             }
-            Self::Unsolvable(_) => {
-                "only `+` and `-` of ints and decimals are undone; put it alone on one side, or bind it with an atom".into()
-            }
+            Self::Unsolvable(_) => "only `+` and `-` of ints and decimals are undone; put it alone on \
+                 one side, or bind it with an atom"
+                .into(),
             Self::UnboundInFact(name) => format!("write `\"{name}\"` for a string, or add a body with `<-`"),
             Self::UnboundInNegation(name) => {
                 format!("use `{name}` in a positive atom too, or write `_` under `!` for any value")
@@ -133,7 +164,10 @@ impl Mistake {
                 format!("bind `{name}` in each branch, or outside the disjunction")
             }
             Self::Unstratified(cycle) => {
-                format!("a predicate must be complete before it is {}; remove one step of this cycle", cycle.treatment())
+                format!(
+                    "a predicate must be complete before it is {}; remove one step of this cycle",
+                    cycle.treatment()
+                )
             }
         }
     }

@@ -76,6 +76,11 @@ impl<'a> Reader<'a> {
 
     fn reference(&mut self, node: &Node<'a>, depth: usize) -> Result<Expr<'a>, Fault> {
         let mut reference = node.reference()?;
+        if let Some(entity) = self.joined.take() {
+            let (Name { text, span }, skipped) = (reference.name, entity.end - entity.start + 1);
+            reference.name = Name { text: &text[skipped..], span: span.part(skipped, text.len()) };
+            reference.span.start += skipped;
+        }
         let Some(members) = reference.members.take() else {
             return match reference {
                 Reference { arguments: Some(_), span, .. } => Err(Mistake::FormulaAsValue.at(span)),

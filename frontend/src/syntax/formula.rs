@@ -13,6 +13,7 @@ use super::primitive::primitive;
 use super::tree::{Node, Reference, Rule};
 use crate::CompareOp;
 use crate::diagnostics::{Fault, Feature, Mistake};
+use crate::source::Span;
 
 /// Reads the parts of one clause.
 pub struct Reader<'a> {
@@ -24,13 +25,22 @@ pub struct Reader<'a> {
     pub nested: Vec<Formula<'a>>,
     /// The heads that are written with `+=` or its kin, while heads are being read.
     pub accumulated: Option<Vec<(Atom<'a>, Fold)>>,
+    /// The entity's variable in `code(p:s)`, which is no part of the name that starts with it.
+    pub joined: Option<Span>,
     /// Whether a `+` has marked an atom.
     pub inserts: bool,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(now: Datetime) -> Self {
-        Reader { now, hoisted: Vec::new(), nested: Vec::new(), accumulated: None, inserts: false }
+        Reader {
+            now,
+            hoisted: Vec::new(),
+            nested: Vec::new(),
+            accumulated: None,
+            joined: None,
+            inserts: false,
+        }
     }
 
     /// The conjunction at `node`, with all that its expressions need.
@@ -147,13 +157,13 @@ impl<'a> Reader<'a> {
         if primitive.is_none() && keys.is_some() {
             return Err(Mistake::BothBrackets.at(span));
         }
-        let arguments = match joined_pair(&arguments) {
-            Some(pair) if form == Form::Relation => {
-                form = Form::Refmode;
-                pair.into_iter().map(simple_name).try_collect()?
-            }
-            _ => self.values(arguments, 0)?,
-        };
+        let entity = joined_entity(&arguments).filter(|_| form == Form::Relation);
+        self.joined = entity.map(|entity| entity.span);
+        let mut arguments = self.values(arguments, 0)?;
+        if let Some(entity) = entity {
+            arguments.insert(0, simple_name(entity)?);
+            form = Form::Refmode;
+        }
         if let Some(primitive) = primitive {
             let [value] = arguments.try_into().map_err(|_| {
                 Mistake::BuiltInArity { name: name.text.into(), expected: 1, square: false, result: false }
@@ -204,15 +214,17 @@ fn fold(accumulator: &str) -> Fold {
     }
 }
 
-/// Variables have simple names, so the lone argument of `code(p:s)` is two of them.
-fn joined_pair<'a>(arguments: &[Node<'a>]) -> Option<[Name<'a>; 2]> {
+/// The `p` of `code(p:s)`. It looks like the start of a longer name, but variables have simple names, and a
+/// built-in has nothing before its type.
+fn joined_entity<'a>(arguments: &[Node<'a>]) -> Option<Name<'a>> {
     let [argument] = arguments else { return None };
-    let node = argument.clone().essence();
-    let name = (node.rule() == Rule::reference).then(|| node.children().exactly_one().ok())??;
-    let (entity, value) = name.text().split_once(':')?;
-    let span = name.span();
-    Some([
-        Name { text: entity, span: span.part(0, entity.len()) },
-        Name { text: value, span: span.part(entity.len() + 1, name.text().len()) },
-    ])
+    let mut first = argument.clone();
+    while matches!(first.rule(), Rule::sum | Rule::product | Rule::factor) {
+        first = first.children().next()?;
+    }
+    let name = first.children().next().filter(|_| first.rule() == Rule::reference)?;
+    let (text, rest) = name.text().split_once(':')?;
+    let is_joined = !first.has_child(Rule::keys) && !first.has_child(Rule::arguments)
+        || Operation::named(rest).is_some() && Operation::named(name.text()).is_none();
+    is_joined.then(|| Name { text, span: name.span().part(0, text.len()) })
 }

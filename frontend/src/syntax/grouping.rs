@@ -21,13 +21,13 @@ impl<'a> Reader<'a> {
         if body.is_empty() {
             return Err(Mistake::NothingToGroup.at(node.span()));
         }
-        let assignments = node.children().filter(|child| child.rule() == Rule::assignment);
+        let mut assignments = node.children().filter(|child| child.rule() == Rule::assignment);
         let mode = match node.rule() {
             Rule::aggregation => {
                 Mode::Aggregate(assignments.map(|each| self.aggregate(&each)).try_collect()?)
             }
             Rule::series => {
-                let (total, index) = self.running_total(&assignments.last().expect("a series has one"))?;
+                let (total, index) = self.running_total(&assignments.next().expect("a series has one"))?;
                 let reset = node.children().find(|child| child.rule() == Rule::unit);
                 if let Some(reset) = &reset {
                     body.insert(0, Formula::Not(self.conjunction(reset.clone(), 1)?));

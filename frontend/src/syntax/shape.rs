@@ -14,16 +14,15 @@ impl<'a> Implication<'a> {
     /// The two atoms of `port(p), code(p:c) -> string(c).`, in that order.
     pub fn refmode(&self) -> Option<(&Atom<'a>, &Atom<'a>)> {
         let [Formula::Atom(first), Formula::Atom(second)] = &self.left[..] else { return None };
-        [(first, second), (second, first)].into_iter().find(|(entity, refmode)| {
-            let (Some(variable), Some([key, value])) = (entity.sole_variable(), refmode.distinct_variables().and_then(|all| <[Name; 2]>::try_from(all).ok()))
-            else {
-                return false;
-            };
-            let types_the_value = |member: &Formula| {
-                matches!(member, Formula::Typed(_, typed) if typed.as_variable().is_some_and(|typed| typed.text == value.text))
-            };
-            refmode.form == Form::Refmode && key.text == variable.text && self.right.iter().any(types_the_value)
-        })
+        let declares = |(entity, refmode): (&Atom<'a>, &Atom<'a>)| {
+            let (key, value) = refmode.distinct_variables()?.into_iter().collect_tuple()?;
+            let is_typed = self.right.iter().any(|member| match member {
+                Formula::Typed(_, typed) => typed.as_variable().is_some_and(|typed| typed.text == value.text),
+                _ => false,
+            });
+            Some(refmode.form == Form::Refmode && key.text == entity.sole_variable()?.text && is_typed)
+        };
+        [(first, second), (second, first)].into_iter().find(|&pair| declares(pair) == Some(true))
     }
 }
 

@@ -102,8 +102,8 @@ struct Gatherer<'g, 'r, 'a> {
 }
 
 impl<'r, 'a> Gatherer<'_, 'r, 'a> {
-    /// `given` has the variables that atoms of enclosing conjunctions bind, and `floor` is the depth of the nearest
-    /// negation. What belongs outside that, or is given, is only tested here.
+    /// `given` has the variables that atoms of enclosing conjunctions bind, and `floor` is the depth of the
+    /// nearest negation. What belongs outside that, or is given, is only tested here.
     fn scope(&mut self, members: &'r [Formula<'a>], given: &HashSet<Slot>, floor: usize, depth: usize) {
         let (layout, rule) = (self.layout, self.rule);
         let free = |expr: &Expr, given: &HashSet<Slot>| {

@@ -89,6 +89,19 @@ fn a_subtype_can_pick_from_its_supertype() {
 }
 
 #[test]
+fn a_colon_ends_the_entity_of_a_reference_mode() {
+    check_clauses(
+        r#"code(?p, ?s) -> int(?p), string(?s). n:f[1] = 1. k(1).
+           a(?p) <- code(?p:?s), code(_:?s + "x"), code(?p:"y"), code(?p:int:string:convert[?p]), k(n:f[?p])."#,
+        expect![[r#"
+            n:f[1] = 1.
+            k(1).
+            a(?p) <- code(?p, ?s), code(_1, _3), _3 = ?s + "x", code(?p, "y"), code(?p, _4), int:string:convert(?p, _4), k(_2), n:f[?p] = _2.
+        "#]],
+    );
+}
+
+#[test]
 fn hierarchies() {
     check_clauses(
         r#"trip(_) -> . stop(s) -> . day(1).

@@ -26,6 +26,21 @@ fn brackets() {
 }
 
 #[test]
+fn braces() {
+    let nest = |n: usize| format!("e(x) -> . +e(_) {}{}.", "{ +p(_) ".repeat(n - 1), "}".repeat(n - 1));
+    assert!(refuse(&nest(100)).contains("is not bound"));
+    assert!(refuse(&nest(101)).contains("nested more than 100 deep"));
+}
+
+#[test]
+fn expansion_cannot_outgrow_a_rule() {
+    let level =
+        |i: usize| format!(r#"f{i}[x] = f{0}[f{0}[x]]. lang:derivationType[`f{i}] = "Derived"."#, i + 1);
+    let last = r#"f40[x] = x * 2. lang:derivationType[`f40] = "Derived"."#;
+    assert!(refuse(&format!("{} {last}", (0..40).map(level).join(" "))).contains("more than 1000 atoms"));
+}
+
+#[test]
 fn unclosed_brackets_are_not_parsed_twice() {
     for open in ["(", "p(", "f[", "(1 + ", "!(a ; "] {
         assert!(refuse(&format!("p(x) <- {}.", open.repeat(100))).contains("found `.`"));

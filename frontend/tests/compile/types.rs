@@ -219,7 +219,7 @@ fn mistakes() {
               1:9: a predicate has square brackets or round ones, not both
                 write `f[x] = y`, or `f(x, y)`
               1:20: a variable has no `:` in its name
-                rename it; a reference mode has just two arguments, as in `code(p:c)` or `code(p : c + 1)`
+                rename it; a reference mode has just two arguments, as in `code(p:c)`
               1:31: only a pragma or a block can take the name of a predicate
                 write strings in double quotes
               1:44: `int:add` takes 3 arguments
