@@ -73,7 +73,7 @@ pub fn projection_around_an_empty_input() -> Case {
     Case::new(text).derives("first", [[1]])
 }
 
-/// An int beyond the decimals equals none of them, and two ints can be the same float.
+/// An int beyond the decimals is greater than all of them, and two ints can be the same float.
 pub fn equalities_that_widen() -> Case {
     const BIG: i64 = 1 << 53;
     let text = "
@@ -91,5 +91,5 @@ pub fn equalities_that_widen() -> Case {
         .derives("as_decimal", [[2], [BIG + 1]])
         .derives("as_float", [[3], [BIG], [BIG + 1]])
         .derives_values("both", [[Value::decimal(1, 1)], [Value::decimal(BIG + 1, 0)]])
-        .derives("not_below", [[0], [i64::MAX]])
+        .derives("not_below", [[0]])
 }

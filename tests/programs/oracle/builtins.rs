@@ -9,14 +9,20 @@ use crate::value::Value::{Boolean, Datetime, Decimal, Float, Int, String};
 use crate::value::{ONE, Row, Type, Value};
 
 pub fn holds(left: Value, comparator: Comparator, right: Value) -> bool {
-    widen(left, right).is_some_and(|(left, right)| match comparator {
-        Comparator::Equal => left == right,
-        Comparator::NotEqual => left != right,
-        Comparator::Less => left < right,
-        Comparator::LessOrEqual => left <= right,
-        Comparator::Greater => left > right,
-        Comparator::GreaterOrEqual => left >= right,
-    })
+    let order = match (&left, &right) {
+        // Even an int that is too large to be a decimal compares with one.
+        (Int(int), Decimal(units)) => (i128::from(*int) * ONE).cmp(units),
+        (Decimal(units), Int(int)) => units.cmp(&(i128::from(*int) * ONE)),
+        _ => widen(left, right).map(|(left, right)| left.cmp(&right)).expect("any number widens to a float"),
+    };
+    match comparator {
+        Comparator::Equal => order.is_eq(),
+        Comparator::NotEqual => order.is_ne(),
+        Comparator::Less => order.is_lt(),
+        Comparator::LessOrEqual => order.is_le(),
+        Comparator::Greater => order.is_gt(),
+        Comparator::GreaterOrEqual => order.is_ge(),
+    }
 }
 
 pub fn call(function: Function, arguments: &[Value]) -> Option<Value> {

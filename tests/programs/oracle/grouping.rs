@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use num_bigint::BigInt;
 
-use super::numbers::{arithmetic, convert, decimal};
+use super::numbers::{arithmetic, decimal, nearest};
 use super::solve::{Binding, values};
 use super::{Fault, Fuel, Model, Stop};
 use crate::builtin::Operator;
 use crate::syntax::{Atom, Fold, Grouping, Literal, Rule, Term, Variable};
-use crate::value::{Row, Type, Value};
+use crate::value::{ONE, Row, Type, Value};
 
 impl Model {
     /// What the rules with a grouping derive, with the predicate of each row.
@@ -25,10 +25,17 @@ impl Model {
             };
             match grouping {
                 Grouping::Aggregate(aggregates) => {
+                    let mut results = Vec::new();
                     for (head, aggregate) in rule.heads.iter().zip(aggregates) {
                         let input = aggregate.input.map_or(Term::int(1), Term::Variable);
                         let terms = [&head.terms[..head.terms.len() - 1], &[input]].concat();
-                        derive(head, fold_by_key(aggregate.fold, rows(&terms, &bindings), &head.predicate)?);
+                        results.push(fold_by_key(aggregate.fold, rows(&terms, &bindings), &head.predicate)?);
+                    }
+                    // An average without a value drops its group for all the heads.
+                    for (head, own) in rule.heads.iter().zip(&results) {
+                        let kept =
+                            own.iter().filter(|(key, _)| results.iter().all(|it| it.contains_key(*key)));
+                        derive(head, kept.map(with_value).collect());
                     }
                 }
                 Grouping::Accumulate(fold) => {
@@ -52,8 +59,8 @@ impl Model {
             }
         }
         for (function, (fold, contributions)) in accumulated {
-            derived
-                .extend(fold_by_key(fold, contributions, function)?.into_iter().map(|row| (function, row)));
+            let folded = fold_by_key(fold, contributions, function)?;
+            derived.extend(folded.iter().map(|it| (function, with_value(it))));
         }
         Ok(derived)
     }
@@ -131,14 +138,18 @@ fn running_total(
     Ok(derived)
 }
 
+fn with_value((key, value): (&Row, &Value)) -> Row {
+    key.iter().chain([value]).cloned().collect()
+}
+
 /// Folds the last column, for each value of the others.
-fn fold_by_key(fold: Fold, rows: Vec<Row>, function: &str) -> Result<Vec<Row>, Stop> {
+fn fold_by_key(fold: Fold, rows: Vec<Row>, function: &str) -> Result<BTreeMap<Row, Value>, Stop> {
     let mut groups = BTreeMap::<Row, Vec<Value>>::new();
     for mut row in rows {
         let contribution = row.pop();
         groups.entry(row).or_default().extend(contribution);
     }
-    let mut folded = Vec::new();
+    let mut folded = BTreeMap::new();
     for (key, bag) in groups {
         let count = Value::Int(bag.len() as i64);
         let result = match fold {
@@ -146,10 +157,12 @@ fn fold_by_key(fold: Fold, rows: Vec<Row>, function: &str) -> Result<Vec<Row>, S
             Fold::Total => Some(total(&bag, function)?),
             Fold::Min => bag.into_iter().min(),
             Fold::Max => bag.into_iter().max(),
-            Fold::Average => convert(&total(&bag, function)?, fold.result(bag[0].ty()))
-                .and_then(|total| arithmetic(total, Operator::Divide, count)),
+            Fold::Average => match total(&bag, function)? {
+                Value::Int(int) => nearest(BigInt::from(int) * ONE, bag.len() as i128).and_then(decimal),
+                total => arithmetic(total, Operator::Divide, count),
+            },
         };
-        folded.extend(result.map(|result| [key, vec![result]].concat()));
+        folded.extend(result.map(|result| (key, result)));
     }
     Ok(folded)
 }
