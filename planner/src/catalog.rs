@@ -115,8 +115,20 @@ impl Catalog {
         self.relations.insert(relation, statistics);
     }
 
+    /// Records the result of a predicate, whose keys have been checked.
+    pub fn record_result(
+        &mut self,
+        program: &Program,
+        predicate: PredicateId,
+        rows: u64,
+        domains: &[Domain],
+    ) {
+        let keys = program[predicate].keys.unwrap_or(domains.len());
+        self.record(result_of(predicate), Statistics { keys, ..Statistics::unmeasured(rows, domains) });
+    }
+
     /// Records a guess at what a program will produce, so that later strata can be planned before it runs.
-    pub fn assume(&mut self, program: &ir::Program) {
+    pub fn assume(&mut self, core: &Program, program: &ir::Program) {
         let logs = || {
             program.variables.iter().filter_map(|variable| match &variable.kind {
                 VariableKind::Log(log) => Some((log.home, &log.columns)),
@@ -130,7 +142,7 @@ impl Catalog {
         let rows = read.max().unwrap_or(0).max(1);
         for (home, columns) in logs() {
             if let Home::Output(relation) = home {
-                self.record(relation, Statistics::unmeasured(rows, columns));
+                self.record_result(core, predicate_of(relation), rows, columns);
             }
         }
     }

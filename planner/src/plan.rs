@@ -327,6 +327,17 @@ impl Access {
     }
 }
 
+impl Slot {
+    /// Whether rows that differ only in this column become the same when just some variables are `kept`.
+    pub fn is_lost(&self, kept: &[Var]) -> bool {
+        match self {
+            Self::Key(_) => false,
+            Self::Bind(var) => !kept.contains(var),
+            Self::Ignore => true,
+        }
+    }
+}
+
 impl Term {
     pub fn var(&self) -> Option<Var> {
         match self {

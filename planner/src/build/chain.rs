@@ -125,14 +125,17 @@ impl<'a> Chain<'a> {
 
     pub fn select(&mut self, test: Expr) {
         let join = |kind, access: &Access| Operator::Join(kind, JoinMethod::Lookup, access.clone());
-        self.tests.push(match &test {
+        let operator = match &test {
             &Expr::TRUE => return,
             Expr::Member(access) => join(JoinKind::Semi, access),
             Expr::Apply(Builtin::Not, inner) if let [Expr::Member(access)] = &inner[..] => {
                 join(JoinKind::Anti, access)
             }
             _ => Operator::Select(test),
-        });
+        };
+        if !self.tests.contains(&operator) {
+            self.tests.push(operator);
+        }
     }
 
     /// Evaluates a comparison if its variables allow: binds what it defines, and returns the tests that
@@ -150,6 +153,9 @@ impl<'a> Chain<'a> {
         match self.expr(&solution, &mut tests)? {
             Expr::Term(Term::Var(same)) => drop(self.alias(variable, same)),
             value => {
+                if self.context.partials.contains(&core::Term::Variable(variable)) {
+                    self.query.operators.extend(tests.drain(..).map(Operator::Require));
+                }
                 let var = self.bind(variable);
                 self.query.operators.push(Operator::Map(var, value));
             }

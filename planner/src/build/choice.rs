@@ -83,7 +83,7 @@ impl RulePlanner<'_, '_> {
             let (part, rest) = gather(&atom, goals, bound);
             let reached = variables_of(&part);
             // If nothing else is left, and the result keeps only the part's keys, the result's set does as well.
-            let is_all = rest.is_empty() && written.is_subset(&reached) && !self.counts();
+            let is_all = rest.is_empty() && written.is_subset(&reached);
             if part.len() > 1 && !is_all && written.is_disjoint(&(&reached - bound)) {
                 *goals = rest;
                 return Some((Choice::Exists(part), rows));

@@ -26,6 +26,8 @@ pub(super) struct Context<'a> {
     pub body: &'a [Literal],
     /// The terms that its bindings are for.
     pub results: &'a [core::Term],
+    /// Variables whose equations stand for part of a total. If one has no value, that is an overflow.
+    pub partials: &'a [core::Term],
     /// Whether its queries run in each round of a loop.
     pub repeats: bool,
 }

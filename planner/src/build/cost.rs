@@ -22,10 +22,11 @@ use crate::plan::{Role, Table};
 /// it lies.
 const SORTED_INDEX: f64 = 8.0;
 const UNIQUE_INDEX: f64 = 3.0;
-const LEADING_INDEX: f64 = 1.0;
+const LEADING_INDEX: f64 = 2.0;
 /// For each lookup: to search a sorted table with no index.
-pub(super) const SEARCH: f64 = 50.0;
-/// For each row: to write it, to compare two values, and to match a pattern.
+pub(super) const SEARCH: f64 = 80.0;
+/// For each row: to expand to it, to write it, to compare two values, and to match a pattern.
+const EXPAND: f64 = 3.0;
 const WRITE: f64 = 2.0;
 const COMPARE: f64 = 0.25;
 const PATTERN: f64 = 10.0;
@@ -199,6 +200,7 @@ impl Candidate<'_> {
         let leads = columns.is_sorted_by_key(|column| !self.is_known(column, &stream.bound));
         match self.table.statistics().is_some_and(|known| known.sorted) && leads {
             true if unique && self.table.keys > 1 => (rows * UNIQUE_INDEX).min(stream.rows * SEARCH),
+            true if unique => rows.min(stream.rows * SEARCH),
             true => (rows * LEADING_INDEX).min(stream.rows * SEARCH),
             false => rows * if unique { UNIQUE_INDEX } else { SORTED_INDEX },
         }
@@ -296,14 +298,15 @@ impl Model<'_> {
             true if !part.bound.is_disjoint(&stream.bound) => Effect { product: false, fanout: 1.0 },
             product => Effect { product, fanout: alone.fanout * part.rows },
         };
-        let index = if atom.is_unique(&stream.bound) { UNIQUE_INDEX } else { SORTED_INDEX };
-        let join = atom.index_cost(stream) + stream.rows * (1.0 + alone.fanout);
+        let (index, per_match) =
+            if atom.is_unique(&stream.bound) { (UNIQUE_INDEX, 0.0) } else { (SORTED_INDEX, EXPAND) };
+        let join = atom.index_cost(stream) + stream.rows * (1.0 + alone.fanout * per_match);
         let fetches = COMPARE * atom.atom.terms.len() as f64;
         let direct = join + stream.rows * (fetches + alone.fanout * part.cost);
         let building = TABLE
             + atom.estimate.rows * (1.0 + part.cost)
             + size * (WRITE + index)
-            + stream.rows * (1.0 + effect.fanout);
+            + stream.rows * (1.0 + effect.fanout * per_match);
         let pays = self.may_build && size < atom.estimate.rows && building < direct;
         if if alone.product { goals.len() > 1 } else { pays } {
             Move { goals, built: true, effect, fanout: effect.fanout, cost: building }

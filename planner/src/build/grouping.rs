@@ -23,6 +23,8 @@ pub(super) struct GroupPlanner<'a, 'p> {
     pub rule: RuleId,
     /// Those of the rule, and those that planning adds.
     pub variables: Vec<Variable>,
+    /// The products of partial totals that planning has defined.
+    pub products: Vec<Term>,
     pub push_down: bool,
 }
 
@@ -80,8 +82,14 @@ impl GroupPlanner<'_, '_> {
         targets: &[Target],
     ) {
         let table = self.tables.of(atom.predicate);
-        let context =
-            Context { rule: self.rule, variables: &self.variables, body: &[], results: &[], repeats: false };
+        let context = Context {
+            rule: self.rule,
+            variables: &self.variables,
+            body: &[],
+            results: &[],
+            partials: &[],
+            repeats: false,
+        };
         let mut chain = Chain::new(context);
         chain.read(self.tables, table, Version::Full, &atom.terms);
         checks.iter().for_each(|check| chain.require(check));
@@ -98,8 +106,14 @@ impl GroupPlanner<'_, '_> {
 
     /// Adds the queries that put the bindings of a body in a table, and says about how many there are.
     fn fill(&mut self, body: &[Literal], target: Target, identity: Option<Variables>) -> f64 {
-        let context =
-            Context { rule: self.rule, variables: &self.variables, body, results: &target.1, repeats: false };
+        let context = Context {
+            rule: self.rule,
+            variables: &self.variables,
+            body,
+            results: &target.1,
+            partials: &self.products,
+            repeats: false,
+        };
         RulePlanner::new(self.tables, self.queries, context, identity)
             .plan(goals_of(body), std::slice::from_ref(&target))
     }
@@ -160,7 +174,11 @@ impl GroupPlanner<'_, '_> {
         let multiply =
             |left, right| Expr::Apply(Builtin::Arithmetic(ArithOp::Multiply, ty), vec![left, right]);
         match factors.iter().cloned().map(Expr::Term).tree_reduce(multiply) {
-            Some(product @ Expr::Apply(..)) => self.define("product", product, ty, body),
+            Some(product @ Expr::Apply(..)) => {
+                let product = self.define("product", product, ty, body);
+                self.products.extend((ty == Type::Decimal).then(|| product.clone()));
+                product
+            }
             _ => factors[0].clone(),
         }
     }

@@ -75,8 +75,14 @@ fn plan_rule(tables: &mut Tables, id: RuleId, [first, repeated]: [&mut Vec<Query
         Vec::from_iter(heads.into_iter().map(|head| (tables.of(head.predicate), head.terms.clone())));
     if let Some(grouping) = &rule.grouping {
         let push_down = !disabled.contains(&Pass::AggregatePushDown);
-        let planner =
-            GroupPlanner { tables, queries: first, rule: id, variables: rule.variables.clone(), push_down };
+        let planner = GroupPlanner {
+            tables,
+            queries: first,
+            rule: id,
+            variables: rule.variables.clone(),
+            products: vec![],
+            push_down,
+        };
         return planner.plan(&rule.body, grouping, &targets);
     }
     let is_member = |predicate| tables.is_member(predicate);
@@ -84,8 +90,14 @@ fn plan_rule(tables: &mut Tables, id: RuleId, [first, repeated]: [&mut Vec<Query
     let deltas = Vec::from_iter(goal::delta_variants(&rule.body, &is_member));
     let results = walk::results(rule);
     for (variants, queries, repeats) in [(Vec::from_iter(base), first, false), (deltas, repeated, true)] {
-        let context =
-            Context { rule: id, variables: &rule.variables, body: &rule.body, results: &results, repeats };
+        let context = Context {
+            rule: id,
+            variables: &rule.variables,
+            body: &rule.body,
+            results: &results,
+            partials: &[],
+            repeats,
+        };
         let mut planner = RulePlanner::new(tables, queries, context, None);
         for goals in variants {
             planner.plan(goals, &targets);

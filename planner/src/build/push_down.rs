@@ -10,7 +10,8 @@
 //! factors of each contribution. That is repeated until one atom's rows determine all that is left.
 //!
 //! Totals stay exact. Ints wrap on the way, which gives the right sum whenever that fits, and unless ranges show
-//! that it does, the same sum is taken in floats to tell. Decimals are pushed down only if ranges show it.
+//! that it does, the same sum is taken in floats to tell. Decimals cannot wrap, so a partial total
+//! that does not fit is an error. They are pushed down only if that would take billions of bindings.
 
 use corsac_frontend::{
     ArithOp, Atom, Builtin, CompareOp, Comparison, Expr, Literal, Term, Type, Value, VariableId,
@@ -24,6 +25,9 @@ use crate::plan::Combiner;
 
 /// Ints and decimals both reach twice this, which leaves room for the rounding of the estimate.
 const SAFE_MAGNITUDE: f64 = 5e17;
+
+/// Fewer bindings than this can be enumerated.
+const MANY_BINDINGS: f64 = 1e10;
 
 /// The positions of a wrapping total, and of the same total in floats.
 pub(super) struct Shadow {
@@ -78,12 +82,17 @@ impl GroupPlanner<'_, '_> {
     /// Prepares the totals for being taken in any order, if they can be.
     fn make_safe(&mut self, whole: &mut Aggregation) -> Option<Vec<Shadow>> {
         let (spreads, rows) = (Spreads::new(self.tables, &whole.body), self.at_most(&whole.body));
-        let is_safe =
-            |it: &Measure| rows * spreads.magnitude(&it.factors[0], &whole.body).max(1.0) < SAFE_MAGNITUDE;
+        let fits = |it: &Measure, rows: f64| {
+            rows * spreads.magnitude(&it.factors[0], &whole.body).max(1.0) < SAFE_MAGNITUDE
+        };
         let totals =
             whole.measures.iter().enumerate().filter(|(_, measure)| measure.combiner == Combiner::Total);
-        let totals = Vec::from_iter(totals.map(|(at, it)| (at, self.type_of(&it.factors[0]), is_safe(it))));
-        if totals.iter().any(|&(_, ty, safe)| ty == Type::Decimal && !safe) {
+        let totals =
+            Vec::from_iter(totals.map(|(at, it)| (at, self.type_of(&it.factors[0]), fits(it, rows))));
+        if totals
+            .iter()
+            .any(|&(at, ty, _)| ty == Type::Decimal && !fits(&whole.measures[at], rows.min(MANY_BINDINGS)))
+        {
             return None;
         }
         let mut shadows = Vec::new();
@@ -160,7 +169,10 @@ mod tests {
 
     #[test]
     fn a_path_is_counted_from_its_ends_inward() {
-        check_plan("out[] = n <- agg<<n = count()>> a(_, x), b(x, y), c(y, _).", &PASSES, expect![[r#"
+        check_plan(
+            "out[] = n <- agg<<n = count()>> a(_, x), b(x, y), c(y, _).",
+            &PASSES,
+            expect![[r#"
             block0:
               scan c(y, _)
                 insert contributions#4(y, 1)
@@ -176,13 +188,17 @@ mod tests {
               scan groups#9(result'7)
                 insert out(result'7)
               return
-        "#]]);
+        "#]],
+        );
     }
 
     #[test]
     fn a_total_that_may_not_fit_is_checked_against_floats() {
         let rule = "out[x] = s <- agg<<s = total(v)>> a(x, y), b(y, w), v = w * 1000000000000.";
-        check_plan(rule, &PASSES, expect![[r#"
+        check_plan(
+            rule,
+            &PASSES,
+            expect![[r#"
             block0:
               scan b(y, w)
                 map v = w * 1000000000000
@@ -198,12 +214,16 @@ mod tests {
                 require float:abs[result'9 - int:float:convert[result'8]] < 9.223372036854776e18
                 insert out(x, result'8)
               return
-        "#]]);
+        "#]],
+        );
     }
 
     #[test]
     fn a_cycle_has_no_ear() {
-        check_plan("out[] = n <- agg<<n = count()>> a(x, y), a(y, z), a(x, z).", &PASSES, expect![[r#"
+        check_plan(
+            "out[] = n <- agg<<n = count()>> a(x, y), a(y, z), a(x, z).",
+            &PASSES,
+            expect![[r#"
             block0:
               scan a(x, y)
                 join a(y, z) on y
@@ -213,6 +233,7 @@ mod tests {
               scan groups#3(result)
                 insert out(result)
               return
-        "#]]);
+        "#]],
+        );
     }
 }

@@ -150,12 +150,8 @@ fn may_get_duplicates(plan: &Plan) -> Vec<bool> {
                     Operator::Insert(table, _)
                         if plan.table(*table).role != Role::Temporary(Duplicates::Kept) =>
                     {
-                        let kept = BTreeSet::from_iter(operator.reads());
-                        let loses = read.iter().any(|slot| match slot {
-                            Slot::Key(_) => false,
-                            Slot::Bind(var) => !kept.contains(var),
-                            Slot::Ignore => true,
-                        });
+                        let kept = operator.reads();
+                        let loses = read.iter().any(|slot| slot.is_lost(&kept));
                         let repeats = at > 0 && matches!(plan.table(*table).role, Role::Output(..));
                         duplicates[table.0] |=
                             std::mem::replace(&mut written[table.0], true) || loses || repeats || inherits;

@@ -18,7 +18,7 @@ use crate::plan::{Access, Duplicates, JoinKind, Operator, Plan, Query, Role, Slo
 pub(super) fn push_projections(plan: Plan) -> Plan {
     plan.map_queries(|query, tables| {
         drop_unused(query, tables);
-        drop_idle_projections(query);
+        drop_idle_projections(query, tables);
     })
 }
 
@@ -60,15 +60,27 @@ fn ignore_unused(access: &mut Access, live: &mut BTreeSet<Var>) {
     }
 }
 
-/// Removes the projections that keep every column.
-fn drop_idle_projections(query: &mut Query) {
+/// Removes the projections that keep every column, or that keep the keys of every row so far, and so can find no
+/// duplicates.
+fn drop_idle_projections(query: &mut Query, tables: &[Table]) {
+    let keys = |access: &Access| access.slots[..tables[access.table.0].keys].to_vec();
+    let mut identity = Vec::from_iter(query.scan.iter().flat_map(keys));
     let mut width = query.scan.iter().flat_map(Access::binds).count();
     query.operators.retain(|operator| {
         width += operator.binds().len();
         match operator {
-            Operator::Project(kept) => std::mem::replace(&mut width, kept.len()) > kept.len(),
-            _ => true,
+            Operator::Join(JoinKind::Inner, _, access) => identity.extend(keys(access)),
+            Operator::Range(var, _) => identity.push(Slot::Bind(*var)),
+            Operator::Project(kept) => {
+                let finds_duplicates = width > kept.len() && identity.iter().any(|slot| slot.is_lost(kept));
+                if finds_duplicates {
+                    (width, identity) = (kept.len(), kept.iter().copied().map(Slot::Bind).collect());
+                }
+                return finds_duplicates;
+            }
+            _ => {}
         }
+        true
     });
 }
 

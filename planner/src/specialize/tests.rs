@@ -29,67 +29,103 @@ fn check(rules: &str, keyless: bool, expected: Expect) {
 
 #[test]
 fn functions_of_one_input_become_one_atom_with_its_key_first() {
-    check("out[o] = price[o] * tax[o].", false, expect![[r#"
+    check(
+        "out[o] = price[o] * tax[o].",
+        false,
+        expect![[r#"
         out[o] = _3 <- item(o; _2, _1), _3 = _1 * _2.
-        [1, 2, 3] Assumed(1)"#]]);
+        [1, 2, 3] Assumed(1)"#]],
+    );
 }
 
 #[test]
 fn a_key_that_repeats_leaves_the_functions_to_be_checked() {
-    check("out[o] = price[o] * tax[o].", true, expect![[r#"
+    check(
+        "out[o] = price[o] * tax[o].",
+        true,
+        expect![[r#"
         tax[o] = t <- item(o, t, _2).
         price[o] = p <- item(o, _2, p).
         out[o] = _3 <- price[o] = _1, tax[o] = _2, _3 = _1 * _2.
-        [1, 2, 3] None"#]]);
+        [1, 2, 3] None"#]],
+    );
 }
 
 #[test]
 fn a_count_needs_only_the_key_unless_that_repeats() {
-    check("out[] += 1 <- item(_, _, _, _, _).", false, expect![[r#"
+    check(
+        "out[] += 1 <- item(_, _, _, _, _).",
+        false,
+        expect![[r#"
         out[] = sum <- agg<<sum = count()>> item(_2).
-        [1] Assumed(1)"#]]);
-    check("out[] += 1 <- item(_, _, _, _, _).", true, expect![[r#"
+        [1] Assumed(1)"#]],
+    );
+    check(
+        "out[] += 1 <- item(_, _, _, _, _).",
+        true,
+        expect![[r#"
         out[] = sum <- agg<<sum = count()>> item(_1, _2, _3, _4, _5).
-        [0, 1, 2, 3, 4] None"#]]);
+        [0, 1, 2, 3, 4] None"#]],
+    );
 }
 
 #[test]
 fn parameters_fold_into_constants() {
     let rules = r#"word[] = "red". most[] = 2 * 3. out(o) <- string:like(note[o], word[] + "%"), price[o] < most[] + 0.5."#;
-    check(rules, false, expect![[r#"
+    check(
+        rules,
+        false,
+        expect![[r#"
         out(o) <- string:like[_1, "red%"] = true, _3 < 6.5d, item(o; _3, _1).
-        [1, 3, 4] Assumed(1)"#]]);
+        [1, 3, 4] Assumed(1)"#]],
+    );
 }
 
 #[test]
 fn a_lookup_that_every_branch_makes_is_made_once() {
-    check("out(o) <- (price[o] < 1, tax[o] = 0 ; price[o] > 9).", false, expect![[r#"
+    check(
+        "out(o) <- (price[o] < 1, tax[o] = 0 ; price[o] > 9).",
+        false,
+        expect![[r#"
         out(o) <- (value'20 < 1d, 0d = value'19 ; value'20 > 9d), item(o; value'19, value'20).
-        [1, 2, 3] Assumed(1)"#]]);
+        [1, 2, 3] Assumed(1)"#]],
+    );
 }
 
 #[test]
 fn a_helper_that_drops_duplicates_stays() {
-    check("rates(t) <- tax[_] = t. out[] += t <- rates(t).", false, expect![[r#"
+    check(
+        "rates(t) <- tax[_] = t. out[] += t <- rates(t).",
+        false,
+        expect![[r#"
         rates(t) <- item[_1] = t.
         out[] = sum <- agg<<sum = total(t)>> rates(t).
-        [1, 2] Assumed(1)"#]]);
+        [1, 2] Assumed(1)"#]],
+    );
 }
 
 #[test]
 fn an_equality_of_expressions_gets_a_variable_to_join_on() {
-    check("out(a, b) <- price[a] * 2 = tax[b] * 3.", false, expect![[r#"
+    check(
+        "out(a, b) <- price[a] * 2 = tax[b] * 3.",
+        false,
+        expect![[r#"
         out(a, b) <- key = _1 * 2d, key = _2 * 3d, item(a; _2'6, _1), item(b; _2, _2'12).
-        [1, 2, 3] Assumed(1)"#]]);
+        [1, 2, 3] Assumed(1)"#]],
+    );
 }
 
 #[test]
 fn heads_of_one_rule_share_a_stratum() {
     let rules = "low[] = a, high[] = b <- agg<<a = min(p), b = max(p)>> price[_] = p. out(low[], high[]).";
-    check(rules, false, expect![[r#"
+    check(
+        rules,
+        false,
+        expect![[r#"
         low[] = a, high[] = b <- agg<<a = min(p), b = max(p)>> item[_1] = p.
         out(_1, _2) <- low[] = _1, high[] = _2.
-        [1, 3] Assumed(1)"#]]);
+        [1, 3] Assumed(1)"#]],
+    );
 }
 
 #[test]
