@@ -11,6 +11,12 @@ use crate::{Column, Device, Fill, Log, Result};
 const KEYS_PER_ROW: u64 = 16;
 /// Clearing this many, for each of [`crate::Profile::free_offsets`], costs next to nothing.
 const FREE_KEYS: u64 = 256;
+/// A directory that stays in the cache is worth it at far more keys for each row: the few rows that a filter has
+/// left are often looked for by all the rows of a large log.
+const CACHED_KEYS: u64 = 1 << 23;
+const CACHED_KEYS_PER_ROW: u64 = 256;
+/// That is a luxury, for when memory is plentiful.
+const BYTES_LEFT_PER_KEY: u64 = 64;
 
 /// Some columns of a log in which no two rows have the same key, and a way from a key to its row.
 pub struct UniqueIndex {
@@ -42,7 +48,10 @@ impl UniqueIndex {
         let (kept, rows) = ([shape.key.as_slice(), &shape.payload].concat(), log.rows(Version::Full).end);
         let columns = kept.iter().map(|&at| log.column(device, at)).collect::<Result<_>>()?;
         let in_order = rows == 1 || sorted && shape.key.iter().copied().eq(0..shape.key.len());
-        let affordable = KEYS_PER_ROW * rows + FREE_KEYS * device.profile().free_offsets;
+        let cached = (CACHED_KEYS_PER_ROW * rows)
+            .min(CACHED_KEYS)
+            .min(device.ledger().available() / BYTES_LEFT_PER_KEY);
+        let affordable = cached.max(KEYS_PER_ROW * rows) + FREE_KEYS * device.profile().free_offsets;
         let directory = match Domain::last_key(shape.key.iter().map(|&at| log.domains()[at])) {
             Some(last) if in_order && rows.checked_sub(1) == Some(last) => Directory::Identity,
             _ if in_order && shape.searched && rows > 0 && !shape.key.is_empty() => Directory::Searched,

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU8, AtomicU64};
 use super::Cpu;
 use super::memory::{cells, settled};
 use super::set::{BUSY, FIRST_ROW, claim, probes, row_part, tag};
-use super::view::{mix, words};
+use super::view::{blocks, mix, words};
 use crate::Heap;
 use crate::heap::Room;
 
@@ -112,7 +112,11 @@ fn hash_bytes(bytes: &[u8]) -> u64 {
 pub(super) fn fill(cpu: &Cpu, heap: &Heap, codes: Range<u64>) {
     let (view, Some(room)) = (HeapView::of(heap), heap.room()) else { return };
     cpu.split(codes, |codes| {
-        let hashes = Vec::from_iter(codes.clone().map(|code| hash_bytes(view.get(code as i64))));
-        codes.zip(hashes).for_each(|(code, hash)| claim(words(&room.table), room.bits, hash, code));
+        let mut hashes = Vec::new();
+        for (first, count) in blocks(codes) {
+            hashes.clear();
+            hashes.extend((first..).take(count).map(|code| hash_bytes(view.get(code as i64))));
+            claim(words(&room.table), room.bits, first, &hashes);
+        }
     });
 }

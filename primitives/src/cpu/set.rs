@@ -30,13 +30,18 @@ pub(super) fn row_part(entry: u64, hash: u64) -> Option<u64> {
     (entry & !low_bits(ROW_BITS) == tag(hash)).then_some(entry & low_bits(ROW_BITS))
 }
 
-/// Enters a row that a table of row numbers does not hold yet.
-#[inline(always)]
-pub(super) fn claim(table: &[AtomicU64], bits: u32, hash: u64, row: u64) {
-    let entry = tag(hash) | (FIRST_ROW + row);
-    probes(hash, bits)
-        .map(|slot| &table[slot])
-        .any(|slot| slot.load(Relaxed) == 0 && slot.compare_exchange(0, entry, Relaxed, Relaxed).is_ok());
+/// Enters the rows from `first` on, one for each of `hashes`, in a table of row numbers that does not hold them yet.
+pub(super) fn claim(table: &[AtomicU64], bits: u32, first: u64, hashes: &[u64]) {
+    // Plain loads bring in many lines at once, which locked instructions would wait for in turn.
+    hashes.iter().for_each(|hash| {
+        _ = std::hint::black_box(table[(hash >> (u64::BITS - bits)) as usize].load(Relaxed))
+    });
+    for (row, &hash) in (first..).zip(hashes) {
+        let entry = tag(hash) | (FIRST_ROW + row);
+        probes(hash, bits)
+            .map(|slot| &table[slot])
+            .any(|slot| slot.load(Relaxed) == 0 && slot.compare_exchange(0, entry, Relaxed, Relaxed).is_ok());
+    }
 }
 
 /// A set, with its memory resolved.
@@ -129,7 +134,7 @@ pub(super) fn fill(cpu: &Cpu, set: &Set, rows: &Rows, first: u64) {
     let table = Table::of(set);
     cpu.split(0..rows.count, |these| match table.kind {
         SetKind::Rows => {
-            rows.for_each_hash(these, |row, hash| claim(table.words, table.bits, hash, first + row))
+            rows.hash_blocks(these, |row, hashes| claim(table.words, table.bits, first + row, hashes))
         }
         SetKind::Bits | SetKind::Keys => rows.for_each_key(these, |_, key| _ = table.insert_key(key)),
     });

@@ -24,7 +24,7 @@ pub(super) fn fill(cpu: &Cpu, index: &UniqueIndex) {
         }
         Directory::Hashed { table, bits } => {
             let table = words(table);
-            rows.for_each_hash(these, |row, hash| claim(table, *bits, hash, row));
+            rows.hash_blocks(these, |row, hashes| claim(table, *bits, row, hashes));
         }
     });
 }
@@ -49,13 +49,26 @@ pub(super) fn find(index: &UniqueIndex, tuples: &Tuples, found: &mut [i64], sear
             let (rows, table) = (rows(index), words(table));
             search.sift(tuples, |hash| table[(hash >> (u64::BITS - bits)) as usize].load(Relaxed) != 0);
             found.fill(-1);
-            for (at, hash) in search.candidates() {
-                let entries =
-                    probes(hash, *bits).map(|slot| table[slot].load(Relaxed)).take_while(|&entry| entry != 0);
-                let mut candidates = entries.filter_map(|entry| Some(row_part(entry, hash)? - FIRST_ROW));
-                if let Some(row) = candidates.find(|&row| rows.values(row).eq(tuples.values(at))) {
-                    found[at] = row as i64;
+            let tagged = |hash| {
+                let entries = probes(hash, *bits).map(|slot| table[slot].load(Relaxed));
+                entries
+                    .take_while(|&entry| entry != 0)
+                    .filter_map(move |entry| Some(row_part(entry, hash)? - FIRST_ROW))
+            };
+            search
+                .candidates()
+                .for_each(|(at, hash)| found[at] = tagged(hash).next().map_or(-1, |row| row as i64));
+            // The first row with the tag is nearly always right. Checking those a column at a time overlaps the misses.
+            let mut wrong = false;
+            for (column, wanted) in rows.columns.iter().zip(&tuples.columns) {
+                for (at, _) in search.candidates() {
+                    wrong |= (found[at] >= 0) & (column.value(found[at].max(0) as u64) != wanted[at]);
                 }
+            }
+            for (at, hash) in search.candidates().filter(|_| wrong) {
+                found[at] = tagged(hash)
+                    .find(|&row| rows.values(row).eq(tuples.values(at)))
+                    .map_or(-1, |row| row as i64);
             }
         }
     }

@@ -161,16 +161,16 @@ impl<'a> Rows<'a> {
     }
 
     /// Calls `visit` with the number and the key of each of `rows`.
-    pub fn for_each_key(&self, rows: Range<u64>, visit: impl FnMut(u64, u64)) {
+    pub fn for_each_key(&self, rows: Range<u64>, mut visit: impl FnMut(u64, u64)) {
         self.digest(
             rows,
             |key, domain, value| extend_key(key, domain, value.wrapping_sub(domain.min) as u64),
-            visit,
+            |first, keys| (first..).zip(keys).for_each(|(row, &key)| visit(row, key)),
         );
     }
 
-    /// Calls `visit` with the number and the hash of each of `rows`.
-    pub fn for_each_hash(&self, rows: Range<u64>, visit: impl FnMut(u64, u64)) {
+    /// Calls `visit` with the first row and the hashes of each block of `rows`.
+    pub fn hash_blocks(&self, rows: Range<u64>, visit: impl FnMut(u64, &[u64])) {
         self.digest(rows, |hash, _, value| mix(hash.wrapping_add_signed(value)), visit);
     }
 
@@ -178,7 +178,7 @@ impl<'a> Rows<'a> {
         &self,
         rows: Range<u64>,
         extend: impl Fn(u64, Domain, i64) -> u64,
-        mut visit: impl FnMut(u64, u64),
+        mut visit: impl FnMut(u64, &[u64]),
     ) {
         let (mut digests, mut values) = ([0; BLOCK_ROWS], [0; BLOCK_ROWS]);
         for (first, count) in blocks(rows) {
@@ -188,7 +188,7 @@ impl<'a> Rows<'a> {
                 column.load(self.first + first, values);
                 for_each(digests, &*values, |digest, &value| *digest = extend(*digest, column.domain, value));
             }
-            (first..).zip(digests).for_each(|(row, digest)| visit(row, *digest));
+            visit(first, digests);
         }
     }
 

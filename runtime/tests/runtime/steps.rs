@@ -79,6 +79,22 @@ fn find_hashes_keys_that_lie_apart(open: Open) {
     });
 }
 
+fn find_tells_apart_keys_with_one_hash(open: Open) {
+    // A pair hashes as `mix(mix(a) + b)`, so each of these hashes as `mix(0)`.
+    let mix = |word: u64| {
+        let word = word.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let word = (word ^ word >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93);
+        word ^ word >> 32
+    };
+    at_each_size(open, 0, |bench, _| {
+        check_find(
+            bench,
+            &[Domain::FULL; 2],
+            (0..5).rev().map(|a| vec![a as i64, mix(a).wrapping_neg() as i64]).collect(),
+        );
+    });
+}
+
 fn find_searches_keys_that_are_in_order(open: Open) {
     at_each_size(open, 40_000, |bench, rows| {
         check_find(
@@ -175,6 +191,7 @@ on_each_device! {
     find_needs_no_directory_when_every_key_is_there_in_order
     find_goes_straight_to_keys_that_lie_close
     find_hashes_keys_that_lie_apart
+    find_tells_apart_keys_with_one_hash
     find_searches_keys_that_are_in_order
     a_probe_finds_the_same_rows_with_a_directory_and_without
     find_finds_nothing_in_an_empty_log
