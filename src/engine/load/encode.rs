@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, Decimal128Array, LargeStringArray};
 use corsac_formats::Values;
-use corsac_kernel_ir::{Coding, NO_VALUE};
+use corsac_kernel_ir::{Coding, Domain, NO_VALUE};
 use corsac_values::{Datetime, Decimal, Float, Interner, Type};
 use rayon::prelude::*;
 
-use super::narrow::Narrow;
+use super::narrow::{Narrow, bounds, hull};
 
 /// `parts` are the column's values in each batch, and all have the type `ty`.
 pub(super) fn encode(ty: Type, parts: &[Values], interner: &mut Interner) -> Narrow {
@@ -23,12 +23,7 @@ pub(super) fn encode(ty: Type, parts: &[Values], interner: &mut Interner) -> Nar
             }));
             scaled_decimals(&parts, &lengths).unwrap_or_else(|| boxed_decimals(&parts, interner))
         }
-        Type::Datetime => {
-            let unit = |part| time_unit(&integers(part));
-            let unit = parts.par_iter().map(unit).min().unwrap_or(Datetime::DAY);
-            let part = |at: usize| integers(&parts[at]).iter().map(|micros| micros / unit).collect();
-            Narrow::new(Coding::Scaled(unit), &lengths, part)
-        }
+        Type::Datetime => datetimes(parts, &lengths),
         Type::Int | Type::Float | Type::Boolean | Type::Entity => {
             Narrow::new(Coding::PLAIN, &lengths, |at| integers(&parts[at]))
         }
@@ -46,6 +41,18 @@ fn integers(part: &Values) -> Cow<'_, [i64]> {
         }
         _ => unreachable!("a column has one type"),
     }
+}
+
+fn datetimes(parts: &[Values], lengths: &[usize]) -> Narrow {
+    let unit = parts.par_iter().map(|part| time_unit(&integers(part))).min().unwrap_or(Datetime::DAY);
+    let (min, max) = hull(parts.par_iter().map(|part| bounds(&integers(part)))).unwrap_or_default();
+    let domain = Domain { coding: Coding::Scaled(unit), min: min / unit, max: max / unit };
+    // Dividing by a constant is several times quicker than by `unit`.
+    Narrow::within(domain, lengths, |at| match (integers(&parts[at]), unit) {
+        (micros, Datetime::DAY) => micros.iter().map(|micros| micros / Datetime::DAY).collect(),
+        (micros, Datetime::SECOND) => micros.iter().map(|micros| micros / Datetime::SECOND).collect(),
+        (micros, _) => micros,
+    })
 }
 
 fn time_unit(micros: &[i64]) -> i64 {
@@ -93,15 +100,15 @@ fn scaled_decimals(parts: &[&Decimal128Array], lengths: &[usize]) -> Option<Narr
         let (grows, factor) = (padding(array) >= exponent, 10i64.pow(padding(array).abs_diff(exponent)));
         move |mantissa: i128| if grows { mantissa * i128::from(factor) } else { divide(mantissa, factor).0 }
     };
-    let fits = |array: &&Decimal128Array| {
-        let largest = array.values().iter().map(|mantissa| mantissa.abs()).max().unwrap_or(0);
-        counter(array)(largest) < -i128::from(NO_VALUE)
+    let counts = |array: &&Decimal128Array| {
+        bounds(array.values()).map(|(min, max)| (counter(array)(min), counter(array)(max)))
     };
-    let part = |at: usize| {
+    let (min, max) = hull(parts.par_iter().map(counts)).unwrap_or_default();
+    let (min, max) = (i64::try_from(min).ok().filter(|&min| min != NO_VALUE)?, i64::try_from(max).ok()?);
+    Some(Narrow::within(Domain { coding: Coding::Scaled(10i64.pow(exponent)), min, max }, lengths, |at| {
         let count = counter(parts[at]);
         parts[at].values().iter().map(|&mantissa| count(mantissa) as i64).collect()
-    };
-    parts.par_iter().all(fits).then(|| Narrow::new(Coding::Scaled(10i64.pow(exponent)), lengths, part))
+    }))
 }
 
 fn boxed_decimals(parts: &[&Decimal128Array], interner: &mut Interner) -> Narrow {

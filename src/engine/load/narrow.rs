@@ -31,10 +31,9 @@ impl Narrow {
     /// Joins parts of the given lengths. Each is asked for twice, to find the domain and then to be stored, so
     /// that no more than one for each thread is ever held at its full width.
     pub fn new<'a>(coding: Coding, lengths: &[usize], part: impl Fn(usize) -> Cow<'a, [i64]> + Sync) -> Self {
-        let bounds = |at| part(at).iter().fold(NO_BOUNDS, |bounds, &value| widest(bounds, (value, value)));
-        let (min, max) = (0..lengths.len()).into_par_iter().map(bounds).reduce(|| NO_BOUNDS, widest);
-        let domain = if min <= max { Domain { coding, min, max } } else { Domain { coding, min: 0, max: 0 } };
-        Self::within(domain, lengths, part)
+        let each = (0..lengths.len()).into_par_iter().map(|at| bounds(&part(at)));
+        let (min, max) = hull(each).unwrap_or_default();
+        Self::within(Domain { coding, min, max }, lengths, part)
     }
 
     /// Plain values.
@@ -52,7 +51,12 @@ impl Narrow {
         Self::within(Domain { coding, min, max }, &Vec::from_iter(blocks.iter().map(Range::len)), part)
     }
 
-    fn within<'a>(domain: Domain, lengths: &[usize], part: impl Fn(usize) -> Cow<'a, [i64]> + Sync) -> Self {
+    /// As [`Self::new`], for parts that are known to lie in `domain`. Each is asked for once.
+    pub fn within<'a>(
+        domain: Domain,
+        lengths: &[usize],
+        part: impl Fn(usize) -> Cow<'a, [i64]> + Sync,
+    ) -> Self {
         let mut bytes = vec![0; lengths.iter().sum::<usize>() * domain.bytes()];
         let mut rest = bytes.as_mut_slice();
         let pieces =
@@ -94,9 +98,17 @@ pub(super) fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     rows.step_by(BLOCK_ROWS).map(move |first| first..end.min(first + BLOCK_ROWS))
 }
 
-const NO_BOUNDS: (i64, i64) = (i64::MAX, i64::MIN);
+/// The least and the greatest.
+pub(super) fn bounds<T: Ord + Copy>(values: &[T]) -> Option<(T, T)> {
+    values.iter().map(|&value| (value, value)).reduce(widest)
+}
 
-fn widest(a: (i64, i64), b: (i64, i64)) -> (i64, i64) {
+/// The bounds of the whole, from those of its parts.
+pub(super) fn hull<T: Ord + Send>(parts: impl ParallelIterator<Item = Option<(T, T)>>) -> Option<(T, T)> {
+    parts.flatten_iter().reduce_with(widest)
+}
+
+fn widest<T: Ord>(a: (T, T), b: (T, T)) -> (T, T) {
     (a.0.min(b.0), a.1.max(b.1))
 }
 
