@@ -42,6 +42,15 @@ impl Inputs {
         self.0.keys().copied().collect()
     }
 
+    /// Whether a predicate has files, and all of them can give one column without the others being read.
+    pub(super) fn is_columnar(&self, predicate: PredicateId) -> bool {
+        let is_parquet = |part: &Part| match part {
+            Part::File(file) => Some(file.path().extension().is_some_and(|name| name == "parquet")),
+            Part::Batches(_) => None,
+        };
+        self.0.get(&predicate).into_iter().flatten().filter_map(is_parquet).all_equal_value() == Ok(true)
+    }
+
     /// The memory that the batches take.
     pub(super) fn bytes(&self) -> u64 {
         let batches = self.0.values().flatten().flat_map(|part| match part {

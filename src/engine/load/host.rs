@@ -11,8 +11,8 @@ use rayon::prelude::*;
 
 use super::narrow::Narrow;
 use super::{dictionary, encode, measure};
-use crate::Error;
 use crate::engine::inputs::{Guesses, Inputs};
+use crate::{Error, ErrorKind};
 
 /// The inputs, ready to be sent.
 pub(super) struct Staged {
@@ -64,14 +64,28 @@ impl Staged {
         guesses: &mut Guesses,
     ) -> Result<(), Error> {
         let predicate = &program[load.predicate];
-        let (mut table, mut columns) = (Table::default(), vec![Vec::new(); load.columns.len()]);
-        for batch in inputs.read(load.predicate, predicate, &load.columns, guesses)? {
-            table.rows += batch.num_rows();
-            let values = formats::from_batch(&batch).map_err(Error::from_arrow)?;
-            columns.iter_mut().zip(values).for_each(|(parts, values)| parts.push(values));
-        }
-        for (parts, &at) in columns.into_iter().zip(&load.columns) {
-            table.columns.push(encode::encode(predicate.columns[at].ty, &parts, &mut self.interner));
+        // Where that costs no more, only one column is held at its full width at a time.
+        let passes = match inputs.is_columnar(load.predicate) && !load.columns.is_empty() {
+            true => Vec::from_iter(load.columns.chunks(1)),
+            false => vec![&load.columns[..]],
+        };
+        let mut table = Table::default();
+        for wanted in passes {
+            let (mut rows, mut columns) = (0, vec![Vec::new(); wanted.len()]);
+            for batch in inputs.read(load.predicate, predicate, wanted, guesses)? {
+                rows += batch.num_rows();
+                let values = formats::from_batch(&batch).map_err(Error::from_arrow)?;
+                columns.iter_mut().zip(values).for_each(|(parts, values)| parts.push(values));
+            }
+            if !table.columns.is_empty() && rows != table.rows {
+                let name = &program[predicate.hidden.unwrap_or(load.predicate)].name;
+                let message = format!("a file of `{name}` changed while it was being read; run again");
+                return Err(Error::new(ErrorKind::Data, message));
+            }
+            table.rows = rows;
+            for (parts, &at) in columns.into_iter().zip(wanted) {
+                table.columns.push(encode::encode(predicate.columns[at].ty, &parts, &mut self.interner));
+            }
         }
         self.tables.insert(load.predicate, table);
         Ok(())
