@@ -14,7 +14,7 @@ use crate::parallel;
 pub const CPU_SEEDS: Range<u64> = 0..200;
 
 /// Fewer, because NVRTC compiles each of their kernels. The census checks what they still cover.
-pub const GPU_SEEDS: Range<u64> = 0..24;
+pub const GPU_SEEDS: Range<u64> = 45..71;
 
 /// The seeds that `CORSAC_SEEDS` names, as `17` or `100..200`, or else the default ones.
 pub fn seeds(default: Range<u64>) -> Range<u64> {

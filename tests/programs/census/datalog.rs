@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::Among::Gpu;
+use super::Among::{Cpu, Gpu};
 use super::{depends, recursive, variables};
 use crate::builtin::{Comparator, Operator};
 use crate::generate::EXTREMES;
@@ -158,7 +158,8 @@ fn kinds_of_data_are_drawn() {
         empty && program.reads(&it.name)
     });
     Gpu.predicate("inferred types", |_, it| !it.declared);
-    Gpu.predicate("an extreme value as the only column", |_, it| {
+    // A fixed program has this on the GPU.
+    Cpu.predicate("an extreme value as the only column", |_, it| {
         it.types.len() == 1 && it.inputs.iter().any(|row| matches!(row[0], Value::Int(i64::MIN | i64::MAX)))
     });
     assert_column(

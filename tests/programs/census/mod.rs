@@ -15,7 +15,7 @@ use crate::syntax::{Literal, Predicate, Program, Rule, Term, Variable, atoms, li
 use crate::value::Value;
 use crate::{generate, oracle, parallel};
 
-/// The first of the CPU's programs, which start with the GPU's.
+/// The first of the CPU's programs, which include the GPU's.
 static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| parallel::map(0..96, generate::program));
 
 /// Where a feature must occur. What takes kernels of its own must be among the GPU's programs.
@@ -28,7 +28,7 @@ enum Among {
 impl Among {
     fn programs(self) -> &'static [Program] {
         match self {
-            Self::Gpu => &PROGRAMS[..GPU_SEEDS.end as usize],
+            Self::Gpu => &PROGRAMS[GPU_SEEDS.start as usize..GPU_SEEDS.end as usize],
             Self::Cpu => &PROGRAMS,
         }
     }

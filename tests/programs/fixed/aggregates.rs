@@ -81,6 +81,15 @@ pub fn hot_group() -> Case {
         .derives("high", with_hot(HOT - 1))
 }
 
+/// The bindings are counted, but the many matches inside the negation are not.
+pub fn count_around_a_negated_join() -> Case {
+    let text = "
+        start(1). start(2). start(9). start(20).
+        link(a, b) -> int(a), int(b).
+        stuck[] = n <- agg<<n = count()>> start(a), !(link(a, b), link(b, c), c > a).";
+    Case::new(text).given("link", iproduct!(1..=9, 1..=9).map(|(a, b)| [a, b])).derives("stuck", [[2]])
+}
+
 /// Each score is shared by 1,000 of 50,000 rows, so every cut falls among ties that the last column breaks.
 pub fn top_with_ties() -> Case {
     let text = "

@@ -59,6 +59,7 @@ programs! {
     aggregates::trillion_walks,
     aggregates::million_groups,
     aggregates::hot_group,
+    aggregates::count_around_a_negated_join,
     aggregates::top_with_ties,
     aggregates::totals_that_fit_in_the_end,
     faults::two_values_in_an_input,
