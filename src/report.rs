@@ -19,8 +19,7 @@ pub struct Report {
     pub input_bytes: u64,
     /// The most bytes held on the device at one time.
     pub peak_bytes: u64,
-    /// The number of rows stored for each predicate, by name. One that was not asked for may be missing, or
-    /// may have only the rows that were needed.
+    /// The number of rows stored for each predicate, by name. One that was not asked for may be missing.
     pub rows: Vec<(String, u64)>,
 }
 

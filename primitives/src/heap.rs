@@ -9,7 +9,7 @@
 //! 1. Its hash starts as `mix(length)`. Each 8 bytes, read as a little-endian word and padded with zeros, turn
 //!    it into `mix(hash + word)`.
 //! 2. It probes the table as a set of rows is probed, comparing bytes where the tag agrees. On a busy slot
-//!    with its own tag it waits, and then reads that slot again. It claims an empty slot by making it busy.
+//!    that may be for the same bytes it waits, or starts over. It claims an empty slot by making it busy.
 //! 3. It adds its length in whole words to [`Room::WORDS`]. Only if those fit does it add one to
 //!    [`Room::VALUES`], whose old value is its position in the room.
 //! 4. If both fit, it writes its bytes and its span, and then publishes its code in the slot.

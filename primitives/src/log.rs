@@ -6,6 +6,9 @@ use corsac_kernel_ir::{Domain, Version};
 
 use crate::{Column, Device, Error, Result, Slice, Transfer};
 
+/// Room for this many rows is not worth the launches that giving it back would take.
+const NEGLIGIBLE_ROWS: u64 = 1 << 10;
+
 /// A list of rows that grows by chunks, so that growth copies nothing.
 #[derive(Clone)]
 pub struct Log {
@@ -165,7 +168,7 @@ impl Log {
     pub fn seal(&mut self, device: &dyn Device) -> Result<()> {
         self.delta = None;
         let rows = self.count();
-        if self.chunks.last().is_some_and(|chunk| chunk.capacity / 4 > rows) {
+        if self.chunks.last().is_some_and(|chunk| chunk.capacity / 4 > rows.max(NEGLIGIBLE_ROWS)) {
             *self = Self::from_columns(self.copy_out(device, 0..rows)?, rows);
         }
         Ok(())

@@ -33,7 +33,7 @@ pub struct UniqueIndex {
 pub(crate) enum Directory {
     /// Every key has a row, whose number is the key.
     Identity,
-    /// The rows are sorted by key, and are found by binary search. There is at least one, and one key column.
+    /// The rows are sorted by key, and are found by binary search. There are some, and the key has columns.
     Searched,
     /// For each key, its row plus one, or 0. It is a narrow column, whose domain is from 0 to the number of rows.
     Direct(Column),

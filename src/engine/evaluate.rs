@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use corsac_frontend::PredicateId;
+use corsac_frontend::{Grouping, PredicateId, RuleId};
 use corsac_planner::{self as planner, Keys, Task, input_of, result_of};
 use corsac_runtime as runtime;
 
@@ -76,6 +76,10 @@ impl Engine {
             evaluation.compile_wait += report.compile_wait;
             self.check_constraints(program, loaded, result_of)?;
 
+            let has_limit = |&rule: &RuleId| {
+                matches!(program[rule].grouping, Some(Grouping::Sequence { limit: Some(_), .. }))
+            };
+            let is_cut_short = stratum.rules.iter().any(has_limit);
             let logs = &mut loaded.store.get_mut().logs;
             for &member in &stratum.predicates {
                 let log = logs.get_mut(&result_of(member)).expect("a stratum leaves a log for each member");
@@ -83,7 +87,7 @@ impl Engine {
                     log.narrow(&*self.device).map_err(device_error)?;
                 }
                 catalog.record_result(program, member, log.count(), log.domains());
-                evaluation.rows.insert(member, log.count());
+                evaluation.rows.extend((!is_cut_short).then_some((member, log.count())));
             }
             last_use_of.into_iter().for_each(|predicate| drop(logs.remove(&result_of(predicate))));
         }

@@ -2,8 +2,8 @@
 //! table that is derived from that.
 
 use corsac_frontend::{
-    AggregateKind, ArithOp, Atom, Builtin, Comparison, Expr, Grouping, Literal, RuleId, Term, Type, Variable,
-    VariableId,
+    Aggregate, AggregateKind, ArithOp, Atom, Builtin, Comparison, Expr, Grouping, Literal, RuleId, Term,
+    Type, Variable, VariableId,
 };
 use corsac_kernel_ir::Version;
 use indexmap::IndexMap;
@@ -52,8 +52,13 @@ impl GroupPlanner<'_, '_> {
             Grouping::Aggregate { keys, aggregates } => {
                 let written = targets.iter().flat_map(|(_, terms)| terms).filter_map(Term::as_variable);
                 let written = Variables::from_iter(written);
-                let wanted =
-                    Vec::from_iter(aggregates.iter().filter(|aggregate| written.contains(&aggregate.output)));
+                // A total of floats that has no value takes its group away from every head.
+                let matters = |aggregate: &&Aggregate| {
+                    written.contains(&aggregate.output)
+                        || aggregate.kind == AggregateKind::Total
+                            && self.type_of(&aggregate.input) == Type::Float
+                };
+                let wanted = Vec::from_iter(aggregates.iter().filter(matters));
                 let measures = wanted.iter().map(|aggregate| Measure {
                     combiner: match aggregate.kind {
                         AggregateKind::Total => Combiner::Total,

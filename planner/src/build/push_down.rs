@@ -17,6 +17,7 @@ use corsac_frontend::{
     ArithOp, Atom, Builtin, CompareOp, Comparison, Expr, Literal, Term, Type, Value, VariableId,
 };
 use corsac_values::{Decimal, Float};
+use itertools::Itertools;
 
 use super::grouping::{Aggregation, GroupPlanner, Measure};
 use super::selectivity::Spreads;
@@ -26,6 +27,8 @@ use crate::plan::Combiner;
 /// Ints and decimals both reach twice this, which leaves room for the rounding of the estimate.
 const SAFE_MAGNITUDE: f64 = 5e17;
 
+/// No sum of smaller floats becomes infinite, and so no partial total lacks a value.
+const SAFE_FLOAT: f64 = 1e200;
 /// Fewer bindings than this can be enumerated.
 const MANY_BINDINGS: f64 = 1e10;
 
@@ -82,23 +85,23 @@ impl GroupPlanner<'_, '_> {
     /// Prepares the totals for being taken in any order, if they can be.
     fn make_safe(&mut self, whole: &mut Aggregation) -> Option<Vec<Shadow>> {
         let (spreads, rows) = (Spreads::new(self.tables, &whole.body), self.at_most(&whole.body));
-        let fits = |it: &Measure, rows: f64| {
-            rows * spreads.magnitude(&it.factors[0], &whole.body).max(1.0) < SAFE_MAGNITUDE
+        let magnitude = |at: usize| spreads.magnitude(&whole.measures[at].factors[0], &whole.body).max(1.0);
+        let totals = whole.measures.iter().positions(|measure| measure.combiner == Combiner::Total);
+        let totals = Vec::from_iter(
+            totals.map(|at| (at, self.type_of(&whole.measures[at].factors[0]), magnitude(at))),
+        );
+        let may_fail = |&(_, ty, magnitude): &(usize, Type, f64)| match ty {
+            Type::Decimal => magnitude * rows.min(MANY_BINDINGS) >= SAFE_MAGNITUDE,
+            Type::Float => magnitude >= SAFE_FLOAT,
+            _ => false,
         };
-        let totals =
-            whole.measures.iter().enumerate().filter(|(_, measure)| measure.combiner == Combiner::Total);
-        let totals =
-            Vec::from_iter(totals.map(|(at, it)| (at, self.type_of(&it.factors[0]), fits(it, rows))));
-        if totals
-            .iter()
-            .any(|&(at, ty, _)| ty == Type::Decimal && !fits(&whole.measures[at], rows.min(MANY_BINDINGS)))
-        {
+        if totals.iter().any(may_fail) {
             return None;
         }
         let mut shadows = Vec::new();
-        for (int, _, safe) in totals.into_iter().filter(|&(_, ty, _)| ty == Type::Int) {
+        for (int, _, magnitude) in totals.into_iter().filter(|&(_, ty, _)| ty == Type::Int) {
             whole.measures[int].combiner = Combiner::WrappingTotal;
-            if !safe {
+            if magnitude * rows >= SAFE_MAGNITUDE {
                 let factor = match whole.measures[int].factors[0].clone() {
                     Term::Constant(Value::Int(value)) => float_term(value as f64),
                     input => {

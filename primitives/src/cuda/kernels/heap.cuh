@@ -96,9 +96,9 @@ struct Heap {
       if (entry == 0) return VACANT;
       if ((entry & ROW_MASK) == RowSet::BUSY) return UNDECIDED;
       if (!has_tag(entry, hash)) continue;
-      // Pairs with the fence before the code was published.
-      __threadfence();
       const i64 code = i64((entry & ROW_MASK) - RowSet::FIRST_ROW);
+      // Pairs with the fence before the code was published. A loaded value is never written.
+      if (u64(code) >= loaded) __threadfence();
       if (compare((*this)[code], value) == 0) return code;
     }
   }
@@ -177,7 +177,7 @@ template <int SIGN> struct ByBytes {
   static INLINE void merge(const Heap* heap, u64* into, u64 word) {
     for (u64 seen = *static_cast<volatile u64*>(into); seen != word;) {
       // The code that is there may be one that another block has just made.
-      __threadfence();
+      if (seen > heap->loaded) __threadfence();
       if (combine(heap, seen, word) == seen) return;
       const u64 expected = seen;
       if ((seen = atomicCAS(into, expected, word)) == expected) return;
