@@ -42,7 +42,8 @@ pub(crate) fn find(program: &Program) -> Vec<Role> {
                 continue;
             }
             roles[head.0].derived = true;
-            for read in reads.iter().map(|&id| owner(id)) {
+            // The heads of one clause may share a hidden predicate, which is no use of the head that owns it.
+            for &read in reads.iter().filter(|&&id| program[id].hidden.is_none()) {
                 roles[read.0].read = true;
                 roles[read.0].read_by_another |= read != head;
             }

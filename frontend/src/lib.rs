@@ -65,7 +65,8 @@ pub fn compile(sources: &[Source]) -> Result<Program, Diagnostics> {
 
     let defaults = Defaults::collect(&catalog, &types.columns, &mut report);
     strata::check(&rules, &defaults, &catalog, &mut report);
-    let expanded = desugar::expand::derived(&mut rules, &facts, &catalog, &mut report);
+    rules.extend(desugar::implied::entities(&rules, &catalog, &types.columns));
+    let expanded = desugar::expand::derived(&mut rules, &facts, &catalog, &types.columns, &mut report);
     for rule in &mut rules {
         defaults.supply(rule);
         safety::check(rule, &mut report);

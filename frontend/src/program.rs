@@ -59,13 +59,13 @@ pub struct Predicate {
     pub place: Place,
 }
 
-/// A condition on the data.
+/// A condition on the data, which the text states or a declaration implies.
 #[derive(Clone, Debug)]
 pub struct Constraint {
     /// A hidden predicate of the bindings that break it. Its columns are named after the variables.
     pub violations: PredicateId,
-    /// The clause as written.
-    pub text: String,
+    /// What to say if it is broken. A clause of the text is quoted on the lines after the first.
+    pub message: String,
     /// Where it is written.
     pub place: Place,
 }

@@ -55,7 +55,7 @@ fn dependencies(
     let is_extreme = |kind| matches!(kind, Some(AggregateKind::Min | AggregateKind::Max));
     for rule in rules {
         let shape = match &rule.shape {
-            Shape::Plain | Shape::Constraint => None,
+            Shape::Plain | Shape::Constraint | Shape::Check(_) => None,
             Shape::Accumulate(kind) if is_extreme(Some(*kind)) => Some(Dependency::Extreme),
             Shape::Aggregate(outputs) if outputs.iter().all(|each| is_extreme(each.fold.kind())) => {
                 Some(Dependency::Extreme)

@@ -27,9 +27,8 @@ impl Engine {
             let log = store.logs.get(&relation_of(constraint.violations)).filter(|log| log.count() > 0)?;
             Some((constraint, log.clone()))
         });
-        let Some((Constraint { violations, text, place }, log)) = broken else { return Ok(()) };
-        let mut lines = vec![format!("{place}: this constraint does not hold")];
-        lines.extend(text.lines().map(|line| format!("  {line}")));
+        let Some((Constraint { violations, message, place }, log)) = broken else { return Ok(()) };
+        let mut lines = vec![format!("{place}: {message}")];
         lines.extend(self.bindings(&program[*violations], loaded, &log)?);
         Err(Error::failed_check(*violations, lines.join("\n")))
     }

@@ -20,6 +20,8 @@ pub enum FileOption {
     Delimiter(u8),
     ColumnNames(Arc<str>),
     HasColumnNames(bool),
+    /// The predicate is declared as in LogicBlox 3, which has no key for the offset.
+    NoOffsets,
 }
 
 #[derive(Default)]
@@ -29,6 +31,7 @@ struct Options<'s> {
     delimiter: Option<u8>,
     column_names: Option<&'s str>,
     has_column_names: Option<bool>,
+    offsets: Option<bool>,
 }
 
 pub fn collect<'a>(
@@ -49,6 +52,7 @@ pub fn collect<'a>(
             FileOption::Delimiter(byte) => set(&mut options.delimiter, *byte),
             FileOption::ColumnNames(names) => set(&mut options.column_names, names),
             FileOption::HasColumnNames(has) => set(&mut options.has_column_names, *has),
+            FileOption::NoOffsets => set(&mut options.offsets, false),
         };
         if differs {
             report.add(Mistake::BadPragma("this pragma already has another value").at(*span));
@@ -87,7 +91,9 @@ fn file(
         return Err("a declaration with primitive types");
     }
     let export = options.export.unwrap_or(derived);
-    let offsets = !export && entry.keys == Some(1) && entry.columns[0].sort == Some(Type::Int.into());
+    let offsets = options.offsets.unwrap_or(!export)
+        && entry.keys == Some(1)
+        && entry.columns[0].sort == Some(Type::Int.into());
     let columns = &entry.columns[usize::from(offsets)..];
     let names: Vec<String> = match options.column_names {
         Some(names) => names.split(',').map(|name| name.trim().into()).collect(),

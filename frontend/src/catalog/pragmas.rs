@@ -13,7 +13,7 @@ use crate::types::Sort;
 use crate::{PredicateId, Value};
 
 /// Storage, locking, diagnostics, and what lasts beyond the one transaction. One that ends in `:` is a prefix.
-const HINTS: [&str; 11] = [
+const HINTS: [&str; 10] = [
     "compiler:",
     "disjoint",
     "lockingPolicy",
@@ -21,7 +21,6 @@ const HINTS: [&str; 11] = [
     "physical:keyOrder",
     "physical:lockingPolicy",
     "physical:partitioning",
-    "physical:storageModel",
     "pulse",
     "isPulse",
     "rank",
@@ -102,6 +101,10 @@ fn effect(pragma: &Pragma) -> Result<Option<Effect>, Fault> {
             "Derived" => Derivation::Expanded,
             _ => return Err(wrong(r#""Extensional", "DerivedAndStored" or "Derived""#)),
         }),
+        "physical:storageModel" if text().is_ok_and(|model| &*model == "DelimitedFile") => {
+            Effect::File(FileOption::NoOffsets)
+        }
+        "physical:storageModel" => return Ok(None),
         "physical:filePath" => Effect::File(FileOption::Path(text()?)),
         "physical:columnNames" => Effect::File(FileOption::ColumnNames(text()?)),
         "physical:hasColumnNames" => Effect::File(FileOption::HasColumnNames(flag()?)),
@@ -142,7 +145,7 @@ pub fn apply<'a>(
             Effect::Entity | Effect::OneToOne | Effect::File(_) => {}
         }
     }
-    // Constructors and reference modes are one to one as it is.
+    // Constructors and reference modes are one to one with no such pragma.
     for setting in settings.iter().filter(|setting| matches!(setting.effect, Effect::OneToOne)) {
         if catalog[setting.subject].creates.is_none() {
             report.add(Mistake::Unsupported(Feature::Pragma("lang:oneToOne".into())).at(setting.span));

@@ -9,6 +9,7 @@
 
 use std::mem::take;
 
+use super::exact::Mixed;
 use crate::draft::{Assembly, Draft, arithmetic, mentioned, split_ready, terms, widen};
 use crate::lower::Output;
 use crate::syntax::ast::Fold;
@@ -27,27 +28,42 @@ pub fn add(mut draft: Draft, finish: &[Literal], outputs: &[Output], assembly: &
         Some(Aggregate { kind: each.fold.kind()?, input: each.input.clone(), output: each.output })
     };
     let mut aggregates: Vec<_> = outputs.iter().filter_map(direct).collect();
-    for Output { fold, input, output } in outputs.iter().filter(|each| each.fold.kind().is_none()) {
+    // The outputs that are computed from the core aggregates: by an equation, or as decimals that may not fit.
+    let mut equations = Vec::new();
+    let mut decimals =
+        Vec::from_iter(outputs.iter().filter_map(|each| Some((each.widened?, Mixed::int(each.output)))));
+    for Output { fold, input, output, .. } in outputs.iter().filter(|each| each.fold.kind().is_none()) {
         let mut result = |kind, input: &Term| find_or_add(&mut draft, &mut aggregates, kind, input);
         if *fold == Fold::Average {
             let (sum, count) =
                 (result(AggregateKind::Total, input), result(AggregateKind::Total, &Value::Int(1).into()));
-            late.push(draft.equation(*output, quotient(sum, count, draft.sort(input).ty())));
+            match draft.sort(input).ty() {
+                Type::Int => decimals.push((*output, quotient(sum, count))),
+                ty => equations.push(
+                    draft
+                        .equation(*output, arithmetic(ArithOp::Divide, ty, sum, widen(count, Type::Int, ty))),
+                ),
+            }
         } else {
             let extremes = [result(AggregateKind::Min, input), result(AggregateKind::Max, input)];
-            late.extend(extremes.map(|extreme| draft.equation(*output, extreme)));
+            equations.extend(extremes.map(|extreme| draft.equation(*output, extreme)));
         }
     }
+    late.extend(equations.iter().cloned());
 
     let results: Vec<_> = aggregates.iter().map(|each| each.output).collect();
     let uses =
         |id: &VariableId| draft.heads.iter().flat_map(Atom::variables).filter(|each| each == id).count();
-    if !late.is_empty() || results.iter().any(|id| uses(id) != 1) {
+    if !late.is_empty() || !decimals.is_empty() || results.iter().any(|id| uses(id) != 1) {
         let (keys, results) = (terms(&keys), terms(&results));
         let groups = assembly.hide_function(draft.heads[0].predicate, "groups", &draft, &keys, &results);
         let mut reader = Draft { heads: take(&mut draft.heads), ..draft.sibling() };
-        let row = [keys, results].concat();
+        let row = [&keys[..], &results].concat();
         reader.read(groups, row.clone());
+        let source = Draft { body: [reader.body.clone(), equations].concat(), ..draft.sibling() };
+        for (result, value) in decimals {
+            value.bind(result, &source, &keys, &mut reader, assembly);
+        }
         reader.body.extend(late);
         assembly.add(reader);
         draft.derive(groups, row);
@@ -102,17 +118,9 @@ fn name(kind: AggregateKind) -> &'static str {
 }
 
 /// A sum of ints may be too large for a decimal when their mean is not, so its whole part is divided first.
-fn quotient(sum: VariableId, count: VariableId, ty: Type) -> Expr {
-    if ty != Type::Int {
-        return arithmetic(ArithOp::Divide, ty, sum, widen(count, Type::Int, ty));
-    }
+fn quotient(sum: VariableId, count: VariableId) -> Mixed {
     let decimal = |int: Expr| widen(int, Type::Int, Type::Decimal);
-    let [whole, rest] =
-        [ArithOp::Divide, ArithOp::Remainder].map(|op| decimal(arithmetic(op, ty, sum, count)));
-    arithmetic(
-        ArithOp::Add,
-        Type::Decimal,
-        whole,
-        arithmetic(ArithOp::Divide, Type::Decimal, rest, decimal(count.into())),
-    )
+    let [whole, rest] = [ArithOp::Divide, ArithOp::Remainder].map(|op| arithmetic(op, Type::Int, sum, count));
+    let fraction = arithmetic(ArithOp::Divide, Type::Decimal, decimal(rest), decimal(count.into()));
+    Mixed { whole, fraction: Some(fraction) }
 }

@@ -7,13 +7,18 @@
 use itertools::Itertools;
 
 use crate::draft::{Assembly, Draft, terms, unique_names};
+use crate::lower::Check;
 use crate::syntax::ast::WILDCARD;
 use crate::{Constraint, Literal, Program, VariableId};
 
-pub fn add(mut draft: Draft, assembly: &mut Assembly) {
+/// How a constraint of the text is reported.
+pub fn as_written(draft: &Draft) -> Check {
     let shown =
         draft.body.iter().flat_map(Literal::variables).filter(|id| draft.variables[id.0].written.is_some());
-    let shown = shown.sorted().dedup().collect_vec();
+    Check { message: None, shown: shown.sorted().dedup().collect() }
+}
+
+pub fn add(mut draft: Draft, Check { message, shown }: Check, assembly: &mut Assembly) {
     let names = unique_names(&shown.iter().map(|&id| name(id, &draft, &assembly.program)).collect_vec());
     let sorts = shown.iter().map(|id| draft.variables[id.0].sort).collect();
 
@@ -21,8 +26,11 @@ pub fn add(mut draft: Draft, assembly: &mut Assembly) {
     for (column, name) in assembly.predicate(violations).columns.iter_mut().zip(names) {
         column.name = Some(name);
     }
-    let (text, place) = (assembly.text(draft.span).into(), assembly.place(draft.span));
-    assembly.program.constraints.push(Constraint { violations, text, place });
+    let message = message.unwrap_or_else(|| {
+        format!("this constraint does not hold\n  {}", assembly.text(draft.span).lines().join("\n  "))
+    });
+    let place = assembly.place(draft.span);
+    assembly.program.constraints.push(Constraint { violations, message, place });
     draft.derive(violations, terms(&shown));
     assembly.add(draft);
 }

@@ -10,12 +10,14 @@ use std::mem::take;
 
 use itertools::Itertools;
 
+use super::{implied, uses};
 use crate::catalog::{Catalog, Derivation};
 use crate::diagnostics::{Limit, Mistake, Report};
 use crate::draft::{Draft, conjunctions_mut, or, rename, rename_terms};
 use crate::limits::{MAX_DEPTH, MAX_LITERALS};
 use crate::lower::{Lowered, Shape};
 use crate::safety::is_safe;
+use crate::types::Evidence;
 use crate::{Atom, Literal, PredicateId, Value, VariableId};
 
 /// Returns the predicates that are gone. One that is recursive, has facts or a file, or has a rule of another
@@ -24,6 +26,7 @@ pub fn derived(
     rules: &mut Vec<Lowered>,
     facts: &[Vec<Vec<Value>>],
     catalog: &Catalog,
+    columns: &[Vec<Evidence>],
     report: &mut Report,
 ) -> Vec<PredicateId> {
     let candidates = catalog
@@ -35,7 +38,7 @@ pub fn derived(
     let waits = |rule: &Lowered, pending: &BTreeSet<_>| {
         rule.reads.iter().any(|read| pending.contains(&read.predicate))
     };
-    let mut expanded = Vec::new();
+    let (mut expanded, mut all_fit) = (Vec::new(), true);
     while let Some(&id) =
         pending.iter().find(|&&id| !rules.iter().any(|rule| defines(rule, id) && waits(rule, &pending)))
     {
@@ -47,26 +50,53 @@ pub fn derived(
             continue;
         }
         let definitions = rules.extract_if(.., |rule| defines(rule, id)).map(|rule| rule.draft).collect_vec();
+        rules.extend(implied::keys(id, &definitions, catalog, columns));
+        let open = rules.extract_if(.., |rule| needs_uses(rule, id, &definitions)).collect_vec();
+        // Only the limit on the size of rules bounds the number of checks.
+        if all_fit {
+            rules.extend(uses::check(id, &open, rules, &pending));
+        }
         for rule in rules.iter_mut().filter(|rule| rule.reads.iter().any(|read| read.predicate == id)) {
-            let (original, counts) =
-                (take(&mut rule.draft.body), !matches!(rule.shape, Shape::Plain | Shape::Constraint));
-            let mut body = original.clone();
-            Expansion { predicate: id, definitions: &definitions, counts }
-                .conjunction(&mut body, &mut rule.draft);
-            let (size, depth) = measure(&body);
-            if size > MAX_LITERALS || depth > MAX_DEPTH {
-                report.add(
-                    Mistake::TooLarge(if depth > MAX_DEPTH { Limit::Depth } else { Limit::Literals })
-                        .at(rule.draft.span),
-                );
-                body = original;
+            if let Err(limit) = expand(rule, id, &definitions) {
+                report.add(Mistake::TooLarge(limit).at(rule.draft.span));
+                all_fit = false;
             }
-            rule.draft.body = body;
-            rule.rescope();
         }
         expanded.push(id);
     }
+    // A check would only repeat the mistakes of the rule that it was copied from.
+    let is_check = |rule: &Lowered| matches!(rule.shape, Shape::Check(_));
+    if !expanded.is_empty() && !rules.iter().all(|rule| is_check(rule) || is_safe(rule)) {
+        rules.retain(|rule| !is_check(rule));
+    }
     expanded
+}
+
+/// Whether `rule` is a constraint that relies on the tuples of `predicate` to bind its variables.
+fn needs_uses(rule: &Lowered, predicate: PredicateId, definitions: &[Draft]) -> bool {
+    matches!(rule.shape, Shape::Constraint | Shape::Check(_))
+        && uses::subject(&rule.draft, predicate).is_some()
+        && is_safe(rule)
+        && {
+            let mut copy = rule.clone();
+            expand(&mut copy, predicate, definitions).is_ok() && !is_safe(&copy)
+        }
+}
+
+/// A body that would grow too large stays as it is.
+fn expand(rule: &mut Lowered, predicate: PredicateId, definitions: &[Draft]) -> Result<(), Limit> {
+    let counts = !matches!(rule.shape, Shape::Plain | Shape::Constraint | Shape::Check(_));
+    let mut body = rule.draft.body.clone();
+    Expansion { predicate, definitions, counts }.conjunction(&mut body, &mut rule.draft);
+    match measure(&body) {
+        (_, depth) if depth > MAX_DEPTH => Err(Limit::Depth),
+        (size, _) if size > MAX_LITERALS => Err(Limit::Literals),
+        _ => {
+            rule.draft.body = body;
+            rule.rescope();
+            Ok(())
+        }
+    }
 }
 
 struct Expansion<'e> {

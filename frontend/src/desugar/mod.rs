@@ -7,9 +7,11 @@ mod constraint;
 pub mod defaults;
 mod exact;
 pub mod expand;
+pub mod implied;
 mod order;
 mod references;
 mod running_total;
+mod uses;
 
 use indexmap::IndexMap;
 
@@ -45,7 +47,11 @@ pub fn program(
             Shape::RunningTotal { total, index, resets } => {
                 running_total::add(draft, finish, total, &index, resets, assembly)
             }
-            Shape::Constraint => constraint::add(draft, assembly),
+            Shape::Constraint => {
+                let check = constraint::as_written(&draft);
+                constraint::add(draft, check, assembly)
+            }
+            Shape::Check(check) => constraint::add(draft, check, assembly),
         }
     }
     batches.add(assembly);

@@ -13,7 +13,8 @@ use std::mem::take;
 use itertools::Itertools;
 
 use super::aggregate::fold_into;
-use super::{exact, order};
+use super::exact::{self, Mixed};
+use super::order;
 use crate::draft::{Assembly, Draft, arithmetic, mentioned, not, terms};
 use crate::lower::Output;
 use crate::{AggregateKind, ArithOp, Atom, Expr, Literal, PredicateId, Term, Type, Value, VariableId};
@@ -43,9 +44,11 @@ pub fn add(
     });
 
     let ty = draft.sort(&total.input).ty();
-    let inputs = exact::split(&mut draft, total.input);
+    let inputs = exact::split(&mut draft, total.input, ty);
     let rows = assembly.hide_function(owner, "rows", &draft, &row, &inputs);
     let mut blank = draft.sibling();
+    // A row whose sum is NaN is not among `rows`. It keeps its number, so that no later total leaves it out.
+    let every_row = (ty == Type::Float).then(|| draft.clone());
     assembly.add(fold_into(draft, rows, &row, AggregateKind::Total, &inputs));
 
     let [left, right] =
@@ -56,7 +59,8 @@ pub fn add(
 
     let mut each_row = tree.blank.clone();
     each_row.read(rows, [&row[..], &tree.right].concat());
-    let order = order::number(each_row.clone(), owner, &groups, &index, assembly);
+    let order =
+        order::number(every_row.unwrap_or_else(|| each_row.clone()), owner, &groups, &index, assembly);
     let numbered = [&tree.groups[..], std::slice::from_ref(&tree.start), &terms(&index)].concat();
     let place = |rule: &mut Draft| {
         rule.read(order, numbered.clone());
@@ -72,7 +76,11 @@ pub fn add(
     place(&mut sums);
     exact::join(sums, totals, &row, &tree.right, assembly);
 
-    reader.read(totals, [row, vec![total.output.into()]].concat());
+    reader.read(totals, [&row[..], &[total.output.into()]].concat());
+    if let Some(widened) = total.widened {
+        let source = Draft { body: reader.body.clone(), ..reader.sibling() };
+        Mixed::int(total.output).bind(widened, &source, &row, &mut reader, assembly);
+    }
     reader.body.extend(finish);
     assembly.add(reader);
 }

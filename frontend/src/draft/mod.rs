@@ -3,6 +3,7 @@
 mod assembly;
 mod edit;
 
+use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub use self::assembly::Assembly;
@@ -15,6 +16,9 @@ use crate::{
     ArithOp, Atom, Builtin, CompareOp, Comparison, Disjunction, Expr, Grouping, Literal, Negation, Place,
     PredicateId, Rule, Term, Type, Value, Variable, VariableId,
 };
+
+/// The least magnitude of an int that has no decimal.
+pub const BEYOND_DECIMALS: i64 = 1_000_000_000_000_000_000;
 
 #[derive(Clone)]
 pub struct Draft {
@@ -66,6 +70,18 @@ impl Draft {
     pub fn comparison(&self, op: CompareOp, left: impl Into<Expr>, right: impl Into<Expr>) -> Literal {
         let left = left.into();
         Literal::Compare(Comparison { op, ty: self.ty(&left), left, right: right.into() })
+    }
+
+    /// An int that is too large to widen is still greater, or less, than every decimal. `op` is not `=`.
+    pub fn mixed_comparison(&self, op: CompareOp, int: Term, decimal: Term) -> Literal {
+        let widened = self.comparison(op, widen(int.clone(), Type::Int, Type::Decimal), decimal);
+        let extremes = [
+            (Ordering::Less, CompareOp::LessOrEqual, -BEYOND_DECIMALS),
+            (Ordering::Greater, CompareOp::GreaterOrEqual, BEYOND_DECIMALS),
+        ];
+        let extremes = extremes.into_iter().filter(|&(ordering, ..)| op.holds(ordering));
+        let extremes = extremes.map(|(_, op, limit)| self.comparison(op, int.clone(), Value::Int(limit)));
+        or([widened].into_iter().chain(extremes).map(|test| vec![test]).collect())
     }
 
     pub fn equation(&self, left: impl Into<Expr>, right: impl Into<Expr>) -> Literal {

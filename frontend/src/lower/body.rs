@@ -1,8 +1,6 @@
 //! Lowers formulas. Where two types of number meet, the narrower widens. Where a primitive value stands for an
 //! entity, the reference mode links the two.
 
-use std::cmp::Ordering;
-
 use super::expr::Typed;
 use super::{Lowering, Parameter, Read, describe};
 use crate::diagnostics::Mistake;
@@ -10,10 +8,7 @@ use crate::draft::{not, or, widen};
 use crate::source::Span;
 use crate::syntax::ast::{self, Formula, WILDCARD};
 use crate::types::{Evidence, Sort};
-use crate::{Atom, Call, CompareOp, Expr, Literal, PredicateId, Term, Type, Value};
-
-/// The least magnitude of an int that has no decimal.
-const BEYOND_DECIMALS: i64 = 1_000_000_000_000_000_000;
+use crate::{Atom, Call, CompareOp, Expr, Literal, PredicateId, Term, Type};
 
 impl<'a> Lowering<'_, 'a, '_> {
     pub fn conjunction(&mut self, members: &[Formula<'a>]) -> Vec<Literal> {
@@ -180,7 +175,6 @@ impl<'a> Lowering<'_, 'a, '_> {
         Typed { expr: value.into(), evidence: Evidence { sort, ..side.evidence }, is_sound: side.is_sound }
     }
 
-    /// An int that is too large to widen is still greater, or less, than every decimal.
     fn int_and_decimal(
         &mut self,
         op: CompareOp,
@@ -189,15 +183,7 @@ impl<'a> Lowering<'_, 'a, '_> {
         beside: &mut Vec<Literal>,
     ) -> Literal {
         let (int, decimal) = (self.draft.term(int, beside), self.draft.term(decimal, beside));
-        let widened = self.draft.comparison(op, widen(int.clone(), Type::Int, Type::Decimal), decimal);
-        let extremes = [
-            (Ordering::Less, CompareOp::LessOrEqual, -BEYOND_DECIMALS),
-            (Ordering::Greater, CompareOp::GreaterOrEqual, BEYOND_DECIMALS),
-        ];
-        let extremes = extremes.into_iter().filter(|&(ordering, ..)| op.holds(ordering));
-        let extremes =
-            extremes.map(|(_, op, limit)| self.draft.comparison(op, int.clone(), Value::Int(limit)));
-        or([widened].into_iter().chain(extremes).map(|test| vec![test]).collect())
+        self.draft.mixed_comparison(op, int, decimal)
     }
 }
 

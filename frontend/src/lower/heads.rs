@@ -66,7 +66,34 @@ impl<'a> Lowering<'_, 'a, '_> {
         } else if argument.as_constant().is_some() && value.sort() != parameter.sort {
             self.report.add(Mistake::DoesNotFit(parameter.sort.ty()).at(argument.span));
         }
+        // Not every int has a decimal. What an aggregate takes or gives is left for it to widen, or to fail on.
+        if (value.sort().ty(), parameter.sort.ty()) == (Type::Int, Type::Decimal) {
+            if self.is_contribution(argument) {
+                return self.draft.term(value.expr, finish);
+            }
+            if let Some(output) = self.as_output(argument) {
+                let widened = self.widened.entry(output);
+                return (*widened.or_insert_with(|| self.draft.fresh(WILDCARD, Type::Decimal))).into();
+            }
+        }
         self.draft.term(value.widened(parameter.sort), finish)
+    }
+
+    fn is_contribution(&self, argument: &ast::Expr<'a>) -> bool {
+        let syntax = self.scoped.syntax;
+        matches!(syntax.mode, Mode::Accumulate(_))
+            && syntax.heads[0].arguments.last().is_some_and(|last| std::ptr::eq(last, argument))
+    }
+
+    /// The variable that `argument` is, if that is the result of an aggregate.
+    fn as_output(&self, argument: &ast::Expr<'a>) -> Option<VariableId> {
+        let aggregates = match &self.scoped.syntax.mode {
+            Mode::Aggregate(aggregates) => &aggregates[..],
+            Mode::RunningTotal { total, .. } => std::slice::from_ref(total),
+            _ => return None,
+        };
+        let id = self.scoped.variable(argument.as_variable()?.span);
+        aggregates.iter().any(|each| self.scoped.variable(each.output.span) == id).then_some(id)
     }
 
     /// Binds each entity variable that only heads mention, and returns each with its type. A constructor goes

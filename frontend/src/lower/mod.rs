@@ -8,7 +8,7 @@ mod body;
 mod expr;
 mod heads;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub use self::heads::create_by_reference;
 use crate::catalog::Catalog;
@@ -21,6 +21,7 @@ use crate::types::{Evidence, Sort, Types};
 use crate::{AggregateKind, Literal, PredicateId, Term, Type, VariableId};
 
 /// A rule whose literals are those of the core program, but whose mode may not be.
+#[derive(Clone)]
 pub struct Lowered {
     pub draft: Draft,
     /// What computes the heads' arguments, where the shape keeps that apart from the body.
@@ -34,10 +35,11 @@ pub struct Lowered {
     pub is_data: bool,
 }
 
+#[derive(Clone)]
 pub enum Shape {
     Plain,
     Aggregate(Vec<Output>),
-    /// The last term of the first head is the contribution.
+    /// The last term of the first head is the contribution. It may be an int where the function holds decimals.
     Accumulate(AggregateKind),
     /// Of the first head.
     Sequence {
@@ -54,14 +56,28 @@ pub enum Shape {
         resets: bool,
     },
     Constraint,
+    /// A constraint that the front end made up, or moved.
+    Check(Check),
 }
 
+/// How to report the bindings of a body that must have none.
+#[derive(Clone)]
+pub struct Check {
+    /// With none, the clause is quoted.
+    pub message: Option<String>,
+    pub shown: Vec<VariableId>,
+}
+
+#[derive(Clone)]
 pub struct Output {
     pub fold: Fold,
     pub input: Term,
     pub output: VariableId,
+    /// What stands for an int `output` where a head takes it as a decimal. The shape binds it too.
+    pub widened: Option<VariableId>,
 }
 
+#[derive(Clone)]
 pub struct Read {
     pub predicate: PredicateId,
     pub negated: bool,
@@ -78,6 +94,13 @@ pub struct Creations {
 }
 
 impl Lowered {
+    pub fn check(draft: Draft, check: Check, reads: Vec<Read>) -> Self {
+        let shape = Shape::Check(check);
+        let mut rule = Lowered { draft, finish: Vec::new(), shape, reads, is_fact: false, is_data: false };
+        rule.rescope();
+        rule
+    }
+
     /// The variables that the shape reads from the body, and those that it binds itself.
     pub fn inputs_and_outputs(&self) -> (Vec<VariableId>, Vec<VariableId>) {
         let (outputs, index) = match &self.shape {
@@ -85,10 +108,14 @@ impl Lowered {
             Shape::RunningTotal { total, index, .. } => (std::slice::from_ref(total), &index[..]),
             Shape::Sequence { position } => return (Vec::new(), vec![*position]),
             Shape::List { values, successors } => return (values.clone(), successors.clone()),
+            Shape::Check(check) => return (check.shown.clone(), Vec::new()),
             Shape::Plain | Shape::Accumulate(_) | Shape::Constraint => return Default::default(),
         };
         let inputs = outputs.iter().filter_map(|each| each.input.as_variable()).chain(index.iter().copied());
-        (inputs.collect(), outputs.iter().map(|each| each.output).collect())
+        (
+            inputs.collect(),
+            outputs.iter().flat_map(|each| [each.output].into_iter().chain(each.widened)).collect(),
+        )
     }
 
     pub fn rescope(&mut self) {
@@ -122,6 +149,7 @@ pub fn rules<'a>(
             reads: Vec::new(),
             negated: false,
             blamed: HashSet::new(),
+            widened: HashMap::new(),
             creations: &mut creations,
             report,
         };
@@ -142,6 +170,8 @@ struct Lowering<'l, 'a, 's> {
     negated: bool,
     /// A variable is blamed only once.
     blamed: HashSet<VariableId>,
+    /// The [`Output::widened`] of each output that has one.
+    widened: HashMap<VariableId, VariableId>,
     creations: &'l mut Creations,
     report: &'l mut Report<'s>,
 }
@@ -205,7 +235,8 @@ impl<'a> Lowering<'_, 'a, '_> {
         if input.is_sound {
             self.check_fold(aggregate.fold, input.evidence, &aggregate.input);
         }
-        Output { fold: aggregate.fold, input: self.draft.term(input.expr, body), output }
+        let widened = self.widened.get(&output).copied();
+        Output { fold: aggregate.fold, input: self.draft.term(input.expr, body), output, widened }
     }
 
     fn check_fold(&mut self, fold: Fold, evidence: Evidence, input: &ast::Expr) {

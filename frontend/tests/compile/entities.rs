@@ -89,6 +89,15 @@ fn a_subtype_can_pick_from_its_supertype() {
 }
 
 #[test]
+fn only_what_may_fail_is_checked() {
+    let schema = "a(x), id(x:i) -> int(i). b(x) -> a(x). mk[i] = x -> int(i), b(x). lang:constructor(`mk). r(x) -> b(x).";
+    let checks = |rules: &str| accept(&format!("{schema} {rules}")).constraints.len();
+    assert_eq!(checks("mk[1] = x, r(x). +r(2). r(x) <- a(x), (b(x) ; mk[_] = x). r(x), b(x) <- a(x)."), 0);
+    assert_eq!(checks("r(x) <- a(x). r(x) <- id(x:1)."), 1);
+    assert_eq!(checks("mk[1] = x <- b(x)."), 1);
+}
+
+#[test]
 fn a_colon_ends_the_entity_of_a_reference_mode() {
     check_clauses(
         r#"code(?p, ?s) -> int(?p), string(?s). n:f[1] = 1. k(1).

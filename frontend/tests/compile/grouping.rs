@@ -39,7 +39,8 @@ fn results_that_need_more_pass_through_a_hidden_function() {
             wide$groups[] = n <- agg<<n = count()>> sale[_1, _2] = _3.
             wide[] = _1 <- wide$groups[] = n, _1 = int:float:convert[n].
             mean$groups(s; c, sum) <- agg<<c = count(), sum = total(v)>> sale[s, _1] = v.
-            mean[s] = m, n[s] = c <- mean$groups(s; c, sum), m = int:decimal:convert[sum / c] + int:decimal:convert[sum % c] / int:decimal:convert[c].
+            mean$decimal[s] = sum_1 <- agg<<sum_1 = total(piece)>> mean$groups(s; c, sum), _1 = int:max[int:min[sum / c, 1000000000000000000], -1000000000000000000], _2 = _1 / 2, (number = 0, piece = int:decimal:convert[_2] ; number = 1, piece = int:decimal:convert[_1 - _2] ; number = 2, piece = int:decimal:convert[sum % c] / int:decimal:convert[c]).
+            mean[s] = m, n[s] = c <- mean$groups(s; c, sum), mean$decimal[s] = m.
             only$groups(s; least, greatest) <- agg<<least = min(v), greatest = max(v)>> sale[s, _1] = v.
             only[s] = x <- only$groups(s; least, greatest), x = least, x = greatest.
         "#]],
@@ -123,7 +124,7 @@ fn a_running_total_merges_spans() {
          cum[d] = s <- series<<s = runtotal[d](v) resets at stop(d)>> f[d] = v.",
         expect![[r#"
             cum$rows[d] = sum <- agg<<sum = total(v)>> f[d] = v.
-            cum$order[position] = d <- seq<<position = (d)>> cum$rows[d] = right.
+            cum$order[position] = d <- seq<<position = (d)>> f[d] = v.
             cum$resets(d) <- f[d] = v, stop(d).
             cum$spans(start, end; right, false) <- cum$rows[d] = right, cum$order[start] = d, end = start + 1, !cum$resets(d).
             cum$spans(start, end; _1, reset) <- cum$spans(start, middle; left, reset), cum$spans(middle, end; right, false), _1 = left + right, middle - start = end - middle, start % (end - start) = 0.
