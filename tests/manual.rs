@@ -93,7 +93,7 @@ fn a_sum_in_several_steps_fails_only_if_the_result_does_not_fit() {
         let twice = format!("v[1] = {largest}. v[2] = {largest}. sum[] += v[_].");
         assert_eq!(outcome(&format!("{twice} sum[] += -v[1]."), &["sum"]), format!("sum: ({largest})"));
         for rest in [format!("sum[] += {least} - v[1]."), "sum[] += v[_]. sum[] += 0.".into()] {
-            let error = evaluate(&format!("{twice} {rest}"), &["sum"]).err().expect("it overflows");
+            let error = evaluate(&format!("{twice} {rest}"), &["sum"]).expect_err("it overflows");
             assert_eq!(error.kind(), ErrorKind::Data);
         }
 
@@ -104,7 +104,7 @@ fn a_sum_in_several_steps_fails_only_if_the_result_does_not_fit() {
         );
         let sums = format!("s: (1, -{largest}) (2, -{largest}) (3, 0) (4, {largest})");
         assert_eq!(outcome(&series, &["s"]), sums);
-        let error = evaluate(&format!("{series} v[5] = {least}."), &["s"]).err().expect("it overflows");
+        let error = evaluate(&format!("{series} v[5] = {least}."), &["s"]).expect_err("it overflows");
         assert_eq!(error.kind(), ErrorKind::Data);
     }
     let mean = "v(9000000000000000000). v(-1). v(-2). w(x) <- v(x) ; int:range(1, 97, 1, x).
