@@ -5,7 +5,7 @@ A table is made for each list that is given:
 
     benches/compare.py --corsac target/release/corsac --programs PROGRAMS --data DATA \\
         --answers tc sg --baseline ./closure --gpu-tc fe_sphere usroads --scattered fe_sphere
-    benches/compare.py --corsac target/release/corsac --tpch SF10 --tpch-process SF10
+    benches/compare.py --corsac target/release/corsac --tpch SF10
 
 DATA/expected.tsv has a header and the columns `program` (PROGRAMS/NAME.logic), `input` (under DATA: an edge
 list for the predicate `edge`, or a folder for -F), `predicate`, `measure` (`rows`, or `value` for a predicate
@@ -59,8 +59,7 @@ def arguments() -> argparse.ArgumentParser:
         group.add_argument(flag, nargs="+", default=[], metavar=metavar, help=text)
     for flag, text in [
         ("--tpch-answers", "TPC-H's answers on --device, checked against DuckDB's, for each of --draws"),
-        ("--tpch", "its warm times, beside DuckDB's and the floor, and the power metric"),
-        ("--tpch-process", "its whole-process times, beside DuckDB's"),
+        ("--tpch", "its warm and whole-process times beside DuckDB's, the floor, and the power metric"),
     ]:
         group.add_argument(flag, nargs="+", type=Path, default=[], metavar="DIR", help=text)
 
@@ -104,7 +103,7 @@ def main() -> int:
     if args.jobs < 1:
         parser.error("--jobs must be at least 1")
     listed = args.answers or args.gpu_tc or args.gpu_sg or args.scattered or args.cpu
-    tpch = args.tpch_answers or args.tpch or args.tpch_process
+    tpch = args.tpch_answers or args.tpch
     if not (listed or tpch):
         parser.error("name at least one table")
     if listed and not (args.programs and args.data):
@@ -146,14 +145,13 @@ def main() -> int:
 
 def tpch_tables(report: Report, corsac: Corsac, args: argparse.Namespace) -> None:
     # Only these tables need DuckDB to be installed.
-    from comparison.tpch.tables import check, process, warm
+    from comparison.tpch.tables import check, warm
 
     for data in args.tpch_answers:
         runs = Runs(corsac, args.device, data)
         report.attempt(str(data), check, report, runs, args.queries, args.draws, args.jobs)
-    for table, folders in [(warm, args.tpch), (process, args.tpch_process)]:
-        for data in folders:
-            report.attempt(str(data), table, report, Runs(corsac, args.device, data), args.queries)
+    for data in args.tpch:
+        report.attempt(str(data), warm, report, Runs(corsac, args.device, data), args.queries)
 
 
 if __name__ == "__main__":

@@ -466,3 +466,16 @@ fn a_program_touches_its_own_files_only_if_it_is_allowed_to() {
     assert_eq!(program.predicate("made").unwrap().export_path(), Some(&*to));
     assert_eq!(fs::read_to_string(to).unwrap(), "2\n3\n");
 }
+
+#[test]
+fn a_total_with_no_value_drops_its_group_however_it_is_evaluated() {
+    let mut database = open(
+        "huge(1, 1e308f). huge(1, -1e308f). huge(2, 1f). huge(2, 2f).
+         term(x, v) <- huge(x, w), v = w * 10f.
+         other(1, 1). other(1, 2). other(2, 1). other(2, 2). other(3, 1).
+         joined[] = s <- agg<<s = total(v)>> term(x, v), other(x, _).
+         sum[x] = s, terms[x] = n <- agg<<s = total(v), n = count()>> term(x, v).",
+    );
+    assert_eq!(evaluate(&mut database, "joined"), Vec::<Vec<Value>>::new());
+    assert_eq!(evaluate(&mut database, "terms"), rows([[2, 2]]));
+}

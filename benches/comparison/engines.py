@@ -6,6 +6,7 @@ import re
 import statistics
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,8 @@ class Measurement:
     ms: float
     plan_ms: float
     load_ms: float
+    process_ms: float
+    """The whole process, less the evaluations after the first."""
     peak_bytes: int
     input_bytes: int
 
@@ -54,7 +57,9 @@ class Corsac:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "stats.json")
             command = self.command([*arguments, "--repeat", str(self.repeat), "--stats", file], device)
+            start = time.perf_counter()
             output = execute(command, self.timeout)
+            elapsed = time.perf_counter() - start
             stats = json.loads(file.read_text())
         if stats["device"] != device:
             raise RunError(f"it ran on the {stats['device']}")
@@ -62,6 +67,7 @@ class Corsac:
             ms=statistics.median(stats["ms"]["evaluate"][1:]),
             plan_ms=stats["ms"]["plan"] / self.repeat,
             load_ms=stats["ms"]["load"],
+            process_ms=elapsed * 1000 - sum(stats["ms"]["evaluate"][1:]),
             peak_bytes=stats["peak_bytes"],
             input_bytes=stats["input_bytes"],
         )

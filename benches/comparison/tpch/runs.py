@@ -1,7 +1,6 @@
 """Runs one query in Corsac. A run gives a time only if its answer is right."""
 
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,15 +22,10 @@ class Runs:
         answers.check(printed, expected)
         return measurement
 
-    def once(self, query: Query, expected: list[Row]) -> float:
-        """The milliseconds that the whole process takes."""
+    def once(self, query: Query, expected: list[Row]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             command = self.corsac.command(self.arguments(query, folder), self.device)
-            start = time.perf_counter()
-            printed = execute(command, self.corsac.timeout)
-            elapsed = time.perf_counter() - start
-        answers.check(printed, expected)
-        return elapsed * 1000
+            answers.check(execute(command, self.corsac.timeout), expected)
 
     def arguments(self, query: Query, folder: str) -> list[str | Path]:
         program = Path(folder, f"q{query.number:02}.logic")

@@ -46,14 +46,16 @@ def warm(report: Report, runs: Runs, numbers: Sequence[int]) -> None:
     caption = (
         f"DuckDB {duckdb.version} has its tables in memory and {runs.corsac.threads} threads, and is timed "
         "as often as Corsac. The floor is the time to read the query's columns, as the device stores them, "
-        "once at 3 TB/s. Corsac's time includes planning and leaves out loading."
+        "once at 3 TB/s. Corsac's time includes planning and leaves out loading. A process is one run from "
+        "Parquet files to the printed answer."
     )
-    figures = ["Corsac (ms)", "DuckDB (ms)", "Speed-up", "Floor (ms)", "Plan (ms)", "Load (ms)", "Peak (MiB)"]
+    figures = ["Corsac (ms)", "DuckDB (ms)", "Speed-up", "Floor (ms)", "Plan (ms)", "Load (ms)"]
+    figures += ["Process (ms)", "DuckDB process (ms)", "Peak (MiB)"]
     report.table(title("warm times", runs, duckdb), caption, ["Query"], figures)
 
     def row(label: str, times: Sequence[Figure], peak: Figure) -> None:
-        ours, theirs, floor, plan, load = times
-        parts = cell(floor, 3), cell(plan, 2), cell(load, 0), mebibytes(peak)
+        ours, theirs, floor, plan, *long = times
+        parts = cell(floor, 3), cell(plan, 2), *(cell(ms, 0) for ms in long), mebibytes(peak)
         report.row(label, cell(ours, 2), cell(theirs, 1), speed_up(ours, theirs), *parts)
 
     rows: list[list[Figure]] = []
@@ -61,44 +63,24 @@ def warm(report: Report, runs: Runs, numbers: Sequence[int]) -> None:
         expected = duckdb.answer(query)
         theirs = duckdb.milliseconds(query, runs.corsac.repeat - 1)
         ours = report.attempt(f"Corsac, {query}", runs.warm, query, expected)
+        peer = report.attempt(f"DuckDB, {query}", duckdb.process_milliseconds, query, runs.corsac.timeout)
         if isinstance(ours, str):
-            rows.append([ours, theirs, ABSENT, ABSENT, ABSENT])
+            rows.append([ours, theirs, ABSENT, ABSENT, ABSENT, ABSENT, peer])
         else:
-            rows.append([ours.ms, theirs, ours.input_bytes / BYTES_PER_MS, ours.plan_ms, ours.load_ms])
+            floor = ours.input_bytes / BYTES_PER_MS
+            rows.append([ours.ms, theirs, floor, ours.plan_ms, ours.load_ms, ours.process_ms, peer])
         row(str(query), rows[-1], ABSENT if isinstance(ours, str) else ours.peak_bytes)
     done = complete(rows)
-    row(sum_label(done, rows), [sum(times[at] for times in done) for at in range(5)], "")
+    row(sum_label(done, rows), [sum(times[at] for times in done) for at in range(7)], "")
 
     if len(done) == len(NUMBERS):
-        evaluate, peer, _, _, load = zip(*done, strict=True)
+        evaluate, in_memory, _, _, load, _, _ = zip(*done, strict=True)
         loaded = [a + b for a, b in zip(evaluate, load, strict=True)]
         report.paragraph(
             f"\nThe power metric is {power(duckdb.scale, evaluate):,.0f} QphH, or "
             f"{power(duckdb.scale, loaded):,.0f} with each query's load from Parquet to the device. DuckDB's "
-            f"is {power(duckdb.scale, peer):,.0f} without loading. The refresh functions are left out."
+            f"is {power(duckdb.scale, in_memory):,.0f} without loading. The refresh functions are left out."
         )
-
-
-def process(report: Report, runs: Runs, numbers: Sequence[int]) -> None:
-    duckdb = DuckDB(runs.data, runs.corsac.threads, in_memory=False)
-    caption = (
-        "One run of each, from Parquet files in the page cache to the printed answer. Corsac has whatever "
-        f"kernels its cache holds. DuckDB {duckdb.version} runs in a new Python process."
-    )
-    figures = ["Corsac (ms)", "DuckDB (ms)", "Speed-up"]
-    report.table(title("whole-process times", runs, duckdb), caption, ["Query"], figures)
-
-    def row(label: str, ours: Figure, theirs: Figure) -> None:
-        report.row(label, cell(ours, 0), cell(theirs, 0), speed_up(ours, theirs))
-
-    rows: list[list[Figure]] = []
-    for query in map(Query.read, numbers):
-        ours = report.attempt(f"Corsac, {query}", runs.once, query, duckdb.answer(query))
-        theirs = report.attempt(f"DuckDB, {query}", duckdb.process_milliseconds, query, runs.corsac.timeout)
-        rows.append([ours, theirs])
-        row(str(query), ours, theirs)
-    done = complete(rows)
-    row(sum_label(done, rows), sum(times[0] for times in done), sum(times[1] for times in done))
 
 
 def title(subject: str, runs: Runs, duckdb: DuckDB) -> str:

@@ -29,6 +29,7 @@ pub(super) struct GroupPlanner<'a, 'p> {
 }
 
 /// An aggregate that is yet to be planned.
+#[derive(Clone)]
 pub(super) struct Aggregation {
     pub body: Vec<Literal>,
     pub keys: Variables,

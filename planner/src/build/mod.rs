@@ -11,6 +11,7 @@ mod chain;
 mod choice;
 mod conjunction;
 mod cost;
+mod extent;
 mod filters;
 mod goal;
 mod grouping;

@@ -19,10 +19,11 @@ use corsac_frontend::{
 use corsac_values::{Decimal, Float};
 use itertools::Itertools;
 
+use super::extent::{Extent, definition};
 use super::grouping::{Aggregation, GroupPlanner, Measure};
-use super::selectivity::Spreads;
 use crate::keys::{Keyed, MAX_LITERALS, Variables, variables_of};
 use crate::plan::Combiner;
+use crate::walk;
 
 /// Ints and decimals both reach twice this, which leaves room for the rounding of the estimate.
 const SAFE_MAGNITUDE: f64 = 5e17;
@@ -75,46 +76,83 @@ struct Ear {
 impl GroupPlanner<'_, '_> {
     /// Sums out every ear. Any measures that it adds come after the others.
     pub fn push_below_joins(&mut self, whole: &mut Aggregation) -> Vec<Shadow> {
-        let Some(shadows) = self.find_ear(whole).and_then(|_| self.make_safe(whole)) else { return vec![] };
-        while let Some(ear) = self.find_ear(whole) {
-            self.sum_out(whole, ear);
+        if self.driver(&whole.body).is_some() {
+            return vec![];
         }
+        let mut pushed = whole.clone();
+        self.split_products(&mut pushed);
+        let Some(shadows) = self.find_ear(&pushed).and_then(|_| self.make_safe(&mut pushed)) else {
+            return vec![];
+        };
+        while let Some(ear) = self.find_ear(&pushed) {
+            self.sum_out(&mut pushed, ear);
+        }
+        *whole = pushed;
         shadows
+    }
+
+    /// Turns the total of `x * y` into one of two factors, which can then be summed on different sides of a join.
+    /// That needs a product that never wraps or rounds.
+    fn split_products(&mut self, whole: &mut Aggregation) {
+        for at in (0..whole.measures.len()).filter(|_| whole.body.len() <= MAX_LITERALS).collect_vec() {
+            let Measure { combiner: Combiner::Total, factors } = &whole.measures[at] else { continue };
+            let [Term::Variable(product)] = factors[..] else { continue };
+            let Some((equation, value)) = definition(product, &whole.body) else { continue };
+            let others = whole.measures.iter().flat_map(|measure| measure.factors.clone());
+            let uses = others.chain(whole.keys.iter().copied().map(Term::Variable));
+            let is_private = uses.filter(|term| *term == factors[0]).count() == 1
+                && walk::singletons(&whole.body, &[]).contains(&product);
+            let (extent, ty) =
+                (Extent::of_product(factors, &whole.body, self.tables), self.type_of(&factors[0]));
+            if is_private
+                && extent.magnitude < SAFE_MAGNITUDE
+                && (ty != Type::Decimal || extent.places <= Decimal::PLACES)
+            {
+                let value = value.clone();
+                whole.body.remove(equation);
+                whole.measures[at].factors = self.factors_of(value, ty, &mut whole.body);
+            }
+        }
+    }
+
+    fn factors_of(&mut self, value: Expr, ty: Type, body: &mut Vec<Literal>) -> Vec<Term> {
+        match value {
+            Expr::Term(term) => vec![term],
+            Expr::Apply(Builtin::Arithmetic(ArithOp::Multiply, _), sides) => {
+                sides.into_iter().flat_map(|side| self.factors_of(side, ty, body)).collect()
+            }
+            other => vec![self.define("factor", other, ty, body)],
+        }
     }
 
     /// Prepares the totals for being taken in any order, if they can be.
     fn make_safe(&mut self, whole: &mut Aggregation) -> Option<Vec<Shadow>> {
-        let (spreads, rows) = (Spreads::new(self.tables, &whole.body), self.at_most(&whole.body));
-        let magnitude = |at: usize| spreads.magnitude(&whole.measures[at].factors[0], &whole.body).max(1.0);
-        let totals = whole.measures.iter().positions(|measure| measure.combiner == Combiner::Total);
-        let totals = Vec::from_iter(
-            totals.map(|at| (at, self.type_of(&whole.measures[at].factors[0]), magnitude(at))),
-        );
-        let may_fail = |&(_, ty, magnitude): &(usize, Type, f64)| match ty {
-            Type::Decimal => magnitude * rows.min(MANY_BINDINGS) >= SAFE_MAGNITUDE,
-            Type::Float => magnitude >= SAFE_FLOAT,
-            _ => false,
-        };
-        if totals.iter().any(may_fail) {
-            return None;
-        }
-        let mut shadows = Vec::new();
-        for (int, _, magnitude) in totals.into_iter().filter(|&(_, ty, _)| ty == Type::Int) {
-            whole.measures[int].combiner = Combiner::WrappingTotal;
-            if magnitude * rows >= SAFE_MAGNITUDE {
-                let factor = match whole.measures[int].factors[0].clone() {
-                    Term::Constant(Value::Int(value)) => float_term(value as f64),
-                    input => {
-                        let converted =
-                            Expr::Apply(Builtin::Convert(Type::Int, Type::Float), vec![Expr::Term(input)]);
-                        self.define("float", converted, Type::Float, &mut whole.body)
-                    }
-                };
-                shadows.push(Shadow { int, float: whole.measures.len() });
-                whole.measures.push(Measure { combiner: Combiner::Total, factors: vec![factor] });
+        let (rows, mut shadows) = (self.at_most(&whole.body), Vec::new());
+        for at in whole.measures.iter().positions(|measure| measure.combiner == Combiner::Total).collect_vec()
+        {
+            let factors = whole.measures[at].factors.clone();
+            let magnitude = Extent::of_product(&factors, &whole.body, self.tables).magnitude;
+            match self.type_of(&factors[0]) {
+                Type::Decimal if magnitude * rows.min(MANY_BINDINGS) >= SAFE_MAGNITUDE => return None,
+                Type::Float if magnitude >= SAFE_FLOAT => return None,
+                Type::Int => whole.measures[at].combiner = Combiner::WrappingTotal,
+                _ => {}
+            }
+            if whole.measures[at].combiner == Combiner::WrappingTotal && magnitude * rows >= SAFE_MAGNITUDE {
+                let factors = factors.into_iter().map(|int| self.as_float(int, &mut whole.body)).collect();
+                shadows.push(Shadow { int: at, float: whole.measures.len() });
+                whole.measures.push(Measure { combiner: Combiner::Total, factors });
             }
         }
         Some(shadows)
+    }
+
+    fn as_float(&mut self, int: Term, body: &mut Vec<Literal>) -> Term {
+        if let Term::Constant(Value::Int(value)) = int {
+            return float_term(value as f64);
+        }
+        let converted = Expr::Apply(Builtin::Convert(Type::Int, Type::Float), vec![Expr::Term(int)]);
+        self.define("float", converted, Type::Float, body)
     }
 
     /// The smallest ear, unless the body has no more bindings than one of its atoms has rows.
@@ -202,22 +240,47 @@ mod tests {
             rule,
             &PASSES,
             expect![[r#"
-            block0:
-              scan b(y, w)
-                map v = w * 1000000000000
-                map float = int:float:convert[v]
-                insert contributions#3(y, v, float)
-              aggregate contributions#3 by [WrappingTotal, Total] into groups#4
-              scan a(x, y)
-                look up groups#4(y, result, result'7) on y
-                insert contributions#5(x, result, result'7)
-              aggregate contributions#5 by [WrappingTotal, Total] into groups#6
-              scan groups#6(x, result'8, result'9)
-                require defined(result'9 - int:float:convert[result'8])
-                require float:abs[result'9 - int:float:convert[result'8]] < 9.223372036854776e18
-                insert out(x, result'8)
-              return
-        "#]],
+                block0:
+                  scan b(y, w)
+                    map float = int:float:convert[w]
+                    map product = w * 1000000000000
+                    map product'9 = float * 1000000000000.0
+                    select defined(float * 1000000000000.0)
+                    insert contributions#3(y, product, product'9)
+                  aggregate contributions#3 by [WrappingTotal, Total] into groups#4
+                  scan a(x, y)
+                    look up groups#4(y, result, result'8) on y
+                    insert contributions#5(x, result, result'8)
+                  aggregate contributions#5 by [WrappingTotal, Total] into groups#6
+                  scan groups#6(x, result'10, result'11)
+                    require defined(result'11 - int:float:convert[result'10])
+                    require float:abs[result'11 - int:float:convert[result'10]] < 9.223372036854776e18
+                    insert out(x, result'10)
+                  return
+            "#]],
+        );
+    }
+
+    #[test]
+    fn a_product_is_totalled_on_each_side() {
+        check_plan(
+            "out[k] = s <- agg<<s = total(v)>> a(k, x), b(k, y), v = x * (y + 1).",
+            &PASSES,
+            expect![[r#"
+                block0:
+                  scan b(k, y)
+                    map factor = y + 1
+                    insert contributions#3(k, factor)
+                  aggregate contributions#3 by [WrappingTotal] into groups#4
+                  scan a(k, x)
+                    look up groups#4(k, result) on k
+                    map product = x * result
+                    insert contributions#5(k, product)
+                  aggregate contributions#5 by [WrappingTotal] into groups#6
+                  scan groups#6(k, result'7)
+                    insert out(k, result'7)
+                  return
+            "#]],
         );
     }
 

@@ -115,38 +115,10 @@ impl Spreads {
             _ => ORDERED,
         }
     }
-
-    /// A number that the magnitude of a term of `body` never passes.
-    pub fn magnitude(&self, term: &Term, body: &[Literal]) -> f64 {
-        self.magnitude_of(&Expr::Term(term.clone()), body, 0)
-    }
-
-    fn magnitude_of(&self, expr: &Expr, body: &[Literal], depth: usize) -> f64 {
-        use corsac_frontend::ArithOp::{Add, Multiply, Subtract};
-        const MAX_DEPTH: usize = 12;
-        let of = |inner: &Expr| self.magnitude_of(inner, body, depth + 1);
-        let known = match expr {
-            _ if depth > MAX_DEPTH => None,
-            Expr::Term(Term::Constant(value)) => place(value).map(f64::abs),
-            Expr::Term(Term::Variable(id)) => body.iter().find_map(|literal| match literal {
-                Literal::Atom(atom) if atom.variables().any(|other| other == *id) => {
-                    self.ranges.get(id).map(|(min, max)| min.abs().max(max.abs()))
-                }
-                Literal::Compare(Comparison { op: CompareOp::Equal, left, right, .. }) if left == expr => {
-                    Some(of(right))
-                }
-                _ => None,
-            }),
-            Expr::Apply(Builtin::Arithmetic(Add | Subtract, _), sides) => Some(sides.iter().map(of).sum()),
-            Expr::Apply(Builtin::Arithmetic(Multiply, _), sides) => Some(sides.iter().map(of).product()),
-            Expr::Apply(Builtin::Convert(..), inner) => inner.first().map(of),
-            Expr::Apply(..) => None,
-        };
-        known.filter(|magnitude| !magnitude.is_nan()).unwrap_or(f64::INFINITY)
-    }
 }
 
-fn column_range(tables: &Tables, table: usize, column: usize) -> Option<(f64, f64)> {
+/// The least and the greatest value of a stored column, if it has them.
+pub(super) fn column_range(tables: &Tables, table: usize, column: usize) -> Option<(f64, f64)> {
     let table = &tables.list[table];
     let domain = tables.catalog.decoded(table.statistics()?.columns[column].domain);
     let Coding::Scaled(unit) = domain.coding else { return None };

@@ -140,25 +140,25 @@ mod tests {
         check_kernels(
             with_inputs("out(x, y, z) <- a(x, y), b(x, z)."),
             expect![[r#"
-            output out(0..=999, 0..=999, 0..=999)
-            input a(0..=999, 0..=999) sorted
-            input b(0..=999, 0..=999) sorted
-            scratch matches%3(row, row)
-            block0:
-              allocate matches%3
-              merge-match b with a on 0..1 into matches%3
-              allocate out
-              pipeline over b
-                r0 = load b.0
-                r1 = load b.1
-                r2 = load matches%3.0
-                r3 = load matches%3.1
-                range a[r2..r3]
-                r4 = load a.1
-                emit out(r0, r4, r1)
-              free matches%3
-              return
-        "#]],
+                output out(0..=999, 0..=999, 0..=999)
+                input a(0..=999, 0..=999) sorted
+                input b(0..=999, 0..=999) sorted
+                scratch matches%3(row, row)
+                block0:
+                  allocate matches%3
+                  merge-match a with b on 0..1 into matches%3
+                  allocate out
+                  pipeline over a
+                    r0 = load a.0
+                    r1 = load a.1
+                    r2 = load matches%3.0
+                    r3 = load matches%3.1
+                    range b[r2..r3]
+                    r4 = load b.1
+                    emit out(r0, r1, r4)
+                  free matches%3
+                  return
+            "#]],
         );
     }
 

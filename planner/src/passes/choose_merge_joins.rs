@@ -60,21 +60,21 @@ mod tests {
             rules,
             &[Pass::MergeJoins],
             expect![[r#"
-            block0:
-              scan b(x, z)
-                join a(x, y) on x by merging
-                insert out(y, z)
-              scan a(x, y)
-                subtract b(x, y) by merging
-                insert out(x, y)
-              scan a(x, y)
-                subtract b(y, x)
-                insert out(x, y)
-              scan a(x, y)
-                join b(y, z) on y
-                insert out(x, z)
-              return
-        "#]],
+                block0:
+                  scan a(x, y)
+                    join b(x, z) on x by merging
+                    insert out(y, z)
+                  scan a(x, y)
+                    subtract b(x, y) by merging
+                    insert out(x, y)
+                  scan a(x, y)
+                    subtract b(y, x)
+                    insert out(x, y)
+                  scan a(x, y)
+                    join b(y, z) on y
+                    insert out(x, z)
+                  return
+            "#]],
         );
     }
 }

@@ -20,11 +20,13 @@ pub fn trillion_matches() -> Case {
     const SIDE: i64 = 10_000;
     let text = "
         side(key, x) -> int(key), int(x).
-        matches[k] = n, sum[k] = s <- agg<<n = count(), s = total(x)>> side(k, x), side(k, _), side(k, _).";
+        matches[k] = n, sum[k] = s <- agg<<n = count(), s = total(x)>> side(k, x), side(k, _), side(k, _).
+        products[k] += x * (y + 1) <- side(k, x), side(k, y).";
     let case = Case::new(text)
         .given("side", (0..SIDE).map(|x| [0, x]).chain([[1, 5], [1, 6]]))
         .derives("matches", [[0, SIDE.pow(3)], [1, 8]])
-        .derives("sum", [[0, sum_below(SIDE) * SIDE * SIDE], [1, 44]]);
+        .derives("sum", [[0, sum_below(SIDE) * SIDE * SIDE], [1, 44]])
+        .derives("products", [[0, sum_below(SIDE) * sum_below(SIDE + 1)], [1, 11 * 13]]);
     by_push_down(case)
 }
 
