@@ -24,13 +24,18 @@ class DuckDB:
     def __init__(self, folder: Path, threads: int, *, in_memory: bool) -> None:
         """Copies the tables into memory, or else reads the files for each query."""
         self.folder = folder
-        self.setup = f"set threads = {threads};"
-        for table in TABLES:
-            path = str(folder / f"{table}.parquet").replace("'", "''")
-            self.setup += f"create {'table' if in_memory else 'view'} {table} as from read_parquet('{path}');"
+        self.threads = threads
         self.connection = duckdb.connect()
-        self.rows(self.setup)
+        self.rows(self.setup("table" if in_memory else "view"))
         self.scale = Decimal(str(self.rows("select count(*) from supplier")[0][0])) / SUPPLIERS_PER_SCALE
+
+    def setup(self, kind: str) -> str:
+        """The SQL that makes each file a table or a view."""
+        sql = f"set threads = {self.threads};"
+        for table in TABLES:
+            path = str(self.folder / f"{table}.parquet").replace("'", "''")
+            sql += f"create {kind} {table} as from read_parquet('{path}');"
+        return sql
 
     def rows(self, sql: str) -> list[Row]:
         """Several threads may call this at once."""
@@ -55,7 +60,7 @@ class DuckDB:
         return statistics.median(times)
 
     def process_milliseconds(self, query: Query, timeout: float) -> float:
-        """The time of a new Python process that sets DuckDB up likewise and prints the query's rows."""
+        """The time of a new Python process that runs the query on the files and prints its rows."""
         start = time.perf_counter()
-        execute([sys.executable, "-c", PROCESS, self.setup + query.sql(self.scale)], timeout)
+        execute([sys.executable, "-c", PROCESS, self.setup("view") + query.sql(self.scale)], timeout)
         return (time.perf_counter() - start) * 1000

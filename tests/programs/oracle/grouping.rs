@@ -158,7 +158,10 @@ fn fold_by_key(fold: Fold, rows: Vec<Row>, function: &str) -> Result<BTreeMap<Ro
             Fold::Min => bag.into_iter().min(),
             Fold::Max => bag.into_iter().max(),
             Fold::Average => match total(&bag, function)? {
-                Value::Int(int) => nearest(BigInt::from(int) * ONE, bag.len() as i128).and_then(decimal),
+                Value::Int(int) => {
+                    let mean = nearest(BigInt::from(int) * ONE, bag.len() as i128).and_then(decimal);
+                    Some(mean.ok_or_else(|| Stop::Fault(Fault::Overflow(function.to_owned())))?)
+                }
                 total => arithmetic(total, Operator::Divide, count),
             },
         };
