@@ -479,3 +479,14 @@ fn a_total_with_no_value_drops_its_group_however_it_is_evaluated() {
     assert_eq!(evaluate(&mut database, "joined"), Vec::<Vec<Value>>::new());
     assert_eq!(evaluate(&mut database, "terms"), rows([[2, 2]]));
 }
+
+#[test]
+fn huge_values_that_a_join_drops_do_not_overflow_its_total() {
+    let mut database = open(
+        "big(1, 2.0). big(2, 2.0).
+         big(3, 999999999999999999.000000000000000001). big(4, 999999999999999999.000000000000000001).
+         small(1, 1). small(2, 1). small(1, 2). small(2, 2). small(3, 1).
+         sum[] += v <- big(_, v), small(_, h), v = h * 2.",
+    );
+    assert_eq!(evaluate(&mut database, "sum"), rows([[Value::Decimal("12".parse().unwrap())]]));
+}

@@ -35,6 +35,10 @@ impl Extent {
         extents.reduce(Self::times).unwrap_or(Self::UNKNOWN)
     }
 
+    pub fn covers(self, other: Self) -> bool {
+        self.magnitude >= other.magnitude && self.places >= other.places
+    }
+
     fn times(self, other: Self) -> Self {
         Self { magnitude: self.magnitude * other.magnitude, places: self.places + other.places }
     }
@@ -65,7 +69,7 @@ impl Extent {
     }
 
     fn stored(variable: VariableId, body: &[Literal], tables: &mut Tables) -> Option<Self> {
-        body.iter().find_map(|literal| {
+        let extents = body.iter().filter_map(|literal| {
             let Literal::Atom(atom) = literal else { return None };
             let column = atom.terms.iter().position(|term| term.as_variable() == Some(variable))?;
             let id = tables.of(atom.predicate).0;
@@ -76,7 +80,10 @@ impl Extent {
                 1
             };
             Some(Self::new(min.abs().max(max.abs()), table.types[column], unit))
-        })
+        });
+        // The widest, which holds for any part of the body that has one of the atoms.
+        extents
+            .reduce(|a, b| Self { magnitude: a.magnitude.max(b.magnitude), places: a.places.max(b.places) })
     }
 }
 

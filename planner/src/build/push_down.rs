@@ -84,11 +84,27 @@ impl GroupPlanner<'_, '_> {
         let Some(shadows) = self.find_ear(&pushed).and_then(|_| self.make_safe(&mut pushed)) else {
             return vec![];
         };
-        while let Some(ear) = self.find_ear(&pushed) {
+        let bounds = self.bounds(&pushed);
+        while let Some(ear) = self.find_ear(&pushed).filter(|ear| self.keeps_to(&bounds, ear, &pushed.body)) {
             self.sum_out(&mut pushed, ear);
         }
         *whole = pushed;
         shadows
+    }
+
+    /// The extents on which the safety of the totals that do not wrap rests.
+    fn bounds(&mut self, whole: &Aggregation) -> Vec<(VariableId, Extent)> {
+        let totals = whole.measures.iter().filter(|measure| measure.combiner == Combiner::Total);
+        let factors = totals.flat_map(|measure| &measure.factors).filter_map(Term::as_variable);
+        factors.map(|id| (id, Extent::of_product(&[Term::Variable(id)], &whole.body, self.tables))).collect()
+    }
+
+    /// Whether an ear stays within the bounds by itself. It also sums rows that the rest of the body will drop.
+    fn keeps_to(&mut self, bounds: &[(VariableId, Extent)], ear: &Ear, body: &[Literal]) -> bool {
+        let body = Vec::from_iter(ear.literals.iter().map(|&at| body[at].clone()));
+        let reached = variables_of(&body);
+        let mut inside = bounds.iter().filter(|(id, _)| reached.contains(id));
+        inside.all(|&(id, bound)| bound.covers(Extent::of_product(&[Term::Variable(id)], &body, self.tables)))
     }
 
     /// Turns the total of `x * y` into one of two factors, which can then be summed on different sides of a join.
