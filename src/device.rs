@@ -8,7 +8,7 @@ use crate::engine;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Device {
-    /// Corsac's choice. At present that is the GPU if one is usable, or else the CPU.
+    /// Corsac's choice. A job starts on the CPU, and moves to the GPU for good if it is large and one is usable.
     #[default]
     Auto,
     /// An NVIDIA GPU. Opening a database fails if none is usable.

@@ -2,7 +2,7 @@
 
 mod cli;
 
-fn main() -> std::process::ExitCode {
+fn main() {
     cli::main()
 }
 

@@ -16,6 +16,9 @@ use crate::Device;
 pub struct Options {
     /// Where rules are evaluated.
     pub device: Device,
+    /// With [`Device::Gpu`], lets the GPU open while the first evaluation reads its files. If it cannot be opened, that
+    /// evaluation fails, and not [`Database::open`](crate::Database::open).
+    pub open_in_background: bool,
     /// How many CPU threads to use, at least one. The default is one for each core.
     pub threads: Option<usize>,
     /// The most bytes that evaluation may hold, on the host and the GPU together. Rows that the database
@@ -36,19 +39,23 @@ pub struct Options {
     /// `testing` feature is part of the stable API.
     #[cfg(feature = "testing")]
     pub tiny_buffers: bool,
+    /// Keeps a GPU to its interpreter, whatever the cache holds. This too is only for Corsac's own tests.
+    #[cfg(feature = "testing")]
+    pub interpret_only: bool,
 }
 
-/// When GPU kernels that are not in the disk cache are compiled. The environment variable `CORSAC_CACHE`
-/// names the cache's folder.
+/// When rules are compiled to GPU kernels. Until then they are interpreted, as they always are without NVRTC. Kernels are
+/// kept on disk, in a folder that the environment variable `CORSAC_CACHE` can name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Compile {
-    /// On other threads, while earlier kernels run.
+    /// On other threads, once they have taken long enough to repay it. Dropping a database waits for a compile that has
+    /// begun.
     #[default]
     Background,
     /// Before the stratum that needs them starts.
     Wait,
-    /// Never. Work that cannot run without compiling fails with [`ErrorKind::Device`](crate::ErrorKind).
+    /// Never, though kernels on disk are used.
     Never,
 }
 
@@ -56,7 +63,7 @@ pub enum Compile {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Pass {
-    /// Weaves the kernels of several operators into one.
+    /// Weaves the kernels of several operators into one, and lets rules share a scan.
     Fusion,
     /// Keeps duplicates out with a bit matrix where values are dense enough, in place of a hash table.
     BitSets,
@@ -76,6 +83,19 @@ pub enum Pass {
     Inlining,
     /// Counts and totals below joins, so that the joined rows are not enumerated.
     AggregatePushDown,
+    /// Plans a recursion again, from the sizes and samples of its relations, as they grow.
+    Replanning,
+    /// Closes a cycle of joins from whichever side has the fewest matches, row by row.
+    MultiwayJoins,
+    /// Runs a recursion that never changes some columns to its fixpoint for each value of them by itself. Turning off
+    /// [`Self::BitSets`] turns this off too.
+    LocalFixpoints,
+    /// Launches independent rules with one read-back, and keeps runs of small rounds on the GPU.
+    Waves,
+    /// Pushes constants and bound arguments into recursion, so that only the rows that are read are derived.
+    Demand,
+    /// Runs the rules of a wave side by side on the GPU.
+    Streams,
 }
 
 /// A form that a program takes on its way to the device, for [`Database::explain`](crate::Database::explain).
@@ -90,4 +110,6 @@ pub enum Stage {
     Kernels,
     /// The generated CUDA.
     Cuda,
+    /// The query plan as a graph, in Graphviz's DOT language.
+    Dot,
 }

@@ -7,13 +7,15 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {
+    /// The time spent waiting for the GPU to open. It is no part of `load` or `evaluate`.
+    pub startup: Duration,
     /// The time spent reading attached files and sending inputs to the device. It is no part of `evaluate`.
     pub load: Duration,
     /// The time from inputs on the device to every result stored.
     pub evaluate: Duration,
     /// The part of `evaluate` spent planning.
     pub plan: Duration,
-    /// The time spent waiting for kernels to compile: before `load`, and as a part of `evaluate`.
+    /// The part of `evaluate` spent waiting for kernels to be compiled, or loaded from the cache.
     pub compile_wait: Duration,
     /// The size of the inputs as the device holds them: the columns that were needed, and their strings.
     pub input_bytes: u64,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use corsac_frontend::{PredicateId, Program, Rule};
+use corsac_frontend::{Predicate, PredicateId, Program, Rule};
 
 /// What the text does with a predicate.
 #[derive(Clone, Debug, Default)]
@@ -20,16 +20,27 @@ pub(crate) struct Role {
 /// One for each predicate. Those of hidden predicates mean nothing.
 pub(crate) fn find(program: &Program) -> Vec<Role> {
     let owner = |id: PredicateId| program[id].hidden.unwrap_or(id);
-    let loaded: HashSet<_> = program.predicates.iter().filter_map(|predicate| predicate.loaded_as).collect();
+    // What a helper of a recursion is loaded as is read by the rules of the text, unless it translates entities.
+    let types = |predicate: &Predicate| Vec::from_iter(predicate.columns.iter().map(|column| column.ty));
+    let loaded = program.predicates.iter().filter_map(|predicate| {
+        predicate
+            .loaded_as
+            .filter(|&twin| predicate.helps.is_none() || types(&program[twin]) != types(predicate))
+    });
+    let loaded: HashSet<_> = loaded.collect();
     let shown: HashSet<_> = program.predicates.iter().filter_map(|predicate| predicate.shown_as).collect();
     // A function with a default value is loaded into a hidden predicate, which only made-up rules read.
     let loading = program.rules.iter().filter(|rule| reads(rule).iter().any(|id| loaded.contains(id)));
-    let stored: HashSet<_> = loading.flat_map(heads).filter(|&id| program[id].hidden.is_some()).collect();
+    let is_stored =
+        |&id: &PredicateId| program[id].hidden.is_some_and(|owner| program[owner].helps.is_none());
+    let stored: HashSet<_> = loading.flat_map(heads).filter(is_stored).collect();
 
     let mut roles = vec![Role::default(); program.predicates.len()];
     for (id, predicate) in (0..).map(PredicateId).zip(&program.predicates) {
         roles[owner(id).0].has_facts |= !predicate.facts.is_empty();
         roles[owner(id).0].has_default |= stored.contains(&id);
+        roles[id.0].read |= predicate.helps.is_some();
+        roles[id.0].read_by_another |= predicate.helps.is_some_and(|reader| reader != id);
     }
     for rule in &program.rules {
         let reads = reads(rule);

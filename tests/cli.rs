@@ -152,7 +152,7 @@ fn stats_cover_every_repeat() {
 fn no_option_changes_the_answer() {
     let folder = Folder::new();
     let passes = "fusion bit-sets constant-folding selection-push-down projection-push-down \
-                  common-subexpressions dead-rules merge-joins inlining aggregate-push-down";
+                  common-subexpressions dead-rules merge-joins inlining aggregate-push-down demand";
     let options = ["-j 1", "--compile wait", "--compile never", "--timeout 1h", "--memory-limit 1GiB"];
     for option in passes.split(' ').map(|pass| format!("--disable {pass}")).chain(options.map(String::from)) {
         assert_eq!(
@@ -301,6 +301,22 @@ fn running_out_of_memory_gives_status_3_and_leaves_old_files_alone() {
 }
 
 #[test]
+fn a_failure_in_a_shared_scan_blames_no_innocent_rule() {
+    let rules = "t(x) <- int:range(1, 1000000, 1, x).
+        huge(x, x * x, x * x * x) <- t(x).
+        tiny(x) <- t(x), x = 7 % x.
+        sum[] += x * 4000000000000 <- t(x).";
+    let folder = Folder::new().with("n.logic", rules);
+    let stopped =
+        folder.corsac("run n.logic --disable inlining --count huge --count tiny --memory-limit 16MB");
+    assert!(!stopped.stderr.contains("n.logic:3"), "{}", stopped.stderr);
+    stopped.check(3, &["memory", "huge"]);
+    folder
+        .corsac("run n.logic --disable inlining --count tiny --count sum")
+        .check(1, &["evaluating sum, in"]);
+}
+
+#[test]
 fn a_missing_gpu_is_listed_and_gives_status_3() {
     let folder = Folder::new();
     let devices = folder.corsac("devices").success();
@@ -319,6 +335,47 @@ fn every_stage_is_explained_without_a_gpu() {
     }
     assert_eq!(explain(""), explain("--stage plan"));
     assert_ne!(explain("--stage kernels"), explain("--stage kernels --disable fusion"));
+}
+
+#[test]
+fn analysis_gives_each_rule_its_rows_and_a_drawing_joins_queries_to_tables() {
+    let folder = Folder::new();
+    let analysis = folder.corsac("explain tc.logic -F in --analyze --disable local-fixpoints").success();
+    let rules = Vec::from_iter(analysis.lines().filter(|line| line.starts_with("  rule at tc.logic:")));
+    assert!(rules[0].contains("estimated 2 rows, true 2, ") && rules[1].contains(" true 1, "), "{analysis}");
+    assert!(
+        analysis.contains("path has 3 rows\n  2 rounds\n") && analysis.contains("scan path.delta"),
+        "{analysis}"
+    );
+
+    let drawing = folder.corsac("explain tc.logic -F in --dot").success();
+    assert!(drawing.starts_with("digraph plan {") && !drawing.contains("true"), "{drawing}");
+    assert!(drawing.contains("\"edge of the program\" -> query0_1 [style=dashed]"), "{drawing}");
+    assert!(folder.corsac("explain tc.logic -F in --dot --analyze").success().contains("true 2"));
+    folder.corsac("explain tc.logic -F in --dot --stage cuda").check(2, &["--stage"]);
+}
+
+#[test]
+fn analysis_counts_the_rows_of_an_aggregate_before_and_after_it() {
+    let folder = Folder::new().with("n.logic", "e(1, 2). e(1, 3). e(2, 3). n[x] += 1 <- e(x, _).");
+    let analysis = folder.corsac("explain n.logic --analyze").success();
+    let rows = Vec::from_iter(analysis.split("true ").skip(1).map(|rest| &rest[..1]));
+    assert_eq!(rows, ["2", "3", "2"], "{analysis}");
+}
+
+#[test]
+fn a_loop_is_planned_again_when_its_rows_turn_out_to_have_many_matches() {
+    let dense = (0..60).flat_map(|from| (1..12).map(move |step| (from, (from + step) % 60)));
+    let edges = String::from_iter(
+        dense.chain((60..5000).map(|node| (node, node))).map(|(x, y)| format!("{x}\t{y}\n")),
+    );
+    let program = "edge(x, y) -> int(x), int(y). sg(0, 1). sg(x, y) <- edge(a, x), sg(a, b), edge(b, y).";
+    let folder = Folder::new().with("sg.logic", program).with("in/edge.tsv", edges);
+    let analyze = |flags: &str| folder.corsac(&format!("explain sg.logic -F in --analyze {flags}")).success();
+    let (again, once) = (analyze(""), analyze("--disable replanning"));
+    assert!(again.contains("plan 2 from round") && again.contains("unless any round has seen it"), "{again}");
+    assert!(!once.contains("plan 2") && !once.contains("project"), "{once}");
+    assert!([again, once].iter().all(|text| text.contains("sg has 3,600 rows")));
 }
 
 #[test]
@@ -343,26 +400,27 @@ fn ctrl_c_gives_status_130() {
     finish(child).check(130, &[]);
 }
 
-/// Runs the command that an example gives in its opening comment.
-fn run_example(path: &str) -> String {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let text = fs::read_to_string(root.join("examples").join(path)).unwrap();
-    let arguments = text.lines().find_map(|line| line.strip_prefix("//     corsac ")).unwrap();
-    finish(start(root, arguments)).success()
-}
-
+/// Each example gives its command in its opening comment, and has that command's output in a file beside it.
+/// The TPC-H queries have tests of their own.
 #[test]
 fn the_examples_run_as_they_say() {
-    assert_eq!(
-        run_example("ferries.logic"),
-        "destination\nCopenhagen\nFrederikshavn\nGothenburg\nKiel\n\nout_of_reach\nHelsinki\nStockholm\nTallinn\n"
-    );
-    assert_eq!(
-        run_example("dependencies/program.logic"),
-        "exposed\nbackup\tinflate\t7\nwebshop\ttls\t9\n\ncircular\nmarkup\ntemplates\n"
-    );
-    assert_eq!(
-        run_example("points-to/program.logic"),
-        "points_to\np\ta\np\tb\nq\tb\nr\tp\ns\ta\ns\tb\nt\tb\n"
-    );
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let entries = fs::read_dir(root.join("examples")).unwrap().map(|entry| entry.unwrap().path());
+    let programs = entries
+        .filter(|path| !path.ends_with("tpch"))
+        .map(|path| if path.is_dir() { path.join("program.logic") } else { path })
+        .filter(|path| path.extension().is_some_and(|extension| extension == "logic"));
+    let (mut examples, mut faults) = (0, Vec::new());
+    for program in programs {
+        let text = fs::read_to_string(&program).unwrap();
+        let arguments = text.lines().find_map(|line| line.strip_prefix("//     corsac ")).unwrap();
+        let expected = fs::read_to_string(program.with_extension("expected")).unwrap();
+        let Outcome { status, stdout, stderr } = finish(start(root, arguments));
+        if status != Some(0) || stdout != expected || !stderr.is_empty() {
+            faults.push(format!("corsac {arguments} gives\n{stdout}{stderr}\nand not\n{expected}"));
+        }
+        examples += 1;
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(examples > 0, "no example was found");
 }

@@ -206,6 +206,18 @@ fn a_program_lists_its_predicates() {
 }
 
 #[test]
+fn a_recursion_through_min_keeps_the_roles_of_the_text() {
+    let text = "edge(x, y) -> int(x), int(y).
+        walk(1, 0). walk(y, d + 1) <- walk(x, d), edge(x, y). walk(y, d) <- far[x] = d, edge(y, x).
+        offer(x, d) <- walk(x, d). far[x] min= d <- offer(x, d).
+        hops(1, 0). hops(y, m) <- agg<<m = min(d + 1)>> hops(x, d), edge(x, y).";
+    let program = Program::from_text("test.logic", text).unwrap();
+    let roles = Vec::from_iter(program.predicates().map(|p| (p.name(), p.is_derived(), p.is_output())));
+    let members = ["walk", "far", "offer"].map(|name| (name, true, false));
+    assert_eq!(roles, [&[("edge", false, false)], &members[..], &[("hops", true, true)]].concat());
+}
+
+#[test]
 fn explaining_leaves_results_in_place() {
     let mut database = open(&format!("{CLOSURE} edge(1, 2). edge(2, 3)."));
     database.evaluate(&["path"]).unwrap();

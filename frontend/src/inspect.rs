@@ -3,9 +3,23 @@
 use std::path::Path;
 
 use crate::catalog::folders;
+use crate::draft::atoms;
 use crate::{Atom, Expr, Grouping, Literal, PredicateId, Program, Rule, Term, Type, Value, VariableId};
 
 impl Program {
+    /// The predicate of the text that a predicate serves, or else the one that stands for a constraint.
+    pub fn owner(&self, mut id: PredicateId) -> PredicateId {
+        while let Some(next) = self[id].hidden.filter(|&next| next != id) {
+            id = next;
+        }
+        id
+    }
+
+    /// Whether a predicate is there only to check a constraint.
+    pub fn serves_constraint(&self, id: PredicateId) -> bool {
+        self[self.owner(id)].hidden.is_some()
+    }
+
     /// The predicate called `name`, unless it is hidden. The name of a module's predicate may start with more of
     /// the folders that hold the module.
     pub fn predicate(&self, name: &str) -> Option<PredicateId> {
@@ -25,16 +39,8 @@ impl Program {
 
 impl Rule {
     /// Visits every atom of the body, at any depth.
-    pub fn for_each_atom(&self, mut visit: impl FnMut(&Atom)) {
-        fn walk(conjunction: &[Literal], visit: &mut impl FnMut(&Atom)) {
-            for literal in conjunction {
-                if let Literal::Atom(atom) = literal {
-                    visit(atom);
-                }
-                literal.conjunctions().iter().for_each(|inner| walk(inner, visit));
-            }
-        }
-        walk(&self.body, &mut visit);
+    pub fn for_each_atom(&self, visit: impl FnMut(&Atom)) {
+        atoms(&self.body).into_iter().for_each(visit);
     }
 }
 

@@ -39,6 +39,7 @@ mod source;
 pub use diagnostics::Diagnostics;
 pub use program::*;
 pub use source::Source;
+pub use strata::stratify;
 
 use crate::catalog::Catalog;
 use crate::desugar::defaults::Defaults;
@@ -51,7 +52,8 @@ use crate::source::SourceMap;
 ///
 /// # Errors
 ///
-/// Every check runs even if an earlier one found mistakes, so all of them are reported at once.
+/// Every check runs even if an earlier one found mistakes, so all of them are reported at once. Only
+/// the use of values in a recursion through `min` or `max` waits for a program with no other mistake.
 pub fn compile(sources: &[Source]) -> Result<Program, Diagnostics> {
     let sources = SourceMap::new(sources);
     let mut report = Report::new(&sources);
@@ -75,7 +77,7 @@ pub fn compile(sources: &[Source]) -> Result<Program, Diagnostics> {
 
     let mut assembly = Assembly::new(&catalog, &types.columns, &sources);
     expanded.into_iter().for_each(|id| assembly.predicate(id).hidden = Some(id));
-    desugar::program(facts, rules, &defaults, &creations, &catalog, &mut assembly);
+    desugar::program(facts, rules, &defaults, &creations, &catalog, &mut assembly, Report::new(&sources))?;
     let mut program = assembly.program;
     program.strata = strata::stratify(&program);
     debug_assert_eq!(verify::verify(&program), [""; 0], "internal error in the front end");

@@ -1,12 +1,13 @@
-//! The core program as text. Without entities, it is itself a LogiQL program that derives the same tuples.
+//! The core program as text. Without entities and best values, it is itself a LogiQL program that derives the
+//! same tuples.
 
 use std::fmt::{self, Display, Formatter, Write, from_fn};
 
 use itertools::Itertools;
 
 use crate::{
-    Aggregate, AggregateKind, ArithOp, Atom, Builtin, Column, Expr, Grouping, Literal, Place, Predicate,
-    Program, Rule, RuleId, Term, Value, VariableId,
+    Aggregate, AggregateKind, ArithOp, Atom, Best, Builtin, Column, Expr, Grouping, Literal, Place,
+    Predicate, Program, Rule, RuleId, Term, Value, VariableId,
 };
 
 /// Each predicate with its facts, then each stratum with its rules, then the constraints and the files.
@@ -17,7 +18,8 @@ impl Display for Program {
             let inferred = (!predicate.declared && predicate.hidden.is_none()).then(|| "inferred".to_owned());
             let shown = predicate.shown_as.map(|id| format!("shown as {}", self[id].name));
             let loaded = predicate.loaded_as.map(|id| format!("loaded as {}", self[id].name));
-            let notes = [inferred, shown, loaded].into_iter().flatten().join(", ");
+            let best = predicate.best.map(|best| format!("keeps the {best}"));
+            let notes = [inferred, best, shown, loaded].into_iter().flatten().join(", ");
             writeln!(f, "{}{notes}", if notes.is_empty() { "" } else { " // " })?;
             for fact in &predicate.facts {
                 writeln!(f, "{}.", application(predicate, fact.iter().map(constant)))?;
@@ -202,6 +204,12 @@ impl<'a> RulePrinter<'a> {
             Term::Variable(id) => f.write_str(self.variable(*id)),
             Term::Constant(value) => write!(f, "{}", constant(value)),
         })
+    }
+}
+
+impl Display for Best {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Best::Min { "min" } else { "max" })
     }
 }
 

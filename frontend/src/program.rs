@@ -41,8 +41,15 @@ pub struct Predicate {
     /// One entry for each argument.
     pub columns: Vec<Column>,
     /// For a function, how many leading columns are its keys: fewer than it has columns. Two tuples with the
-    /// same keys are an error.
+    /// same keys are an error, unless `best` chooses between them.
     pub keys: Option<usize>,
+    /// Set only on a member of a recursive stratum that has one column besides its keys. Its rules, facts and
+    /// loaded rows may give a key many values, and it holds the best of them. While the stratum runs, a rule may
+    /// see any value that was once the best so far: the front end has checked that this changes no result.
+    pub best: Option<Best>,
+    /// For a helper of such a recursion that is derived after it, a predicate that the text has read it there:
+    /// another than itself, if there is one. The rules of the loop read a hidden copy, or its body.
+    pub helps: Option<PredicateId>,
     /// Whether a declaration gives the columns. Otherwise they were inferred.
     pub declared: bool,
     /// For a predicate that the front end made up, the one that messages should name in its place. Users
@@ -51,12 +58,22 @@ pub struct Predicate {
     /// The hidden predicate to print in its place, which has each entity's reference mode for that entity.
     pub shown_as: Option<PredicateId>,
     /// The hidden predicate that takes the rows of files and callers in its place: entities arrive as their
-    /// reference modes, and a function with a default value keeps the stored values apart.
+    /// reference modes, a function with a default value keeps the stored values apart, and so does a helper that
+    /// is derived after its recursion.
     pub loaded_as: Option<PredicateId>,
     /// The tuples that the program text states outright. They may repeat.
     pub facts: Vec<Vec<Value>>,
     /// The declaration, or else the first mention.
     pub place: Place,
+}
+
+/// Which of a key's values a function keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Best {
+    /// The least.
+    Min,
+    /// The greatest.
+    Max,
 }
 
 /// A condition on the data, which the text states or a declaration implies.
@@ -66,6 +83,9 @@ pub struct Constraint {
     pub violations: PredicateId,
     /// What to say if it is broken. A clause of the text is quoted on the lines after the first.
     pub message: String,
+    /// If it looks for an overflow in a recursion through `min` or `max`, a member of that recursion. It is then
+    /// checked only as far as that member is evaluated.
+    pub overflow_in: Option<PredicateId>,
     /// Where it is written.
     pub place: Place,
 }

@@ -10,24 +10,27 @@ use petgraph::visit::{DfsPostOrder, EdgeRef};
 
 use crate::catalog::Catalog;
 use crate::desugar::defaults::Defaults;
-use crate::diagnostics::{Cycle, Dependency, Feature, Mistake, Report};
+use crate::diagnostics::{Cycle, Dependency, Mistake, Report};
+use crate::draft::atoms;
 use crate::lower::{Lowered, Shape};
 use crate::source::Span;
-use crate::{AggregateKind, PredicateId, Program, RuleId, Stratum};
+use crate::{Literal, PredicateId, Program, RuleId, Stratum};
 
 /// A node for each predicate, and an edge from each head to each atom of its body.
 type Dependencies<E> = DiGraph<(), E, usize>;
 
-/// Checks the rules as written, so that a cycle is shown in the user's terms. Desugaring adds no cycle.
+/// Checks the rules as written, so that a cycle is shown in the user's terms. Desugaring adds no cycle. One
+/// through nothing worse than `min` and `max` is left for [`crate::desugar::best`] to judge.
 pub fn check(rules: &[Lowered], defaults: &Defaults, catalog: &Catalog, report: &mut Report) {
     let graph = dependencies(rules, defaults, catalog);
     let component_of = membership(&components(&graph), graph.node_count());
     let component = |node: NodeIndex<usize>| component_of[node.index()];
     let mut offenders: Vec<_> = graph.edge_references().collect();
     offenders.retain(|edge| {
-        edge.weight().0 != Dependency::Read && component(edge.source()) == component(edge.target())
+        !matches!(edge.weight().0, Dependency::Read | Dependency::Extreme)
+            && component(edge.source()) == component(edge.target())
     });
-    offenders.sort_by_key(|edge| (component(edge.source()), edge.weight().0 == Dependency::Extreme));
+    offenders.sort_by_key(|edge| component(edge.source()));
 
     // One cycle is shown for each stratum: there can be exponentially many, and one change often breaks them all.
     offenders.dedup_by_key(|edge| component(edge.source()));
@@ -37,11 +40,7 @@ pub fn check(rules: &[Lowered], defaults: &Defaults, catalog: &Catalog, report: 
             (catalog[PredicateId(edge.source().index())].name.clone(), edge.weight().0)
         };
         let cycle = shortest_cycle(&graph, edge, inside).into_iter().map(step).collect();
-        let mistake = match edge.weight().0 {
-            Dependency::Extreme => Mistake::Unsupported(Feature::RecursiveExtremes(Cycle(cycle))),
-            _ => Mistake::Unstratified(Cycle(cycle)),
-        };
-        report.add(mistake.at(edge.weight().1));
+        report.add(Mistake::Unstratified(Cycle(cycle)).at(edge.weight().1));
     }
 }
 
@@ -52,14 +51,10 @@ fn dependencies(
 ) -> Dependencies<(Dependency, Span)> {
     let mut graph = Dependencies::default();
     let nodes: Vec<_> = catalog.iter().map(|_| graph.add_node(())).collect();
-    let is_extreme = |kind| matches!(kind, Some(AggregateKind::Min | AggregateKind::Max));
     for rule in rules {
         let shape = match &rule.shape {
             Shape::Plain | Shape::Constraint | Shape::Check(_) => None,
-            Shape::Accumulate(kind) if is_extreme(Some(*kind)) => Some(Dependency::Extreme),
-            Shape::Aggregate(outputs) if outputs.iter().all(|each| is_extreme(each.fold.kind())) => {
-                Some(Dependency::Extreme)
-            }
+            shape if shape.is_extreme() => Some(Dependency::Extreme),
             Shape::Accumulate(_) | Shape::Aggregate(_) | Shape::RunningTotal { .. } => {
                 Some(Dependency::Aggregate)
             }
@@ -86,6 +81,46 @@ fn dependencies(
     graph
 }
 
+/// The dependencies of rules that have passed [`check`].
+pub struct Graph {
+    edges: Dependencies<Dependency>,
+    component_of: Vec<usize>,
+}
+
+impl Graph {
+    pub fn of(rules: &[Lowered], predicates: usize) -> Self {
+        let mut edges = Dependencies::default();
+        let nodes: Vec<_> = (0..predicates).map(|_| edges.add_node(())).collect();
+        for rule in rules {
+            let dependency = if rule.shape.is_extreme() { Dependency::Extreme } else { Dependency::Read };
+            for (atom, head) in itertools::iproduct!(atoms(&rule.draft.body), &rule.draft.heads) {
+                edges.add_edge(nodes[head.predicate.0], nodes[atom.predicate.0], dependency);
+            }
+        }
+        Graph { component_of: membership(&components(&edges), predicates), edges }
+    }
+
+    /// A number that predicates share if they depend on each other.
+    pub fn component(&self, id: PredicateId) -> usize {
+        self.component_of[id.0]
+    }
+
+    /// The first predicate in `body` that is in the component of `head`.
+    pub fn read_in_cycle(&self, head: PredicateId, body: &[Literal]) -> Option<PredicateId> {
+        let mut reads = atoms(body).into_iter().map(|atom| atom.predicate);
+        reads.find(|&read| self.component(read) == self.component(head))
+    }
+
+    /// The shortest cycle in which `head` depends on `read`. A rule must have them so, and in one component.
+    pub fn cycle(&self, head: PredicateId, read: PredicateId) -> Vec<(PredicateId, Dependency)> {
+        let first = self.edges.edges_connecting(NodeIndex::new(head.0), NodeIndex::new(read.0)).last();
+        let inside = |node: NodeIndex<usize>| self.component_of[node.index()] == self.component(head);
+        let steps = shortest_cycle(&self.edges, first.expect("a rule has them so"), inside);
+        steps.into_iter().map(|edge| (PredicateId(edge.source().index()), *edge.weight())).collect()
+    }
+}
+
+/// The strata of a program's rules, whatever [`Program::strata`] says.
 pub fn stratify(program: &Program) -> Vec<Stratum> {
     let mut graph = Dependencies::default();
     let nodes: Vec<_> = program.predicates.iter().map(|_| graph.add_node(())).collect();

@@ -3,8 +3,13 @@
 //! A pipeline takes each row of its source through a straight list of steps. A filter drops the row. An
 //! expansion replaces it by one row for each match, and the steps after it run once for each of those.
 //! Registers are written once, and hold 64-bit integers.
+//!
+//! Several rules can share one scan. All but the last are then **branches**, after each of which the rows that
+//! it dropped are back.
 
-use crate::{DictionaryId, Domain, Function, VariableId, Version};
+use enum_iterator::Sequence;
+
+use crate::{DictionaryId, Domain, Function, Limit, VariableId, Version};
 
 /// A position in [`Pipeline::registers`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -25,6 +30,10 @@ pub struct Pipeline {
     pub registers: Vec<Domain>,
     /// What the pipeline was made from.
     pub origin: Origin,
+    /// How many operators were fused into it.
+    pub operators: usize,
+    /// What kept the next operator out, if one could have followed.
+    pub limit: Option<Limit>,
 }
 
 /// One instruction. `to` is the register that it writes.
@@ -50,9 +59,14 @@ pub enum Step {
     Contains { to: Register, set: VariableId, tuple: Vec<Register> },
     /// Tests whether an index has a row with `key`.
     Exists { to: Register, index: VariableId, version: Version, key: Vec<Register> },
+    /// How many rows of an index have `key`.
+    Count { to: Register, index: VariableId, version: Version, key: Vec<Register> },
     /// The number of the row of a unique index that has `key`, or -1.
     Find { to: Register, index: VariableId, key: Vec<Register> },
-    /// Reads a column of a unique index at a row that was found, and that a filter has shown not to be -1.
+    /// The slot of `key` in a table of groups, or -1. Its value may still be on its way, and then its word is 0.
+    Slot { to: Register, groups: VariableId, key: Register },
+    /// Reads a column of a unique index at a row that was found, or of a table of groups at a slot. A filter has
+    /// shown that not to be -1.
     Fetch { to: Register, from: VariableId, column: usize, row: Register },
     /// Drops the row if `condition` is 0.
     Filter { condition: Register },
@@ -65,12 +79,21 @@ pub enum Step {
     Range { log: Option<VariableId>, first: Register, end: Register },
     /// Appends `tuple` to a log. With a set, does so only if adding it to the set finds it new.
     Emit { log: VariableId, set: Option<VariableId>, tuple: Vec<Register> },
-    /// Combines `values`, one for each fold, into the group of `key`. It is the last step of its pipeline.
+    /// Combines `values`, one for each fold, into the group of `key`. It ends its pipeline or its branch.
     Fold { groups: VariableId, key: Register, values: Vec<Register> },
+    /// Folds the last of `tuple` into the group of `key`, in a table with one fold, which keeps an extreme. If that
+    /// changes the group, appends `tuple` to a log.
+    Improve { groups: VariableId, key: Register, log: VariableId, tuple: Vec<Register> },
+    /// Counts the rows that get this far, for the report of a run.
+    Tally,
+    /// Starts a branch, which has no expansion and no other branch in it. Nothing after it reads its registers.
+    Branch,
+    /// Ends a branch, and goes on with the rows that it started with.
+    Rejoin,
 }
 
 /// An operation on two registers. Each is total, so that a step never fails.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Sequence)]
 pub enum BinaryOp {
     /// Wraps.
     Add,
@@ -170,15 +193,20 @@ macro_rules! operands {
         match $step {
             Step::Load { to, .. } | Step::Position { to } | Step::Constant { to, .. } => (Some(to), vec![]),
             Step::Binary { to, left, right, .. } => (Some(to), vec![left, right]),
-            Step::Not { to, from } | Step::Translate { to, from, .. } | Step::Fetch { to, row: from, .. } => {
-                (Some(to), vec![from])
-            }
+            Step::Not { to, from }
+            | Step::Translate { to, from, .. }
+            | Step::Fetch { to, row: from, .. }
+            | Step::Slot { to, key: from, .. } => (Some(to), vec![from]),
             Step::Call { to, arguments: key, .. }
             | Step::Contains { to, tuple: key, .. }
             | Step::Exists { to, key, .. }
+            | Step::Count { to, key, .. }
             | Step::Find { to, key, .. } => (Some(to), Vec::from_iter(key)),
             Step::Filter { condition } | Step::Require { condition } => (None, vec![condition]),
-            Step::Fold { key, values, .. } => (None, Vec::from_iter([key].into_iter().chain(values))),
+            Step::Fold { key, values, .. } | Step::Improve { key, tuple: values, .. } => {
+                (None, Vec::from_iter([key].into_iter().chain(values)))
+            }
+            Step::Tally | Step::Branch | Step::Rejoin => (None, vec![]),
             Step::Range { first, end, .. } => (None, vec![first, end]),
             Step::Probe { key, .. } | Step::Emit { tuple: key, .. } => (None, Vec::from_iter(key)),
         }
@@ -204,6 +232,22 @@ impl Step {
         }
     }
 
+    /// The variable that the step reads.
+    pub fn variable(&self) -> Option<VariableId> {
+        match *self {
+            Self::Load { from: used, .. }
+            | Self::Contains { set: used, .. }
+            | Self::Exists { index: used, .. }
+            | Self::Count { index: used, .. }
+            | Self::Probe { index: used, .. }
+            | Self::Find { index: used, .. }
+            | Self::Slot { groups: used, .. }
+            | Self::Fetch { from: used, .. } => Some(used),
+            Self::Range { log, .. } => log,
+            _ => None,
+        }
+    }
+
     /// Whether the step can turn one row into many.
     pub fn expands(&self) -> bool {
         matches!(self, Self::Probe { .. } | Self::Range { .. })
@@ -218,7 +262,7 @@ impl Pipeline {
 
     /// A pipeline with no steps yet.
     pub fn new(source: Option<(VariableId, Version)>, origin: Origin) -> Self {
-        Self { source, steps: Vec::new(), registers: Vec::new(), origin }
+        Self { source, steps: Vec::new(), registers: Vec::new(), origin, operators: 1, limit: None }
     }
 
     /// Appends a step that writes a new register, and returns that register.
@@ -229,26 +273,26 @@ impl Pipeline {
         register
     }
 
-    /// The log and the set of each emit, in order.
+    /// How many of its steps expand.
+    pub fn expansions(&self) -> usize {
+        self.steps.iter().filter(|step| step.expands()).count()
+    }
+
+    /// The log and the set of each step that appends, in order.
     pub fn emits(&self) -> impl Iterator<Item = (VariableId, Option<VariableId>)> {
         self.steps.iter().filter_map(|step| match step {
             Step::Emit { log, set, .. } => Some((*log, *set)),
+            Step::Improve { log, .. } => Some((*log, None)),
             _ => None,
         })
     }
 
-    /// The table of groups that it folds into, if it has one.
-    pub fn groups(&self) -> Option<VariableId> {
-        match self.steps.last()? {
-            Step::Fold { groups, .. } => Some(*groups),
+    /// The table of groups of each step that folds into one.
+    pub fn folds(&self) -> impl Iterator<Item = VariableId> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Fold { groups, .. } | Step::Improve { groups, .. } => Some(*groups),
             _ => None,
-        }
-    }
-
-    /// Whether there are few enough stages and emits for a device to run it.
-    pub(crate) fn within_limits(&self) -> bool {
-        self.steps.iter().filter(|step| step.expands()).count() < Self::MAX_STAGES
-            && self.emits().count() <= Self::MAX_EMITS
+        })
     }
 
     /// What a register can hold.

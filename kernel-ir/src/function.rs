@@ -10,6 +10,7 @@
 //! anything within its range, but it reads no memory out of bounds and adds nothing to the heap for a negative code.
 
 use corsac_values::{ArithOp, Rounding, TimeField, TimeUnit};
+use enum_iterator::Sequence;
 
 /// In place of a code.
 pub const NO_CODE: i64 = -1;
@@ -19,7 +20,7 @@ pub const MAX_CODE: i64 = i32::MAX as i64;
 pub const NO_VALUE: i64 = i64::MIN;
 
 /// A function of registers. Those named after a `Builtin` mean what it does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Sequence)]
 pub enum Function {
     /// `(test, a, b)` gives `a` if the test is not 0, and otherwise `b`.
     Choose,
@@ -102,7 +103,7 @@ impl Function {
 
 /// How the values of a group combine. Each keeps one word, in which 0 stands for no value yet, so a table of
 /// groups starts as zeros. Its column has [`crate::Domain::FULL`], so a load gives that word plus `i64::MIN`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Sequence)]
 pub enum Fold {
     /// Wraps.
     Sum,

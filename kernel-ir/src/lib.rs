@@ -7,7 +7,10 @@
 
 mod bytecode;
 mod domain;
+mod effects;
+mod footprint;
 mod function;
+mod grouping;
 mod passes;
 mod print;
 mod program;
@@ -18,37 +21,46 @@ mod verify;
 
 pub use bytecode::{BinaryOp, Origin, Pipeline, Register, Step, Translation};
 pub use domain::{Coding, DictionaryId, Domain};
+pub use footprint::{Folder, Footprint, Limit, WARP, WARPS};
 pub use function::{Fold, Function, MAX_CODE, NO_CODE, NO_VALUE};
 pub use program::{
-    Block, BlockId, Groups, Home, Index, Kernel, Log, Program, RelationId, Slots, Sort, Terminator, Variable,
-    VariableId, VariableKind, Version,
+    Block, BlockId, Groups, Home, Index, Kernel, Local, Log, Member, Program, RelationId, Slots, Sort,
+    Terminator, Variable, VariableId, VariableKind, Version, Wave,
 };
 pub use stages::Stage;
 pub use verify::verify;
 
-/// Whether kernels are woven into pipelines.
+/// An optimisation of the kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fusion {
-    /// Operators pass rows to each other in registers.
-    On,
-    /// Each operator is a kernel, and passes its rows on through device memory.
-    Off,
+pub enum Pass {
+    /// Operators pass rows to each other in registers, and share scans. Without it each is a kernel.
+    Fusion,
+    /// A loop that splits by some columns runs part by part.
+    LocalFixpoints,
+    /// Independent pipelines are launched together, and a device may run small rounds by itself.
+    Waves,
 }
 
-/// Fuses and schedules a program's kernels, and gives each variable its allocation and its release.
-pub fn finish(mut program: Program, fusion: Fusion) -> Program {
-    type Pass = fn(Program) -> Program;
-    let passes: [(&str, bool, Pass); 5] = [
-        ("fuse", fusion == Fusion::On, passes::fuse),
-        ("tidy", true, passes::tidy),
-        ("defer", true, passes::defer),
-        ("schedule", true, passes::schedule),
-        ("place_memory", true, passes::place_memory),
+/// Fuses and schedules a program's kernels, and gives each variable its allocation and its release. It runs every
+/// pass but those that are `disabled`.
+pub fn finish(mut program: Program, disabled: &[Pass]) -> Program {
+    type Rewrite = fn(Program) -> Program;
+    let passes: [(&str, Option<Pass>, Rewrite); 8] = [
+        ("fuse", Some(Pass::Fusion), passes::fuse),
+        ("tidy", None, passes::tidy),
+        ("defer", None, passes::defer),
+        ("share_scans", Some(Pass::Fusion), passes::share_scans),
+        ("schedule", None, passes::schedule),
+        ("localize", Some(Pass::LocalFixpoints), passes::localize),
+        ("gather", Some(Pass::Waves), passes::gather),
+        ("place_memory", None, passes::place_memory),
     ];
     debug_assert_eq!(verify(&program), Vec::<String>::new(), "as lowered:\n{program}");
-    for (name, _, pass) in passes.into_iter().filter(|(_, enabled, _)| *enabled) {
-        program = pass(program);
-        debug_assert_eq!(verify(&program), Vec::<String>::new(), "after {name}:\n{program}");
+    for (name, pass, rewrite) in passes {
+        if pass.is_none_or(|pass| !disabled.contains(&pass)) {
+            program = rewrite(program);
+            debug_assert_eq!(verify(&program), Vec::<String>::new(), "after {name}:\n{program}");
+        }
     }
     program
 }

@@ -1,4 +1,4 @@
-//! The Kernel IR as text.
+//! The Kernel IR as text. The alternate form, `{:#}`, adds notes on how each pipeline was fused.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
@@ -6,8 +6,8 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 
 use crate::{
-    BinaryOp, Coding, Domain, Home, Kernel, Pipeline, Program, Register, Slots, Sort, Step, Terminator,
-    Translation, VariableId, VariableKind, Version,
+    BinaryOp, Block, Coding, Domain, Home, Kernel, Local, Pipeline, Program, Register, Slots, Sort, Step,
+    Terminator, Translation, VariableId, VariableKind, Version, Wave,
 };
 
 impl Display for Program {
@@ -19,7 +19,7 @@ impl Display for Program {
         for (at, block) in self.blocks.iter().enumerate() {
             writeln!(f, "block{at}:")?;
             for kernel in &block.kernels {
-                self.write_kernel(f, kernel)?;
+                self.write_kernel(f, block, kernel)?;
             }
             match &block.terminator {
                 Terminator::Jump(next) => writeln!(f, "  jump block{}", next.0)?,
@@ -42,6 +42,8 @@ impl Program {
                 let home = match log.home {
                     Home::Input(_) => "input",
                     Home::Output(_) => "output",
+                    Home::Working(_) => "working",
+                    Home::Cache => "cache",
                     Home::Scratch => "scratch",
                 };
                 let sorted = if log.sorted { " sorted" } else { "" };
@@ -66,12 +68,13 @@ impl Program {
         }
     }
 
-    fn write_kernel(&self, f: &mut Formatter<'_>, kernel: &Kernel) -> fmt::Result {
+    fn write_kernel(&self, f: &mut Formatter<'_>, block: &Block, kernel: &Kernel) -> fmt::Result {
         let name = |variable: &VariableId| &self[*variable].name;
         match kernel {
             Kernel::Allocate(variable) => writeln!(f, "  allocate {}", name(variable)),
             Kernel::Free(variable) => writeln!(f, "  free {}", name(variable)),
             Kernel::Advance(variable) => writeln!(f, "  advance {}", name(variable)),
+            Kernel::Forget(variable) => writeln!(f, "  forget the old rows of {}", name(variable)),
             Kernel::Build(variable) => writeln!(f, "  build {}", name(variable)),
             Kernel::MergeMatch { left, right, key, matches } => {
                 let [left, right, matches] = [left, right, matches].map(name);
@@ -94,11 +97,51 @@ impl Program {
                 let when = if *last { "" } else { " if it has doubled" };
                 writeln!(f, "  check keys {:?} of {}{when}", 0..*keys, name(log))
             }
-            Kernel::Pipeline(pipeline) => {
-                writeln!(f, "  pipeline {}", self.describe_source(pipeline))?;
-                pipeline.steps.iter().try_for_each(|step| writeln!(f, "    {}", self.describe_step(step)))
+            Kernel::Pipeline(pipeline) => self.write_pipeline(f, block, "  ", pipeline),
+            Kernel::Wave(Wave { pipelines, repeats }) => {
+                writeln!(
+                    f,
+                    "  wave{}",
+                    if *repeats { ", repeated on the device while it is small" } else { "" }
+                )?;
+                pipelines.iter().try_for_each(|pipeline| self.write_pipeline(f, block, "    ", pipeline))
+            }
+            Kernel::Local(local) => writeln!(f, "  {}", self.describe_local(local)),
+        }
+    }
+
+    fn write_pipeline(
+        &self,
+        f: &mut Formatter<'_>,
+        block: &Block,
+        indent: &str,
+        pipeline: &Pipeline,
+    ) -> fmt::Result {
+        writeln!(f, "{indent}pipeline {}", self.describe_source(pipeline))?;
+        if f.alternate() {
+            writeln!(f, "{indent}  // {}", self.describe_group(pipeline))?;
+        }
+        let mut inner = "";
+        for step in &pipeline.steps {
+            match step {
+                Step::Rejoin => inner = "",
+                _ => writeln!(f, "{indent}  {inner}{}", self.describe_step(step))?,
+            }
+            if *step == Step::Branch {
+                inner = "  ";
             }
         }
+        if f.alternate() {
+            writeln!(f, "{indent}  // ends: {}", self.describe_end(block, pipeline))?;
+        }
+        Ok(())
+    }
+
+    /// How a loop splits, as the printer writes it.
+    pub fn describe_local(&self, local: &Local) -> String {
+        let members =
+            local.members.iter().map(|member| format!("{}{:?}", self[member.log].name, member.part));
+        format!("local fixpoints by {}, if the parts suit", members.format(", "))
     }
 
     /// What a pipeline scans, as the printer writes it.
@@ -125,6 +168,16 @@ impl Program {
             Step::Exists { to, index, version, key } => {
                 format!("{to} = exists {}{version}({})", name(index), list(key))
             }
+            Step::Count { to, index, version, key } => {
+                format!("{to} = count {}{version}({})", name(index), list(key))
+            }
+            Step::Slot { to, groups, key } => format!("{to} = slot {}[{key}]", name(groups)),
+            Step::Improve { groups, key, log, tuple } => {
+                format!("emit {}({}) if it improves {}[{key}]", name(log), list(tuple), name(groups))
+            }
+            Step::Tally => "tally".to_owned(),
+            Step::Branch => "branch".to_owned(),
+            Step::Rejoin => "rejoin".to_owned(),
             Step::Position { to } => format!("{to} = position"),
             Step::Call { to, function, arguments } => format!("{to} = {function:?}({})", list(arguments)),
             Step::Find { to, index, key } => format!("{to} = find {}({})", name(index), list(key)),
@@ -157,6 +210,7 @@ impl Display for Version {
             Self::Old => ".old",
             Self::Delta => ".delta",
             Self::Full => "",
+            Self::New => ".new",
         })
     }
 }

@@ -50,7 +50,7 @@ pub enum VariableKind {
 /// A table of slots, each with a mark and one word for each fold.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Groups {
-    /// The scratch log whose rows the slots become. Its first column is the mark, which is 0 in an empty slot.
+    /// The log whose rows the slots become. Its first column is the mark, which is 0 in an empty slot.
     pub log: VariableId,
     /// How each of the other columns combines.
     pub folds: Vec<Fold>,
@@ -77,8 +77,8 @@ pub struct Log {
     pub home: Home,
     /// Whether it lies in one piece, in ascending order.
     pub sorted: bool,
-    /// Whether its readers count its rows, so that fusion must not drop its set.
-    pub counted: bool,
+    /// Whether fusion must keep it, because its set is what it is there for.
+    pub pinned: bool,
 }
 
 /// How long a log lives.
@@ -88,6 +88,11 @@ pub enum Home {
     Input(RelationId),
     /// The program makes it, and leaves it in the store.
     Output(RelationId),
+    /// It holds work towards a relation, which a later program of the same run takes over.
+    Working(RelationId),
+    /// It lasts through a loop, but only to keep out rows that an earlier round has passed on. A later program
+    /// starts with it empty.
+    Cache,
     /// It lives within one block, and is empty each time that block starts.
     Scratch,
 }
@@ -133,6 +138,8 @@ pub enum Version {
     Delta,
     /// Old and delta together. In a log that is never advanced, every row.
     Full,
+    /// The rows that this round has added so far.
+    New,
 }
 
 /// Kernels that run in order, and what happens next.
@@ -153,6 +160,8 @@ pub enum Kernel {
     Free(VariableId),
     /// Starts a round: the delta of a log becomes old, and the rows added since become the delta.
     Advance(VariableId),
+    /// Frees old rows of a log, which nothing will read again.
+    Forget(VariableId),
     /// Brings a set or an index up to date with the full version of its log.
     Build(VariableId),
     /// Walks two sorted logs together. Each row of `left` gives one row of `matches`: the start and the end
@@ -173,6 +182,63 @@ pub enum Kernel {
     CheckKeys { log: VariableId, keys: usize, last: bool },
     /// Streams rows from one log into others.
     Pipeline(Pipeline),
+    /// Pipelines that are launched one after another, with one read-back for them all.
+    Wave(Wave),
+    /// Tries to take the loop that follows to its fixpoint, part by part. If it does, no rows are left for a delta.
+    /// If the parts are too few or too large, it changes nothing.
+    Local(Local),
+}
+
+/// Pipelines none of which needs another to have ended, except that one may scan the new rows of a log that
+/// earlier ones write.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wave {
+    /// At least one.
+    pub pipelines: Vec<Pipeline>,
+    /// Whether it is all that a round does, and writes every log that it scans. A device may then run further
+    /// rounds by itself.
+    pub repeats: bool,
+}
+
+/// A loop in which some columns never change, so that each value of them has a fixpoint of its own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Local {
+    /// Every log of the loop.
+    pub members: Vec<Member>,
+    /// The loop's body. Each scans a member, emits into members, and otherwise reads only what never changes.
+    pub pipelines: Vec<Pipeline>,
+}
+
+/// A log of a [`Local`] loop.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    /// The log.
+    pub log: VariableId,
+    /// The columns that name a row's part. Every member has as many, with the same codings.
+    pub part: Vec<usize>,
+    /// The others, in ascending order.
+    pub rest: Vec<usize>,
+}
+
+impl Local {
+    /// With more members than this, a kernel has too much to keep in registers.
+    pub const MAX_MEMBERS: usize = 8;
+
+    /// The position of a log among the members.
+    pub fn position(&self, log: VariableId) -> Option<usize> {
+        self.members.iter().position(|member| member.log == log)
+    }
+}
+
+impl Kernel {
+    /// The pipelines that it launches over the whole device.
+    pub fn pipelines(&self) -> &[Pipeline] {
+        match self {
+            Self::Pipeline(pipeline) => std::slice::from_ref(pipeline),
+            Self::Wave(wave) => &wave.pipelines,
+            _ => &[],
+        }
+    }
 }
 
 /// The end of a block.
@@ -225,6 +291,17 @@ impl Program {
         }
     }
 
+    /// The table that a step folds into, if it is a fold.
+    pub fn folded(&self, step: &Step) -> Option<&Groups> {
+        let Step::Fold { groups, .. } = step else { return None };
+        self.as_groups(*groups)
+    }
+
+    /// Whether a variable holds a relation that the program makes, or work towards one.
+    pub(crate) fn is_result(&self, variable: VariableId) -> bool {
+        matches!(self.log_of(variable).1.home, Home::Output(_) | Home::Working(_))
+    }
+
     /// Whether a variable lives within one block.
     pub fn is_scratch(&self, variable: VariableId) -> bool {
         self.log_of(variable).1.home == Home::Scratch
@@ -232,70 +309,16 @@ impl Program {
 
     /// Every pipeline, block by block.
     pub fn pipelines(&self) -> impl Iterator<Item = &Pipeline> {
-        self.blocks.iter().flat_map(|block| &block.kernels).filter_map(|kernel| match kernel {
-            Kernel::Pipeline(pipeline) => Some(pipeline),
+        self.blocks.iter().flat_map(|block| &block.kernels).flat_map(Kernel::pipelines)
+    }
+
+    /// The logs whose deltas keep the loop going, and the loop's body.
+    pub fn main_loop(&self) -> Option<(&[VariableId], BlockId)> {
+        self.blocks.iter().find_map(|block| match &block.terminator {
+            Terminator::IfDelta { logs, then, .. } => Some((logs.as_slice(), *then)),
             _ => None,
         })
     }
-
-    /// The variables that a kernel reads. Using a set or an index reads its log too, since either may
-    /// point into it.
-    pub fn reads(&self, kernel: &Kernel) -> Vec<VariableId> {
-        match kernel {
-            Kernel::Allocate(_) | Kernel::Free(_) | Kernel::Advance(_) => vec![],
-            Kernel::Build(variable) => vec![self.log_of(*variable).0],
-            Kernel::MergeMatch { left, right, .. } => vec![*left, *right],
-            Kernel::Close(read)
-            | Kernel::Sort(Sort { from: read, .. })
-            | Kernel::Host { inputs: read, .. }
-            | Kernel::CheckKeys { log: read, .. } => vec![*read],
-            Kernel::Pipeline(pipeline) => {
-                let used = pipeline.steps.iter().filter_map(|step| match step {
-                    Step::Load { from: used, .. }
-                    | Step::Contains { set: used, .. }
-                    | Step::Exists { index: used, .. }
-                    | Step::Probe { index: used, .. }
-                    | Step::Find { index: used, .. }
-                    | Step::Fetch { from: used, .. }
-                    | Step::Range { log: Some(used), .. } => Some(*used),
-                    _ => None,
-                });
-                let source = pipeline.source.map(|(log, _)| log);
-                distinct(used.flat_map(|used| [used, self.log_of(used).0]).chain(source))
-            }
-        }
-    }
-
-    /// The variables that a kernel changes.
-    pub fn writes(&self, kernel: &Kernel) -> Vec<VariableId> {
-        match kernel {
-            Kernel::Allocate(variable)
-            | Kernel::Free(variable)
-            | Kernel::Advance(variable)
-            | Kernel::Build(variable)
-            | Kernel::MergeMatch { matches: variable, .. }
-            | Kernel::Sort(Sort { to: variable, .. })
-            | Kernel::Host { outputs: variable, .. } => vec![*variable],
-            Kernel::Close(groups) => vec![self.log_of(*groups).0],
-            Kernel::CheckKeys { .. } => vec![],
-            Kernel::Pipeline(pipeline) => {
-                let emitted = pipeline.emits().flat_map(|(log, set)| set.into_iter().chain([log]));
-                distinct(emitted.chain(pipeline.groups()))
-            }
-        }
-    }
-
-    /// The variables that a kernel reads or changes.
-    pub fn mentions(&self, kernel: &Kernel) -> Vec<VariableId> {
-        distinct(self.reads(kernel).into_iter().chain(self.writes(kernel)))
-    }
-}
-
-fn distinct(variables: impl Iterator<Item = VariableId>) -> Vec<VariableId> {
-    let mut variables = Vec::from_iter(variables);
-    variables.sort_unstable();
-    variables.dedup();
-    variables
 }
 
 impl Terminator {

@@ -46,11 +46,11 @@ impl Pipeline {
 #[cfg(test)]
 mod tests {
     use crate::testing::closure;
-    use crate::{Fusion, Register, Stage, finish};
+    use crate::{Register, Stage, finish};
 
     #[test]
     fn a_join_key_is_not_carried_past_its_probe() {
-        let program = finish(closure(), Fusion::On);
+        let program = finish(closure(), &[]);
         let stages = program.pipelines().last().unwrap().stages();
         let expected =
             [Stage { steps: 0..3, carried: vec![] }, Stage { steps: 3..5, carried: vec![Register(0)] }];

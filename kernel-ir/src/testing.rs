@@ -14,7 +14,7 @@ pub fn log(arity: usize, home: Home) -> VariableKind {
         columns: vec![NODE; arity],
         home,
         sorted: matches!(home, Home::Input(_)),
-        counted: false,
+        pinned: false,
     })
 }
 

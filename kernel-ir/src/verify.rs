@@ -4,13 +4,14 @@
 //! - A load reads the rows that the pipeline stands on, and an index has the column that is loaded.
 //! - Each step names the right kind of variable, and gives it as many registers as it has columns.
 //! - A register and the column that it meets have the same coding, and an emitted one fits.
-//! - A pipeline keeps to the limits on stages and emits, and a fold is its last step.
+//! - A pipeline keeps to the limits on stages and emits, and a fold ends it or its branch.
+//! - A branch is closed, has no expansion and no branch in it, and keeps its registers to itself.
 //! - Inputs are never written, and merges read only sorted logs.
 //! - A scratch variable stays within one block.
 //! - Jumps lead to blocks that exist, and never to the first.
 
 use crate::{
-    BlockId, Domain, Home, Kernel, Pipeline, Program, Register, Slots, Step, VariableId, VariableKind,
+    BlockId, Domain, Home, Kernel, Limit, Pipeline, Program, Register, Slots, Step, VariableId, VariableKind,
     Version,
 };
 
@@ -49,7 +50,9 @@ fn kernel_faults(program: &Program, kernel: &Kernel) -> Vec<String> {
             let unsorted = [left, right].into_iter().filter(|log| !program.log_of(**log).1.sorted);
             faults.extend(unsorted.map(|log| format!("{} is not sorted", program[*log].name)));
         }
-        Kernel::Pipeline(pipeline) => faults.extend(pipeline_faults(program, pipeline)),
+        Kernel::Pipeline(_) | Kernel::Wave(_) => {
+            faults.extend(kernel.pipelines().iter().flat_map(|pipeline| pipeline_faults(program, pipeline)));
+        }
         Kernel::Sort(sort) if program.columns(sort.from) != program.columns(sort.to) => {
             faults.push(format!("{} has other columns than it is sorted from", program[sort.to].name));
         }
@@ -60,12 +63,13 @@ fn kernel_faults(program: &Program, kernel: &Kernel) -> Vec<String> {
 
 fn pipeline_faults(program: &Program, pipeline: &Pipeline) -> Vec<String> {
     let mut faults = Vec::new();
-    if !pipeline.within_limits() {
+    if matches!(program.hard_limit(pipeline), Some(Limit::Stages | Limit::Emits)) {
         faults.push("has too many stages or emits".to_owned());
     }
-    if pipeline.steps.iter().rev().skip(1).any(|step| matches!(step, Step::Fold { .. })) {
+    if pipeline.steps.windows(2).any(|pair| matches!(pair[0], Step::Fold { .. }) && pair[1] != Step::Rejoin) {
         faults.push("goes on after a fold".to_owned());
     }
+    faults.extend(branch_fault(pipeline).map(str::to_owned));
     let mut written = vec![false; pipeline.registers.len()];
     let mut expanded = None;
     for step in &pipeline.steps {
@@ -84,6 +88,25 @@ fn pipeline_faults(program: &Program, pipeline: &Pipeline) -> Vec<String> {
         }
     }
     faults
+}
+
+fn branch_fault(pipeline: &Pipeline) -> Option<&'static str> {
+    let (lifetimes, mut start) = (pipeline.lifetimes(), None);
+    for (at, step) in pipeline.steps.iter().enumerate() {
+        match (step, start) {
+            (Step::Branch, None) => start = Some(at),
+            (Step::Rejoin, Some(first))
+                if lifetimes.iter().any(|it| it.start > first && it.contains(&at)) =>
+            {
+                return Some("reads a register of a branch after it");
+            }
+            (Step::Rejoin, Some(_)) => start = None,
+            (Step::Branch | Step::Rejoin, _) => return Some("has branches that do not pair up"),
+            (_, Some(_)) if step.expands() => return Some("expands in a branch"),
+            _ => {}
+        }
+    }
+    start.map(|_| "has branches that do not pair up")
 }
 
 fn step_fault(
@@ -109,6 +132,19 @@ fn step_fault(
         }
         _ => WRONG_KIND,
     };
+    let fold = |groups: VariableId, key: Register, values: usize| match program.as_groups(groups) {
+        Some(groups) if groups.folds.len() != values => Some("has the wrong number of registers"),
+        Some(groups) => {
+            let end = if let Slots::Dense(slots) = groups.slots { slots as i64 } else { i64::MAX };
+            (!Domain::range(0, end - 1).covers(pipeline.domain(key))).then_some("has a key with no slot")
+        }
+        None => WRONG_KIND,
+    };
+    let append = |log: VariableId, tuple: &[Register]| {
+        let columns = program.columns(log);
+        let fits = tuple.iter().zip(columns).all(|(value, column)| column.covers(pipeline.domain(*value)));
+        meet(tuple, columns).or((!fits).then_some("emits more than a column can hold"))
+    };
     match step {
         Step::Load { from, column, .. } => {
             // The matches of a merge lie row for row beside the sorted log that is being scanned.
@@ -124,35 +160,32 @@ fn step_fault(
             VariableKind::Set(log) => meet(tuple, program.columns(log)),
             _ => WRONG_KIND,
         },
-        Step::Exists { index, version, key, .. } | Step::Probe { index, version, key } => {
-            if *version == Version::Delta { WRONG_KIND } else { meet_key(*index, key, false) }
+        Step::Exists { index, version, key, .. }
+        | Step::Count { index, version, key, .. }
+        | Step::Probe { index, version, key } => {
+            if matches!(version, Version::Old | Version::Full) {
+                meet_key(*index, key, false)
+            } else {
+                WRONG_KIND
+            }
         }
         Step::Find { index, key, .. } => meet_key(*index, key, true),
+        Step::Slot { groups, .. } => program.as_groups(*groups).map_or(WRONG_KIND, |_| None),
         Step::Fetch { from, column, .. } => {
-            let kept =
-                program.as_index(*from).is_some_and(|index| index.unique && index.payload.contains(column));
+            let kept = match &program[*from].kind {
+                VariableKind::Index(index) => index.unique && index.payload.contains(column),
+                VariableKind::Groups(groups) => (1..=groups.folds.len()).contains(column),
+                _ => false,
+            };
             (!kept).then_some("fetches what the index does not have")
         }
         Step::Range { log: Some(log), .. } => {
             (!program.log_of(*log).1.sorted).then_some("needs a sorted log")
         }
-        Step::Fold { groups, key, values } => match program.as_groups(*groups) {
-            Some(groups) if groups.folds.len() != values.len() => Some("has the wrong number of registers"),
-            Some(groups) => {
-                let end = if let Slots::Dense(slots) = groups.slots { slots as i64 } else { i64::MAX };
-                (!Domain::range(0, end - 1).covers(pipeline.domain(*key))).then_some("has a key with no slot")
-            }
-            None => WRONG_KIND,
-        },
-        Step::Emit { log, set, tuple } => {
-            if set.is_some_and(|set| program[set].kind != VariableKind::Set(*log)) {
-                return WRONG_KIND;
-            }
-            let columns = program.columns(*log);
-            let fits =
-                tuple.iter().zip(columns).all(|(value, column)| column.covers(pipeline.domain(*value)));
-            meet(tuple, columns).or((!fits).then_some("emits more than a column can hold"))
-        }
+        Step::Fold { groups, key, values } => fold(*groups, *key, values.len()),
+        Step::Improve { groups, key, log, tuple } => fold(*groups, *key, 1).or(append(*log, tuple)),
+        Step::Emit { log, set: Some(set), .. } if program[*set].kind != VariableKind::Set(*log) => WRONG_KIND,
+        Step::Emit { log, tuple, .. } => append(*log, tuple),
         _ => None,
     }
 }
@@ -223,6 +256,19 @@ mod tests {
             steps.extend(vec![steps[4].clone(); Pipeline::MAX_EMITS]);
         };
         assert_eq!(broken(repeat_emit), "block2, kernel 0: has too many stages or emits");
+    }
+
+    #[test]
+    fn branches_are_closed_and_keep_to_themselves() {
+        let around = |first, end| {
+            broken(|program| {
+                join(program).steps.insert(end, Step::Rejoin);
+                join(program).steps.insert(first, Step::Branch);
+            })
+        };
+        assert!(around(0, 1).ends_with("reads a register of a branch after it"));
+        assert!(around(2, 3).ends_with("expands in a branch"));
+        assert!(around(2, 0).ends_with("has branches that do not pair up"));
     }
 
     #[test]

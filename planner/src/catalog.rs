@@ -137,7 +137,7 @@ impl Catalog {
         };
         let read = logs().filter_map(|(home, _)| match home {
             Home::Input(relation) => Some(self.relations.get(&relation)?.rows),
-            Home::Output(_) | Home::Scratch => None,
+            _ => None,
         });
         let rows = read.max().unwrap_or(0).max(1);
         for (home, columns) in logs() {
@@ -158,6 +158,11 @@ impl Catalog {
     /// What was recorded of a relation. Every predicate's input must be, even if it is empty.
     pub fn statistics(&self, relation: RelationId) -> &Statistics {
         &self.relations[&relation]
+    }
+
+    /// The size of the largest relation.
+    pub(crate) fn most_rows(&self) -> u64 {
+        self.relations.values().map(|known| known.rows).max().unwrap_or(0)
     }
 
     /// The position of a value in a dictionary.

@@ -10,10 +10,12 @@ mod classes;
 mod keys;
 mod lower;
 mod needs;
+mod outline;
 mod passes;
 mod plan;
 mod print;
 mod specialize;
+mod survey;
 #[cfg(test)]
 mod testing;
 mod verify;
@@ -23,15 +25,24 @@ use corsac_frontend::{Program, Stratum};
 
 pub use catalog::{Catalog, ColumnStatistics, Statistics, input_of, predicate_of, result_of, strings};
 pub use classes::{ColumnClass, column_classes};
-pub use lower::{lower, rule_of};
+pub use lower::{lower, query_of, rule_of};
 pub use needs::{Task, tasks};
+pub use outline::{Expected, Outline, Place};
 pub use passes::Pass;
 pub use plan::Plan;
 pub use specialize::{Given, Keys, Load, Specialized, specialize};
+pub use survey::{Subject, Survey};
 
-/// Plans a stratum, with every pass but those that are `disabled`.
-pub fn plan(program: &Program, stratum: &Stratum, catalog: &Catalog, disabled: &[Pass]) -> Plan {
-    let mut plan = build::build(program, stratum, catalog, disabled);
+/// Plans a stratum, with every pass but those that are `disabled`. With a `survey` the stratum has begun, and the plan
+/// has only its rounds.
+pub fn plan(
+    program: &Program,
+    stratum: &Stratum,
+    catalog: &Catalog,
+    survey: Option<&Survey>,
+    disabled: &[Pass],
+) -> Plan {
+    let mut plan = build::build(build::Tables::new(program, stratum, catalog, survey), disabled);
     debug_assert_eq!(verify::verify(&plan), Vec::<String>::new(), "as built:\n{plan}");
     for (pass, run) in passes::ORDER.into_iter().filter(|(pass, _)| !disabled.contains(pass)) {
         plan = run(plan);

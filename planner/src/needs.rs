@@ -50,6 +50,6 @@ mod tests {
             [&task.stratum.predicates, &task.read_later, &task.last_use_of].map(|ids| names(ids)).join("-")
         });
         assert_eq!(Vec::from_iter(found), ["b-b-a", "c-c-b", "d--c"]);
-        assert_eq!(tasks(&without(&[Pass::Inlining, Pass::DeadRules]), &wanted).len(), 4);
+        assert_eq!(tasks(&without(&[Pass::Inlining, Pass::DeadRules, Pass::SharedInputs]), &wanted).len(), 4);
     }
 }

@@ -5,8 +5,10 @@
 //! queries that insert into one table form a union. What needs all its rows at once, such as an aggregate,
 //! derives one table from another. The plan speaks of values; how they are coded is left to lowering.
 
-use corsac_frontend::{Builtin, CompareOp, PredicateId, Procedure, RuleId, Type, Value};
-use corsac_kernel_ir::{BlockId, RelationId, Version};
+use std::hash::{Hash, Hasher};
+
+use corsac_frontend::{Best, Builtin, CompareOp, PredicateId, Procedure, RuleId, Type, Value};
+use corsac_kernel_ir::{BlockId, Domain, RelationId, Version};
 
 use crate::Statistics;
 
@@ -25,6 +27,23 @@ pub struct Plan {
     pub(crate) tables: Vec<Table>,
     /// Control starts at the first.
     pub(crate) blocks: Vec<Block>,
+    pub(crate) tallied: bool,
+}
+
+/// An estimate. It changes no result, so any two are equal.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Guess(pub f64);
+
+impl PartialEq for Guess {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Guess {}
+
+impl Hash for Guess {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 /// A set of rows.
@@ -41,12 +60,24 @@ pub(crate) struct Table {
 pub(crate) enum Role {
     /// Complete before the stratum starts.
     Input(RelationId, Statistics),
-    /// A member of the stratum, with the number of its keys if they have to be checked.
-    Output(PredicateId, Option<usize>),
+    /// Made by the stratum.
+    Output(Member),
     /// Written and read within one block.
     Temporary(Duplicates),
     /// Made from all the rows of a temporary table, once the last query has written that.
     Derived(TableId, Derivation),
+}
+
+/// A predicate of the stratum.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Member {
+    pub predicate: PredicateId,
+    /// The number of its keys, if they have to be checked.
+    pub check: Option<usize>,
+    /// Which value of each key it keeps, if a better one replaces it.
+    pub best: Option<Best>,
+    /// The domains of its columns, if an earlier plan has begun it.
+    pub domains: Option<Vec<Domain>>,
 }
 
 /// What becomes of a row that is inserted again.
@@ -117,6 +148,8 @@ pub(crate) struct Query {
     pub scan: Option<Access>,
     /// The last is an insert.
     pub operators: Vec<Operator>,
+    /// The rows that reach that, if the scan has as many as its [`Access::fanout`].
+    pub rows: Guess,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -129,12 +162,22 @@ pub(crate) enum Operator {
     Map(Var, Expr),
     /// Repeats each row for every int from a first to a last, by a step.
     Range(Var, [Term; 3]),
-    /// Keeps these columns, and may drop the duplicates that this makes.
-    Project(Vec<Var>),
+    /// Keeps these columns, and drops the duplicates that this makes. That cuts the pipeline.
+    Project(Vec<Var>, Recall),
+    /// One way of a multiway join. Keeps the rows for which this one of the accesses has the fewest matches, or is
+    /// the first that has.
+    Fewest(usize, Vec<Access>),
     /// With no key, a product. On every column, a semijoin is an intersection and an antijoin a difference.
     Join(JoinKind, JoinMethod, Access),
     /// Adds a row to a table, and passes the stream on.
     Insert(TableId, Vec<Term>),
+}
+
+/// How long a projection remembers a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Recall {
+    OneRound,
+    AllRounds,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -161,6 +204,8 @@ pub(crate) struct Access {
     pub slots: Vec<Slot>,
     /// Whether the table is sorted on the key, and so few rows look into it that an index would not pay.
     pub searched: bool,
+    /// The rows that a scan gives. For a join, those that it and the tests after it leave of each row.
+    pub fanout: Guess,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -198,13 +243,34 @@ impl Table {
         }
     }
 
+    pub fn member(&self) -> Option<&Member> {
+        match &self.role {
+            Role::Output(member) => Some(member),
+            _ => None,
+        }
+    }
+
+    pub fn best(&self) -> Option<Best> {
+        self.member()?.best
+    }
+
+    /// The slots of an access that tell one row from another.
+    pub fn identity<'a>(&self, access: &'a Access) -> &'a [Slot] {
+        &access.slots[..self.keys]
+    }
+
     /// Whether an access matches at most one row.
     pub fn is_unique(&self, access: &Access) -> bool {
-        access.slots[..self.keys].iter().all(|slot| matches!(slot, Slot::Key(_)))
+        self.identity(access).iter().all(|slot| matches!(slot, Slot::Key(_)))
     }
 }
 
 impl Plan {
+    /// The same plan, whose kernels count the rows that reach the end of each query if it is `tallied`.
+    pub fn tallied(self, tallied: bool) -> Self {
+        Self { tallied, ..self }
+    }
+
     pub(crate) fn table(&self, id: TableId) -> &Table {
         &self.tables[id.0]
     }
@@ -233,6 +299,11 @@ impl Plan {
         self.blocks.iter().flat_map(|block| &block.queries)
     }
 
+    /// The queries that run in each round.
+    pub(crate) fn repeated(&self) -> impl Iterator<Item = &Query> {
+        self.blocks.iter().skip(1).flat_map(|block| &block.queries)
+    }
+
     /// Rewrites each query by itself.
     pub(crate) fn map_queries(mut self, rewrite: impl Fn(&mut Query, &[Table])) -> Self {
         self.blocks
@@ -257,10 +328,18 @@ impl Query {
                         }
                     })
                 }
-                Operator::Range(..) | Operator::Project(_) | Operator::Insert(..) => {}
+                Operator::Fewest(_, rivals) => {
+                    lookups.extend(rivals.iter().map(|it| (JoinMethod::Lookup, it)))
+                }
+                Operator::Range(..) | Operator::Project(..) | Operator::Insert(..) => {}
             }
         }
         lookups
+    }
+
+    /// The scan and the lookups.
+    pub fn accesses(&self) -> impl Iterator<Item = &Access> {
+        self.scan.iter().chain(self.lookups().into_iter().map(|(_, access)| access))
     }
 
     pub fn targets(&self) -> impl Iterator<Item = TableId> {
@@ -276,7 +355,8 @@ impl Operator {
         match self {
             Self::Select(expr) | Self::Require(expr) | Self::Map(_, expr) => expr.reads(),
             Self::Range(_, terms) => terms.iter().filter_map(Term::var).collect(),
-            Self::Project(kept) => kept.clone(),
+            Self::Project(kept, _) => kept.clone(),
+            Self::Fewest(_, rivals) => rivals.iter().flat_map(Access::reads).collect(),
             Self::Join(_, _, access) => access.reads().collect(),
             Self::Insert(_, terms) => terms.iter().filter_map(Term::var).collect(),
         }
@@ -286,7 +366,9 @@ impl Operator {
         match self {
             Self::Map(var, _) | Self::Range(var, _) => vec![*var],
             Self::Join(_, _, access) => access.binds().map(|(_, var)| var).collect(),
-            Self::Select(_) | Self::Require(_) | Self::Project(_) | Self::Insert(..) => vec![],
+            Self::Select(_) | Self::Require(_) | Self::Project(..) | Self::Fewest(..) | Self::Insert(..) => {
+                vec![]
+            }
         }
     }
 }
@@ -294,7 +376,7 @@ impl Operator {
 impl Access {
     /// A scan of all the rows of a table.
     pub fn scan(table: TableId, slots: Vec<Slot>) -> Self {
-        Self { table, version: Version::Full, slots, searched: false }
+        Self { table, version: Version::Full, slots, searched: false, fanout: Guess(1.0) }
     }
 
     /// Whether the key is some of the leading columns, and at least one.

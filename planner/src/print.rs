@@ -2,41 +2,20 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use corsac_frontend::{Builtin, Value};
+use corsac_frontend::{Best, Builtin, Value};
 use itertools::Itertools;
 
 use crate::plan::{
-    Access, Derivation, Exit, Expr, JoinKind, JoinMethod, Operator, Plan, Query, Slot, Term, Var,
+    Access, Block, Derivation, Exit, Expr, JoinKind, JoinMethod, Operator, Plan, Query, Recall, Slot, Term,
+    Var,
 };
 
 impl Display for Plan {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for (at, block) in self.blocks.iter().enumerate() {
             writeln!(f, "block{at}:")?;
-            for (at, query) in block.queries.iter().enumerate() {
-                let printer = Printer { plan: self, query };
-                match &query.scan {
-                    Some(scan) => writeln!(f, "  scan {}", printer.access(scan))?,
-                    None => writeln!(f, "  once")?,
-                }
-                query
-                    .operators
-                    .iter()
-                    .try_for_each(|operator| writeln!(f, "    {}", printer.operator(operator)))?;
-                for (to, from, how) in self.derived_after(block, at) {
-                    let (from, to) = (&self.table(from).name, &self.table(to).name);
-                    match how {
-                        Derivation::Aggregate { combiners, .. } => {
-                            write!(f, "  aggregate {from} by {combiners:?}")
-                        }
-                        Derivation::Sequence { limit: None, .. } => write!(f, "  number {from}"),
-                        Derivation::Sequence { limit: Some(limit), .. } => {
-                            write!(f, "  number the first {limit} of {from}")
-                        }
-                        Derivation::Call(procedure) => write!(f, "  call {procedure} on the host for {from}"),
-                    }?;
-                    writeln!(f, " into {to}")?;
-                }
+            for at in 0..block.queries.len() {
+                self.lines(block, at).iter().try_for_each(|line| writeln!(f, "  {line}"))?;
             }
             match block.exit {
                 Exit::Jump(next) => writeln!(f, "  jump block{}", next.0)?,
@@ -47,6 +26,34 @@ impl Display for Plan {
             }
         }
         Ok(())
+    }
+}
+
+impl Plan {
+    /// A query of a block, and then what is derived once it has run.
+    pub(crate) fn lines(&self, block: &Block, at: usize) -> Vec<String> {
+        let printer = Printer { plan: self, query: &block.queries[at] };
+        let scan = printer
+            .query
+            .scan
+            .as_ref()
+            .map_or("once".into(), |scan| format!("scan {}", printer.access(scan)));
+        let operators =
+            printer.query.operators.iter().map(|operator| format!("  {}", printer.operator(operator)));
+        let derived = self.derived_after(block, at).into_iter().map(|(to, from, how)| {
+            let (from, to) = (&self.table(from).name, &self.table(to).name);
+            match how {
+                Derivation::Aggregate { combiners, .. } => {
+                    format!("aggregate {from} by {combiners:?} into {to}")
+                }
+                Derivation::Sequence { limit: None, .. } => format!("number {from} into {to}"),
+                Derivation::Sequence { limit: Some(limit), .. } => {
+                    format!("number the first {limit} of {from} into {to}")
+                }
+                Derivation::Call(procedure) => format!("call {procedure} on the host for {from} into {to}"),
+            }
+        });
+        [scan].into_iter().chain(operators).chain(derived).collect()
     }
 }
 
@@ -65,8 +72,14 @@ impl Printer<'_> {
                 format!("range {} from {first} to {last} by {step}", self.var(*var))
             }
             Operator::Map(var, value) => format!("map {} = {}", self.var(*var), self.expr(value)),
-            Operator::Project(kept) => {
-                format!("project ({})", kept.iter().map(|&var| self.var(var)).format(", "))
+            Operator::Project(kept, recall) => {
+                let seen = if *recall == Recall::AllRounds { " unless any round has seen it" } else { "" };
+                format!("project ({}){seen}", kept.iter().map(|&var| self.var(var)).format(", "))
+            }
+            Operator::Fewest(chosen, rivals) => {
+                let mut rivals = Vec::from_iter(rivals.iter().map(|rival| self.access(rival)));
+                let chosen = rivals.remove(*chosen);
+                format!("multiway: where {chosen} has fewer matches than {}", rivals.join(" and "))
             }
             Operator::Join(kind, method, access) => {
                 let name = match (kind, access.is_whole_tuple()) {
@@ -92,11 +105,13 @@ impl Printer<'_> {
                 format!("{name} {}{on}{method}", self.access(access))
             }
             Operator::Insert(table, terms) => {
-                format!(
-                    "insert {}({})",
-                    self.plan.table(*table).name,
-                    terms.iter().map(|term| self.term(term)).format(", ")
-                )
+                let (table, terms) = (self.plan.table(*table), terms.iter().map(|term| self.term(term)));
+                let better = match table.best() {
+                    Some(Best::Min) => " if it is less",
+                    Some(Best::Max) => " if it is greater",
+                    None => "",
+                };
+                format!("insert {}({}){better}", table.name, terms.format(", "))
             }
         }
     }

@@ -1,10 +1,10 @@
 //! Plans small programs for the tests of this crate.
 
 use corsac_frontend::{PredicateId, Program, Source};
-use corsac_kernel_ir::{Domain, Fusion};
+use corsac_kernel_ir::{Domain, Version};
 use expect_test::Expect;
 
-use crate::{Catalog, Pass, Plan, Statistics, input_of, lower, passes, plan};
+use crate::{Catalog, Pass, Plan, Statistics, Survey, input_of, lower, passes, plan, result_of};
 
 /// The inputs that a test may read, with their sizes. Their values run from 0 to 999.
 const INPUTS: [(&str, usize, u64); 7] = [
@@ -49,7 +49,27 @@ pub fn plan_with(rules: &str, enabled: &[Pass]) -> Plan {
             .filter(|pass| !enabled.contains(pass)),
     );
     assert_eq!(program.strata.len(), 1);
-    plan(&program, &program.strata[0], &catalog, &disabled)
+    plan(&program, &program.strata[0], &catalog, None, &disabled)
+}
+
+/// The plan of the only stratum in mid-loop, when some predicates have these rows. A member's are all its delta.
+pub fn plan_midway((program, mut catalog): (Program, Catalog), relations: &[(&str, &[[i64; 2]])]) -> Plan {
+    let (mut survey, domains) = (Survey::default(), [Domain::range(0, 999); 2]);
+    for &(name, rows) in relations {
+        let (predicate, count) = (program.predicate(name).unwrap(), rows.len() as u64);
+        let subjects = if program.strata[0].predicates.contains(&predicate) {
+            survey.add_member(result_of(predicate), &domains, count);
+            vec![(result_of(predicate), Version::Full), (result_of(predicate), Version::Delta)]
+        } else {
+            catalog.record(input_of(predicate), Statistics::unmeasured(count, &domains));
+            vec![(input_of(predicate), Version::Full)]
+        };
+        for subject in subjects {
+            let columns = (0..2).map(|column| rows.iter().map(|row| row[column]).collect()).collect();
+            survey.add_sample(&catalog, subject, count, &domains, columns);
+        }
+    }
+    plan(&program, &program.strata[0], &catalog, Some(&survey), &[])
 }
 
 #[track_caller]
@@ -60,6 +80,6 @@ pub fn check_plan(rules: &str, enabled: &[Pass], expected: Expect) {
 /// Checks the fused kernels of the only stratum, after every pass.
 #[track_caller]
 pub fn check_kernels((program, catalog): (Program, Catalog), expected: Expect) {
-    let lowered = lower(&plan(&program, &program.strata[0], &catalog, &[]), &catalog);
-    expected.assert_eq(&corsac_kernel_ir::finish(lowered, Fusion::On).to_string());
+    let lowered = lower(&plan(&program, &program.strata[0], &catalog, None, &[]), &catalog);
+    expected.assert_eq(&corsac_kernel_ir::finish(lowered, &[]).to_string());
 }

@@ -3,7 +3,7 @@
 //! - A variable is bound once, before it is read, and is not read after a projection drops it.
 //! - Each use of a table has as many columns as the table. A scan has no keys, and only an inner join binds.
 //! - Inputs and derived tables are never written, and a query ends with an insert.
-//! - A merge join comes straight after its scan.
+//! - A merge join follows a scan, with no cut in between.
 
 use std::collections::BTreeSet;
 
@@ -41,7 +41,10 @@ fn faults(plan: &Plan, query: &Query) -> Vec<String> {
             Operator::Join(JoinKind::Semi | JoinKind::Anti, _, access) if access.binds().next().is_some() => {
                 Some("cannot bind")
             }
-            Operator::Join(_, JoinMethod::Merge, _) if at > 0 || query.scan.is_none() => {
+            Operator::Join(_, JoinMethod::Merge, _)
+                if query.scan.is_none()
+                    || query.operators[..at].iter().any(|it| matches!(it, Operator::Project(..))) =>
+            {
                 Some("does not follow a scan")
             }
             Operator::Insert(table, terms) if terms.len() != plan.table(*table).types.len() => {
@@ -55,7 +58,7 @@ fn faults(plan: &Plan, query: &Query) -> Vec<String> {
             _ => None,
         };
         faults.extend(fault.map(|fault| format!("`{}` {fault}", Printer { plan, query }.operator(operator))));
-        if let Operator::Project(kept) = operator {
+        if let Operator::Project(kept, _) = operator {
             bound = kept.iter().copied().collect();
         }
     }
@@ -87,7 +90,7 @@ mod tests {
     fn variables_are_bound_once_and_kept() {
         let first = |operator| broken(|query| query.operators.insert(0, operator));
         assert_eq!(
-            first(Operator::Project(vec![Var(1)])),
+            first(Operator::Project(vec![Var(1)], crate::plan::Recall::OneRound)),
             "`insert out(x, z)` reads a variable that is not bound"
         );
         assert_eq!(first(Operator::Map(Var(0), Expr::TRUE)), "`map x = true` binds a variable again");
@@ -119,7 +122,8 @@ mod tests {
     fn a_merge_needs_the_order_of_the_scan() {
         let late_merge = |query: &mut Query| {
             *join(query).1 = JoinMethod::Merge;
-            query.operators.insert(0, Operator::Select(Expr::TRUE));
+            let kept = query.scan.iter().flat_map(Access::binds).map(|(_, var)| var).collect();
+            query.operators.insert(0, Operator::Project(kept, crate::plan::Recall::AllRounds));
         };
         assert_eq!(broken(late_merge), "`join b(y, z) on y by merging` does not follow a scan");
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use corsac_frontend::{Expr, Grouping, Literal, Rule, Term, Type, Variable, VariableId};
+use corsac_frontend::{Atom, Expr, Grouping, Literal, PredicateId, Rule, Term, Type, Variable, VariableId};
 
 use crate::keys::{Variables, variables_of};
 
@@ -21,6 +21,32 @@ pub(crate) fn literals<'a>(body: &'a [Literal], visit: &mut impl FnMut(&'a Liter
         visit(literal);
         literal.conjunctions().iter().for_each(|inner| literals(inner, visit));
     }
+}
+
+/// Visits every literal that has none inside it, at any depth.
+pub(crate) fn leaves_mut(body: &mut [Literal], visit: &mut impl FnMut(&mut Literal)) {
+    for literal in body {
+        match nested(literal) {
+            Some((parts, _)) => parts.iter_mut().for_each(|part| leaves_mut(part, visit)),
+            None => visit(literal),
+        }
+    }
+}
+
+/// Visits every atom, at any depth.
+pub(crate) fn atoms_mut(body: &mut [Literal], visit: &mut impl FnMut(&mut Atom)) {
+    leaves_mut(body, &mut |literal| {
+        if let Literal::Atom(atom) = literal {
+            visit(atom);
+        }
+    });
+}
+
+/// Whether an atom, at any depth, reads one of some predicates.
+pub(crate) fn reads(body: &[Literal], is_one: impl Fn(PredicateId) -> bool) -> bool {
+    let mut found = false;
+    literals(body, &mut |literal| found |= matches!(literal, Literal::Atom(atom) if is_one(atom.predicate)));
+    found
 }
 
 /// Visits every term of a conjunction, at any depth.
@@ -60,6 +86,15 @@ pub(crate) fn singletons(body: &[Literal], results: &[Term]) -> Variables {
     terms(body, &mut count);
     results.iter().for_each(count);
     counts.into_iter().filter(|&(_, count)| count == 1).map(|(id, _)| id).collect()
+}
+
+/// What a conjunction binds from `bound`, and whether all its literals can then be evaluated.
+pub(crate) fn evaluate(body: &[Literal], mut bound: Variables) -> (Variables, bool) {
+    let (mut waiting, mut before) = (Vec::from_iter(body), usize::MAX);
+    while waiting.len() < std::mem::replace(&mut before, waiting.len()) {
+        waiting.retain(|literal| literal.binds(&bound).map(|new| bound.extend(new)).is_none());
+    }
+    (bound, waiting.is_empty())
 }
 
 /// Puts a term in the place of each variable that `replacement` has one for.
@@ -111,6 +146,11 @@ pub(crate) fn fresh(variables: &mut Vec<Variable>, name: &str, ty: Type) -> Vari
     let taken = variables.iter().any(|variable| variable.name == name);
     variables.push(Variable { name: if taken { format!("{name}'{}", id.0) } else { name.to_owned() }, ty });
     id
+}
+
+/// The items at some positions.
+pub(crate) fn pick<T: Clone>(items: &[T], positions: &[usize]) -> Vec<T> {
+    positions.iter().map(|&at| items[at].clone()).collect()
 }
 
 /// `left = right`.

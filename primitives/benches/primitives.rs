@@ -1,10 +1,11 @@
 //! The primitives on the CPU, and on the GPU if there is one, in rows a second.
 
-use corsac_kernel_ir::{self as ir, BinaryOp, Domain, Home, Pipeline, Step, VariableKind, Version};
+use corsac_kernel_ir::{self as ir, BinaryOp, Domain, Home, Kernel, Pipeline, Step, VariableKind, Version};
 use corsac_primitives::cpu::Cpu;
 use corsac_primitives::cuda::Cuda;
 use corsac_primitives::{
-    Binding, Column, Device, Heap, Index, Launch, Log, Set, Settings, Sink, Slice, Work, sorting,
+    Binding, Column, Compile, Device, Feed, Heap, Index, Launch, Log, Set, Settings, Sink, Slice, Wave, Work,
+    sorting,
 };
 use criterion::{BatchSize, Criterion, Throughput};
 use rand::rngs::StdRng;
@@ -47,7 +48,7 @@ fn select_and_join(domain: Domain) -> (ir::Program, Pipeline) {
         columns: vec![domain; 2],
         home: Home::Scratch,
         sorted: false,
-        counted: false,
+        pinned: false,
     });
     let [log, out] = ["log", "out"].map(|name| program.declare(name.into(), shape.clone()));
     let index = program.declare("index".into(), VariableKind::Index(index_shape(log, 0)));
@@ -99,7 +100,7 @@ fn measure(criterion: &mut Criterion, name: &str, device: &dyn Device, rows: u64
     bench("index with a hash directory", &wide, &|_| drop(index(device, &wide, 1)));
 
     let ((program, pipeline), index) = (select_and_join(dense), index(device, &narrow, 0));
-    let (executable, heap) = (device.prepare(&program, &pipeline), Heap::default());
+    let (executable, heap) = (device.prepare(&program, &Kernel::Pipeline(pipeline)), Heap::default());
     bench("select and join", &narrow, &|columns| {
         let [x, y, z] = [&columns[0], &columns[1], index.column(1).unwrap()].map(Binding::Column);
         let bindings = [
@@ -114,17 +115,18 @@ fn measure(criterion: &mut Criterion, name: &str, device: &dyn Device, rows: u64
         let (mut out, mut pending) =
             (Log::new(vec![dense; 2]), vec![Work::source(device.profile(), 0..rows)]);
         while let Some(work) = pending.pop() {
-            let crew = executable.crew(&work, u64::MAX).unwrap();
+            let crew = executable.crew(0, Some(&work), u64::MAX).unwrap();
             let limit = out.reserve(device, crew.overshoot + work.rows()).unwrap() - crew.overshoot;
-            let launch = Launch {
-                bindings: &bindings,
+            let wave = Wave {
                 sinks: &[Sink { log: &out, set: None, limit }],
+                tables: &[],
                 heap: &heap,
-                crew,
+                repeats: false,
             };
-            let outcome = executable.launch(&launch, work).unwrap();
+            let launch = Launch { pipeline: 0, bindings: bindings.to_vec(), crew, rows: Feed::Work(work) };
+            let outcome = executable.launch(&wave, vec![launch]).unwrap();
             out.commit(outcome.emitted[0]);
-            pending.extend(outcome.unfinished);
+            pending.extend(outcome.launches.into_iter().flat_map(|landing| landing.unfinished));
         }
     });
     group.finish();
@@ -133,7 +135,7 @@ fn measure(criterion: &mut Criterion, name: &str, device: &dyn Device, rows: u64
 fn main() {
     let mut criterion = Criterion::default().configure_from_args();
     measure(&mut criterion, "cpu", &Cpu::open(Settings::default()).unwrap(), 1 << 21);
-    match Cuda::open(Settings::default()) {
+    match Cuda::open(Settings { compile: Compile::Wait, ..Settings::default() }) {
         Ok(cuda) => measure(&mut criterion, "gpu", &cuda, 1 << 25),
         Err(why) => eprintln!("{why}"),
     }

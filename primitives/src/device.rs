@@ -3,9 +3,12 @@
 use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
-use corsac_kernel_ir::{Pipeline, Program};
+use corsac_kernel_ir::{Kernel, Local, Program};
 
-use crate::{Buffer, Column, Executable, Fill, Groups, Heap, Ledger, Result, Run, Set, Slice, UniqueIndex};
+use crate::{
+    Buffer, Column, Executable, Fill, Groups, Heap, Ledger, LocalExecutable, Result, Run, Set, Slice,
+    UniqueIndex,
+};
 
 /// A processor with memory of its own. Work takes effect in the order of the calls, and every buffer that
 /// is passed in must come from the same device.
@@ -28,8 +31,15 @@ pub trait Device: Send {
     /// Waits for all work so far.
     fn synchronize(&self) -> Result<()>;
 
-    /// Waits until the primitives below can run without waiting for a compiler, and says how long that took.
-    fn wait_until_ready(&self) -> Result<Duration>;
+    /// How long all work so far has waited for kernels to be compiled or loaded.
+    fn compile_wait(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// What has kept it from its full speed, if the user can do something about that.
+    fn warning(&self) -> Option<String> {
+        None
+    }
 
     /// Moves bits from one column to another.
     fn transfer(&self, transfer: &Transfer) -> Result<()>;
@@ -48,6 +58,10 @@ pub trait Device: Send {
 
     /// The numbers, in ascending order, of those of the first `rows` rows whose offset is at most `bound`.
     fn select(&self, column: &Column, rows: u64, bound: u64) -> Result<Column>;
+
+    /// Appends the values of each row whose hash, mixed with `seed`, is at most `bound`. The first word of `drawn`
+    /// counts the values, also those of the rows that do not fit after it.
+    fn draw(&self, rows: &Slice, seed: u64, bound: u64, drawn: &Column) -> Result<()>;
 
     /// For each column `c`, raises the word `bounds[2c]` to the largest complement (`!offset`) of any row, and
     /// `bounds[2c + 1]` to the largest offset. There is at least one row and one column.
@@ -79,8 +93,12 @@ pub trait Device: Send {
     /// bytes, with no comparison. The range may be empty.
     fn fill_heap(&self, heap: &Heap, codes: Range<u64>) -> Result<()>;
 
-    /// Starts to make a pipeline runnable. That goes on in the background if the result is dropped.
-    fn prepare<'a>(&'a self, program: &Program, pipeline: &Pipeline) -> Box<dyn Executable + 'a>;
+    /// Makes the pipelines of a kernel runnable. Any compiling that this starts goes on if the result is dropped.
+    fn prepare<'a>(&'a self, program: &Program, kernel: &Kernel) -> Box<dyn Executable + 'a>;
+
+    /// The same for a local loop, unless the domains show that its parts cannot suit the device.
+    fn prepare_local<'a>(&'a self, program: &Program, local: &Local)
+    -> Option<Box<dyn LocalExecutable + 'a>>;
 }
 
 /// What the user may choose about a device.
@@ -90,11 +108,27 @@ pub struct Settings {
     pub threads: Option<usize>,
     /// The most bytes to allocate, if not all that the device has.
     pub memory_limit: Option<u64>,
-    /// Whether to use only kernels that are already compiled.
-    pub never_compile: bool,
+    /// When a GPU compiles kernels.
+    pub compile: Compile,
+    /// Whether a GPU runs one kernel at a time.
+    pub one_stream: bool,
     /// Whether to make every buffer and every launch as small as it can be, so that tests reach the paths
-    /// that large data takes.
+    /// that large data takes. A pipeline that has been compiled then changes its tier at every launch.
     pub tiny_buffers: bool,
+}
+
+/// Which pipelines a GPU compiles. It interprets the others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Compile {
+    /// Those that take long, while they run.
+    #[default]
+    Background,
+    /// All, before they run.
+    Wait,
+    /// None, but those that take long are looked for in the cache.
+    Never,
+    /// None, and the cache is not used.
+    InterpretOnly,
 }
 
 /// The sizes that suit a device.
@@ -116,6 +150,10 @@ pub struct Profile {
     pub bits_per_table: u64,
     /// A directory may have this many offsets, however few rows it serves.
     pub free_offsets: u64,
+    /// With fewer parts than this, a loop cannot keep the device busy by running each on its own.
+    pub least_parts: u64,
+    /// The most rows that a round may start with, for a wave to repeat.
+    pub small_round: u64,
     /// See [`Settings::tiny_buffers`].
     pub tiny: bool,
 }
@@ -131,6 +169,8 @@ impl Profile {
                 stamina: 16,
                 foresight: 0,
                 free_offsets: 0,
+                least_parts: 3,
+                small_round: self.small_round.min(40),
                 tiny: true,
                 ..self
             },

@@ -81,6 +81,11 @@ impl Groups {
         Log::from_columns(self.columns.clone(), self.slots())
     }
 
+    /// A column of the log that [`Self::close`] would give.
+    pub fn column(&self, column: usize) -> Option<&Column> {
+        self.columns.get(column)
+    }
+
     /// How many slots there are.
     pub(crate) fn slots(&self) -> u64 {
         self.mark().capacity()

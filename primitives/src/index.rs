@@ -12,7 +12,7 @@ use corsac_kernel_ir::{self as ir, Domain, Version};
 use crate::{Column, Device, Fill, Log, Result, Slice, Transfer, sorting};
 
 /// Each run is at least this many times the size of the next, the newest apart.
-const RUN_RATIO: u64 = 8;
+const RUN_RATIO: u64 = 4;
 /// Offsets by key are worth their size up to this many for each row.
 const OFFSETS_PER_ROW: u64 = 8;
 
@@ -61,7 +61,14 @@ impl Index {
 
     /// Takes in the rows that `log` has gained. If it is `sorted`, it is one chunk in ascending order.
     pub fn update(&mut self, device: &dyn Device, log: &Log, sorted: bool) -> Result<()> {
-        let rows = self.runs.last().map_or(0, |run| run.rows.end)..log.rows(Version::Full).end;
+        // An index that starts in mid-loop needs a run for the old rows, and another for the delta.
+        [Version::Old, Version::Full]
+            .into_iter()
+            .try_for_each(|it| self.extend(device, log, sorted, log.rows(it).end))
+    }
+
+    fn extend(&mut self, device: &dyn Device, log: &Log, sorted: bool, end: u64) -> Result<()> {
+        let rows = self.runs.last().map_or(0, |run| run.rows.end)..end;
         if rows.is_empty() {
             return Ok(());
         }

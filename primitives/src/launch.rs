@@ -9,6 +9,10 @@
 //! to visit, with the registers that they need, to that stage's backlog. Each backlog is new work, cut
 //! into pieces by output row. So one mechanism grows the sinks, bounds the time between checks of a
 //! deadline, and spreads a key with a million matches over the device; and no row is ever run twice.
+//!
+//! Launches go out in **waves**, and the host hears of all of a wave's at once. They count their rows together, on the
+//! device, so a launch can **follow** a sink: its source is what the launches before it have just written there. A
+//! wave that **repeats** has only followers, and runs them again and again for as long as they find few rows.
 
 use std::ops::Range;
 
@@ -17,23 +21,28 @@ use crate::{Column, Device, Error, Groups, Heap, Log, Profile, Result, Run, Set,
 /// One piece for each lane of a warp.
 pub(crate) const PIECES_PER_TASK: u64 = 32;
 /// Several tasks for each worker let the quick ones make up for the slow.
-const TASKS_PER_WORKER: u64 = 4;
+pub(crate) const TASKS_PER_WORKER: u64 = 4;
 /// Beyond this, counts of rows could overflow.
 const MAX_BACKLOG_ROWS: u64 = 1 << 62;
 
-/// A pipeline on a device.
+/// The pipelines of a wave, on a device. Each is named by its position.
 pub trait Executable {
-    /// Whether [`Self::wait`] is known to return at once.
-    fn is_ready(&self) -> bool;
+    /// Waits for the pipelines, if the device is to compile them all before they run.
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
 
-    /// Waits until it can be launched.
-    fn wait(&self) -> Result<()>;
+    /// Who would run `work`, or follow a sink: as many workers as can be used, but if possible with no more than
+    /// `overshoot`.
+    fn crew(&self, pipeline: usize, work: Option<&Work>, overshoot: u64) -> Result<Crew>;
 
-    /// Who would run `work`: as many workers as it can use, but if possible with no more than `overshoot`.
-    fn crew(&self, work: &Work, overshoot: u64) -> Result<Crew>;
+    /// The crew of each launch in a wave that repeats, if the device can run one.
+    fn repeating_crew(&self) -> Option<Crew> {
+        None
+    }
 
-    /// Runs some or all of `work`, and at least one batch.
-    fn launch(&self, launch: &Launch, work: Work) -> Result<Outcome>;
+    /// Runs the launches: in order, or side by side where none follows another's sink. Each runs some or all of its rows, and at least one batch if it has any.
+    fn launch(&self, wave: &Wave, launches: Vec<Launch>) -> Result<Outcome>;
 }
 
 /// The workers of one launch.
@@ -46,16 +55,37 @@ pub struct Crew {
     pub overshoot: u64,
 }
 
-/// The data that one launch works on.
-pub struct Launch<'a> {
-    /// One for each step of the pipeline.
-    pub bindings: &'a [Binding<'a>],
+/// What the launches of a wave share.
+pub struct Wave<'a> {
     /// One for each log that is written.
     pub sinks: &'a [Sink<'a>],
+    /// One for each table of groups that is written.
+    pub tables: &'a [Table<'a>],
     /// The bytes of the codes.
     pub heap: &'a Heap,
+    /// Whether it repeats. Then it has a launch for each pipeline, with the [`Executable::repeating_crew`].
+    pub repeats: bool,
+}
+
+/// One pipeline's part in a wave.
+pub struct Launch<'a> {
+    /// Which.
+    pub pipeline: usize,
+    /// One for each of its steps.
+    pub bindings: Vec<Binding<'a>>,
     /// What [`Executable::crew`] answered.
     pub crew: Crew,
+    /// What it runs on.
+    pub rows: Feed,
+}
+
+/// The rows of a launch.
+pub enum Feed {
+    /// These.
+    Work(Work),
+    /// The last chunk of a sink, from its row `first` to wherever it ends when the launch starts.
+    #[expect(missing_docs, reason = "the variant describes its fields")]
+    Follow { sink: usize, first: u64 },
 }
 
 /// The data of one step.
@@ -67,37 +97,60 @@ pub enum Binding<'a> {
     Column(&'a Column),
     /// For a test of membership.
     Set(&'a Set, &'a Log),
-    /// For a probe or a test of existence: the key columns, and the runs to look in.
+    /// For a probe, a count or a test of existence: the key columns, and the runs to look in.
     Index(&'a [Column], &'a [Run]),
-    /// For an emit: a position in [`Launch::sinks`].
+    /// For an emit: a position in [`Wave::sinks`].
     Sink(usize),
     /// For a find.
     Unique(&'a UniqueIndex),
-    /// For a fold: the table, and its limit. Workers suspend once they see that this launch has taken more
-    /// slots of a hashed table than that. It has room for the limit and the overshoot.
-    Groups(&'a Groups, u64),
+    /// For the search for a slot.
+    Slots(&'a Groups),
+    /// For a fold: a position in [`Wave::tables`].
+    Table(usize),
+    /// For an improvement: the positions of its table and of its sink.
+    Improve(usize, usize),
 }
 
 /// Where rows go.
 pub struct Sink<'a> {
-    /// The log, whose last chunk has room for `limit` rows and the overshoot of each emit.
+    /// The log, whose last chunk has room for `limit` rows and the overshoot of each emit of the wave.
     pub log: &'a Log,
     /// Its set, with as much room. So no tuple can reach only one of them.
     pub set: Option<&'a Set>,
-    /// Workers suspend once they see that more rows than this were written.
+    /// Workers suspend once they see that the wave has written more rows than this.
     pub limit: u64,
 }
 
-/// What a launch did.
+/// Where rows are folded.
+pub struct Table<'a> {
+    /// If it is hashed, it has room for `limit` more groups and the overshoot of each fold of the wave.
+    pub groups: &'a Groups,
+    /// Workers suspend once they see that the wave has taken more slots than this.
+    pub limit: u64,
+}
+
+/// What a wave did.
 pub struct Outcome {
     /// How many rows each sink received.
     pub emitted: Vec<u64>,
-    /// How many slots of a hashed table of groups were taken.
-    pub groups: u64,
-    /// Whether a row failed a requirement. The rest of the outcome is then of no use.
+    /// How many slots of each table were taken, if it is hashed.
+    pub groups: Vec<u64>,
+    /// How many times it ran again, if it repeats.
+    pub repeats: u64,
+    /// One for each launch.
+    pub launches: Vec<Landing>,
+}
+
+/// What a launch did.
+pub struct Landing {
+    /// Whether a row failed a requirement. The outcome is then of no use.
     pub unmet: bool,
-    /// Whether a row was dropped because the heap was full. The rest, `unmet` included, is then of no use.
+    /// Whether a row was dropped because the heap was full. The outcome, `unmet` included, is then of no use.
     pub heap_full: bool,
+    /// How many rows it tallied.
+    pub tally: u64,
+    /// If it followed a sink, the row of the chunk before which all have been run or are `unfinished`.
+    pub followed_to: u64,
     /// What is left, with the latest stage last.
     pub unfinished: Vec<Work>,
 }
@@ -134,14 +187,26 @@ pub(crate) struct Backlog {
 impl Work {
     /// Rows of the source, for the first stage.
     pub fn source(profile: &Profile, rows: Range<u64>) -> Self {
+        Self::in_pieces(piece_shift(profile, rows.end - rows.start), rows)
+    }
+
+    pub(crate) fn in_pieces(shift: u32, rows: Range<u64>) -> Self {
         let count = rows.end - rows.start;
-        let shift = piece_shift(profile, count);
         Self { stage: 0, ranges: Ranges::Source(rows), shift, pieces: 0..count.div_ceil(1 << shift) }
     }
 
     /// About how many rows there are.
     pub fn rows(&self) -> u64 {
         (self.pieces.end - self.pieces.start) << self.shift
+    }
+
+    /// The same, more closely: it is exact for a source, and for a backlog that is yet to be started.
+    pub fn rows_left(&self) -> u64 {
+        let all = match &self.ranges {
+            Ranges::Source(rows) => rows.end - rows.start,
+            Ranges::Backlog(backlog) => backlog.rows,
+        };
+        all.saturating_sub(self.pieces.start << self.shift)
     }
 
     pub(crate) fn tasks(&self) -> u64 {

@@ -38,6 +38,11 @@ impl Chunk {
     pub fn count(&self) -> u64 {
         self.rows.end - self.rows.start
     }
+
+    /// How many more it can take.
+    pub(crate) fn room(&self) -> u64 {
+        self.capacity - self.count()
+    }
 }
 
 impl Log {
@@ -74,6 +79,7 @@ impl Log {
             Version::Old => 0..delta.start,
             Version::Delta => delta,
             Version::Full => 0..delta.end,
+            Version::New => self.delta.as_ref().map_or(0, |delta| delta.end)..self.count(),
         }
     }
 
@@ -88,20 +94,42 @@ impl Log {
 
     /// Starts a round: the rows added since the last one become the delta.
     pub fn advance(&mut self) {
-        self.delta = Some(self.delta.as_ref().map_or(0, |delta| delta.end)..self.count());
+        self.delta = Some(self.rows(Version::New));
+    }
+
+    /// Takes the new rows before `end` into the delta, since this round has got to them after all.
+    pub fn extend_delta(&mut self, end: u64) {
+        self.delta.iter_mut().for_each(|delta| delta.end = delta.end.max(end));
+    }
+
+    /// Frees the chunks that hold only old rows, but for the last. The other rows keep their numbers.
+    pub fn forget(&mut self) {
+        let old = self.chunks.partition_point(|chunk| chunk.rows.end <= self.rows(Version::Old).end);
+        self.chunks.drain(..old.min(self.chunks.len().saturating_sub(1)));
+    }
+
+    /// The row numbers that have not been forgotten.
+    pub fn held(&self) -> Range<u64> {
+        self.chunks.first().map_or(0, |chunk| chunk.rows.start)..self.count()
     }
 
     /// Makes sure that at least `rows` more fit in the last chunk, and returns how many do.
     pub fn reserve(&mut self, device: &dyn Device, rows: u64) -> Result<u64> {
-        let room = self.chunks.last().map_or(0, |chunk| chunk.capacity - chunk.count());
+        self.reserve_ahead(device, rows, 2 * rows)
+    }
+
+    /// The same, but a new chunk has room for `ahead` rows if memory allows.
+    pub fn reserve_ahead(&mut self, device: &dyn Device, rows: u64, ahead: u64) -> Result<u64> {
+        let room = self.chunks.last().map_or(0, Chunk::room);
         if room >= rows {
             return Ok(room);
         }
+        let held = self.held();
         self.chunks.pop_if(|chunk| chunk.rows.is_empty());
         // Growing by half keeps the chunks few. Near the end of memory, smaller chunks use what is left.
-        let mut capacity = (self.count() / 2).max(2 * rows);
+        let mut capacity = ((held.end - held.start) / 2).max(ahead).max(rows);
         loop {
-            match Chunk::new(device, &self.domains, self.count(), capacity) {
+            match Chunk::new(device, &self.domains, held.end, capacity) {
                 Err(Error::OutOfMemory { .. }) if capacity > rows => capacity = rows.max(capacity / 2),
                 chunk => break self.chunks.push(chunk?),
             }

@@ -239,6 +239,29 @@ fn narrowing_keeps_the_rows_and_fits_the_wide_columns(device: &dyn Device) {
     }
 }
 
+fn a_sample_is_the_same_in_any_order_of_the_rows(device: &dyn Device) {
+    let domains = [Domain::range(-3, 200), Domain::range(0, 1 << 40)];
+    let sample = |rows: &[Row], seed| {
+        let mut log = Log::new(domains.to_vec());
+        rows.chunks(30_000).for_each(|rows| log.append(upload(device, &domains, rows), rows.len() as u64));
+        let columns = log.sample(device, 0..log.count(), 1000, seed).unwrap();
+        BTreeSet::from_iter(columns[0].iter().zip(&columns[1]).map(|(&a, &b)| vec![a, b]))
+    };
+    for length in LENGTHS {
+        let mut rows = Vec::from_iter((0..length as i64).map(|at| vec![at % 200 - 3, at / 200]));
+        let (all, drawn) = (BTreeSet::from_iter(rows.clone()), sample(&rows, 1));
+        assert!(drawn.is_subset(&all));
+        if length <= 1000 {
+            assert_eq!(drawn, all);
+        } else {
+            assert!((880..1120).contains(&drawn.len()), "{} of {length}", drawn.len());
+            assert!(drawn.intersection(&sample(&rows, 2)).count() < 330);
+        }
+        rows.reverse();
+        assert_eq!(sample(&rows, 1), drawn);
+    }
+}
+
 fn memory_that_is_used_again_is_cleared(device: &dyn Device) {
     let rows = 1 << 19;
     drop(Column::upload(device, Domain::ROWS, &vec![7; rows]).unwrap());
@@ -302,6 +325,7 @@ on_each_device! {
     sorted_compares_codes_by_their_bytes
     a_repeated_key_is_found_and_shown_with_its_rows
     narrowing_keeps_the_rows_and_fits_the_wide_columns
+    a_sample_is_the_same_in_any_order_of_the_rows
     memory_that_is_used_again_is_cleared
     a_set_changes_kind_as_its_relation_grows
     memory_is_counted_bounded_and_given_back

@@ -18,6 +18,9 @@ pub enum Cause {
     /// The deadline passed.
     #[error("out of time")]
     TimedOut,
+    /// It was asked to stop for a faster device.
+    #[error("stopped for another device")]
+    GaveWay,
     /// A row failed a requirement.
     #[error("a total does not fit its type, or a range is too long")]
     Overflow,
@@ -58,9 +61,9 @@ impl<T: Into<Cause>> From<T> for Stop {
 
 impl Stop {
     /// Names the pipeline that was running.
-    pub fn within(self, origin: Origin) -> Self {
+    pub fn within(self, origin: Option<Origin>) -> Self {
         match self {
-            Self::Failed(error) => Self::Failed(Error { origin: Some(origin), ..error }),
+            Self::Failed(error) => Self::Failed(Error { origin, ..error }),
             Self::HeapFull(_) => self,
         }
     }

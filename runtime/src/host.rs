@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
 
 use corsac_kernel_ir::VariableId;
 use corsac_primitives::{self as primitives, Column, Slice};
@@ -11,7 +10,8 @@ use corsac_values::{Procedure, Type, Value};
 use rayon::prelude::*;
 
 use crate::Cause;
-use crate::interpreter::{Interpreter, check_deadline};
+use crate::interpreter::Interpreter;
+use crate::watch::Watch;
 
 /// The inputs that are on the host at once, and those in one task.
 const BLOCK_ROWS: u64 = 1 << 16;
@@ -31,22 +31,22 @@ struct Outputs {
 }
 
 /// What the tasks of a block may take together.
-struct Budget {
-    deadline: Option<Instant>,
+struct Budget<'a> {
+    watch: Watch<'a>,
     bytes: u64,
     taken: AtomicU64,
     /// What the device holds already.
     used: u64,
 }
 
-impl Budget {
+impl Budget<'_> {
     fn spend(&self, bytes: u64) -> Result<(), Cause> {
         let needed = self.taken.fetch_add(COPIES * bytes, Relaxed) + COPIES * bytes;
         if needed > self.bytes {
             let (used, limit) = (self.used, self.used.saturating_add(self.bytes));
             return Err(primitives::Error::OutOfMemory { memory: "host", needed, used, limit }.into());
         }
-        check_deadline(self.deadline)
+        self.watch.check()
     }
 }
 
@@ -79,7 +79,7 @@ impl Interpreter<'_, '_> {
         };
 
         let (bytes, used) = (device.ledger().available(), device.ledger().used());
-        let budget = Budget { deadline: self.options.deadline, bytes, taken: 0.into(), used };
+        let budget = Budget { watch: self.watch, bytes, taken: 0.into(), used };
         let rows = inputs.count() as usize;
         let task = |first| {
             call(procedure, (first..rows.min(first + TASK_ROWS)).map(|row| (row, read(row))), &budget)
@@ -113,7 +113,7 @@ fn call(
 ) -> Result<Outputs, Cause> {
     let (mut outputs, mut unpaid, mut status) = (Outputs::default(), 0, Ok(()));
     for (owner, inputs) in inputs {
-        check_deadline(budget.deadline)?;
+        budget.watch.check()?;
         procedure.try_call(&inputs, &mut |row| {
             outputs.owners.push(owner);
             outputs.values.extend_from_slice(row);

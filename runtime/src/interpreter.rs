@@ -1,100 +1,105 @@
 //! Follows a program's control flow, and runs each kernel.
 
 use std::collections::HashMap;
-use std::time::Instant;
+use std::rc::Rc;
 
-use corsac_kernel_ir::{Function, Home, Kernel, Program, Sort, Step, Terminator, VariableId, Version};
-use corsac_primitives::{Device, Executable, sorting};
+use corsac_kernel_ir::{Home, Kernel, Program, RelationId, Sort, Terminator, VariableId, Version};
+use corsac_primitives::{Device, Executable, LocalExecutable, sorting};
 
 use crate::error::Stop;
 use crate::variables::Variables;
-use crate::{Cause, Error, Options, Report, Store};
+use crate::watch::Watch;
+use crate::{Cause, Options, Report, Store};
 
-/// For each kernel of each block, its executable if it is a pipeline.
-type Executables<'a> = Vec<Vec<Option<Box<dyn Executable + 'a>>>>;
+/// A program, and what the device runs for each kernel of each block.
+pub(crate) struct Prepared<'a> {
+    pub program: Rc<Program>,
+    code: Vec<Vec<Code<'a>>>,
+}
 
-/// One attempt at a program.
+enum Code<'a> {
+    None,
+    Wave(Box<dyn Executable + 'a>),
+    Local(Box<dyn LocalExecutable + 'a>),
+}
+
+/// How far an attempt has got.
+pub(crate) struct State<'a> {
+    pub variables: Variables<'a>,
+    /// The block to run next.
+    pub block: usize,
+    /// The rows that each function had when its keys were last checked.
+    checked: HashMap<RelationId, u64>,
+    /// How many rounds have been small enough to repeat on the device.
+    small_rounds: u64,
+}
+
+/// One stretch of an attempt.
 pub(crate) struct Interpreter<'a, 'v> {
     pub device: &'a dyn Device,
     pub program: &'a Program,
     pub store: &'a mut Store,
-    pub options: Options,
+    pub options: Options<'a>,
+    pub watch: Watch<'a>,
     pub variables: &'a mut Variables<'v>,
+    pub small_rounds: &'a mut u64,
     pub report: &'a mut Report,
-    /// The rows that each function had when its keys were last checked.
-    checked: HashMap<VariableId, u64>,
+    code: &'a [Vec<Code<'a>>],
+    block: &'a mut usize,
+    checked: &'a mut HashMap<RelationId, u64>,
 }
 
-/// Runs a program to its end, and adds its outputs to the store.
-///
-/// A program that fills the heap starts again with a larger one. The heap grows geometrically and keeps its
-/// codes, so the attempts are few, and each finds most of its values there.
-pub fn run(
-    device: &dyn Device,
-    program: &Program,
-    store: &mut Store,
-    options: Options,
-) -> Result<Report, Error> {
-    // Every pipeline starts to compile now, side by side.
-    let prepare = |kernel: &Kernel| match kernel {
-        Kernel::Pipeline(pipeline) => Some(device.prepare(program, pipeline)),
-        _ => None,
-    };
-    let executables: Executables =
-        program.blocks.iter().map(|block| block.kernels.iter().map(prepare).collect()).collect();
-    if functions(program).any(Function::interns) {
-        store.heap.open(device, functions(program).any(Function::makes_strings))?;
-    }
-    let mut report = Report::default();
-    loop {
-        let mut variables = Variables::new(device, program, store, options.bit_sets);
-        let checked = HashMap::new();
-        let attempt = Interpreter {
-            device,
-            program,
-            store,
-            options,
-            variables: &mut variables,
-            report: &mut report,
-            checked,
+impl<'a> Prepared<'a> {
+    pub fn new(device: &'a dyn Device, program: Program) -> Self {
+        let prepare = |kernel: &Kernel| match kernel {
+            Kernel::Pipeline(_) | Kernel::Wave(_) => Code::Wave(device.prepare(&program, kernel)),
+            Kernel::Local(local) => device.prepare_local(&program, local).map_or(Code::None, Code::Local),
+            _ => Code::None,
         };
-        match attempt.run(&executables) {
-            Ok(()) => return Ok(variables.finish(store).map(|()| report)?),
-            Err(Stop::Failed(error)) => return Err(error),
-            Err(Stop::HeapFull(rows)) => {
-                drop(variables);
-                store.heap.grow(device, rows)?;
-                (report.rounds, report.restarts) = (0, report.restarts + 1);
+        let code = program.blocks.iter().map(|block| block.kernels.iter().map(prepare).collect()).collect();
+        Self { program: program.into(), code }
+    }
+}
+
+impl<'a> State<'a> {
+    pub fn new(variables: Variables<'a>) -> Self {
+        Self { variables, block: 0, checked: HashMap::new(), small_rounds: 0 }
+    }
+}
+
+impl<'a, 'v> Interpreter<'a, 'v> {
+    pub fn new(
+        device: &'a dyn Device,
+        Prepared { program, code }: &'a Prepared<'a>,
+        store: &'a mut Store,
+        options: Options<'a>,
+        State { variables, block, checked, small_rounds }: &'a mut State<'v>,
+        report: &'a mut Report,
+    ) -> Self {
+        let watch = Watch::start(options, report.busy, false);
+        Self { device, program, store, options, watch, variables, small_rounds, report, code, block, checked }
+    }
+
+    /// Runs to the end, and says so; or stops before a round for which `pauses` holds.
+    pub fn run(mut self, pauses: &dyn Fn(&Variables) -> bool) -> Result<bool, Stop> {
+        let (program, code) = (self.program, self.code);
+        for code in code.iter().flatten().filter(|_| *self.block == 0) {
+            if let Code::Wave(executable) = code {
+                executable.wait()?;
             }
         }
-    }
-}
-
-fn functions(program: &Program) -> impl Iterator<Item = Function> {
-    program.pipelines().flat_map(|pipeline| &pipeline.steps).filter_map(|step| match step {
-        Step::Call { function, .. } => Some(*function),
-        _ => None,
-    })
-}
-
-pub(crate) fn check_deadline(deadline: Option<Instant>) -> Result<(), Cause> {
-    match deadline {
-        Some(deadline) if Instant::now() >= deadline => Err(Cause::TimedOut),
-        _ => Ok(()),
-    }
-}
-
-impl Interpreter<'_, '_> {
-    fn run(mut self, executables: &Executables) -> Result<(), Stop> {
-        if self.options.compile_first {
-            executables.iter().flatten().flatten().try_for_each(|executable| self.wait_for(&**executable))?;
-        }
-        let (program, mut at) = (self.program, 0);
         loop {
-            for (kernel, executable) in program.blocks[at].kernels.iter().zip(&executables[at]) {
-                self.execute(kernel, executable.as_deref())?;
+            let block = &program.blocks[*self.block];
+            if matches!(block.terminator, Terminator::IfDelta { .. }) && pauses(self.variables) {
+                return Ok(false);
             }
-            at = match &program.blocks[at].terminator {
+            for (kernel, code) in block.kernels.iter().zip(&code[*self.block]) {
+                self.watch =
+                    Watch::start(self.options, self.report.busy, !matches!(kernel, Kernel::Host { .. }));
+                self.execute(kernel, code)?;
+                self.report.busy = self.watch.busy();
+            }
+            *self.block = match &block.terminator {
                 Terminator::Jump(next) => next.0,
                 Terminator::IfDelta { logs, then, otherwise } => {
                     let more =
@@ -102,19 +107,20 @@ impl Interpreter<'_, '_> {
                     self.report.rounds += u64::from(more);
                     if more { then.0 } else { otherwise.0 }
                 }
-                Terminator::Return => return Ok(()),
+                Terminator::Return => return Ok(true),
             };
         }
     }
 
-    fn execute(&mut self, kernel: &Kernel, executable: Option<&dyn Executable>) -> Result<(), Stop> {
+    fn execute(&mut self, kernel: &Kernel, code: &Code) -> Result<(), Stop> {
         if matches!(kernel, Kernel::Build(_) | Kernel::Sort(_) | Kernel::CheckKeys { .. }) {
-            check_deadline(self.options.deadline)?;
+            self.watch.check()?;
         }
-        match (kernel, executable) {
+        match (kernel, code) {
             (Kernel::Allocate(variable), _) => self.variables.allocate(*variable)?,
             (Kernel::Free(variable), _) => self.variables.free(*variable),
             (Kernel::Advance(log), _) => self.variables.log_mut(*log).advance(),
+            (Kernel::Forget(log), _) => self.variables.log_mut(*log).forget(),
             (Kernel::Build(variable), _) => self.variables.build(*variable)?,
             (&Kernel::MergeMatch { left, right, key, matches }, _) => {
                 let (left, right) = (self.variables.log(left), self.variables.log(right));
@@ -130,10 +136,10 @@ impl Interpreter<'_, '_> {
             }
             (&Kernel::Host { procedure, inputs, outputs }, _) => self.run_host(procedure, inputs, outputs)?,
             (&Kernel::CheckKeys { log, keys, last }, _) => self.check_keys(log, keys, last)?,
-            (Kernel::Pipeline(pipeline), Some(executable)) => {
-                self.run_pipeline(pipeline, executable).map_err(|stop| stop.within(pipeline.origin))?;
-            }
-            (Kernel::Pipeline(_), None) => unreachable!("every pipeline is prepared"),
+            (Kernel::Local(local), Code::Local(executable)) => self.run_local(local, &**executable)?,
+            (Kernel::Local(_), _) => {}
+            (_, Code::Wave(executable)) => self.run_wave(kernel, &**executable)?,
+            (Kernel::Pipeline(_) | Kernel::Wave(_), _) => unreachable!("every pipeline is prepared"),
         }
         Ok(())
     }
@@ -143,7 +149,7 @@ impl Interpreter<'_, '_> {
         let (Home::Input(relation) | Home::Output(relation)) = shape.home else {
             unreachable!("the Kernel IR checks the keys of {variable:?}, which is no relation")
         };
-        let checked = self.checked.entry(variable).or_default();
+        let checked = self.checked.entry(relation).or_default();
         if log.count() == *checked || !last && log.count() < 2 * *checked {
             return Ok(());
         }
@@ -152,16 +158,5 @@ impl Interpreter<'_, '_> {
             Some(rows) => Err(Cause::RepeatedKey { relation, domains: log.domains().to_vec(), rows }),
             None => Ok(()),
         }
-    }
-
-    /// Waits for a pipeline to compile, and counts the time.
-    pub fn wait_for(&mut self, executable: &dyn Executable) -> Result<(), Cause> {
-        if !executable.is_ready() {
-            check_deadline(self.options.deadline)?;
-            let start = Instant::now();
-            executable.wait()?;
-            self.report.compile_wait += start.elapsed();
-        }
-        Ok(())
     }
 }

@@ -3,41 +3,66 @@
 //! The crate is internal to `corsac` and promises no stable API. It knows nothing of rules, and it does
 //! not know which device it drives.
 
+mod bind;
 mod error;
 mod host;
 mod interpreter;
-mod pipeline;
+mod local;
+mod run;
 mod store;
+mod targets;
 mod variables;
+mod watch;
+mod wave;
 
 use std::time::{Duration, Instant};
 
+use corsac_kernel_ir::Origin;
+use indexmap::IndexMap;
+
 pub use error::{Cause, Error};
-pub use interpreter::run;
+pub use run::{Pause, Run};
 pub use store::Store;
 
 /// How to run a program.
-#[derive(Clone, Copy, Debug)]
-pub struct Options {
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
     /// When to give up. It is checked between launches, each of which is bounded.
     pub deadline: Option<Instant>,
-    /// Whether every kernel is compiled before the first one runs. Otherwise each is waited for in turn.
-    pub compile_first: bool,
+    /// Says at the same times whether to stop for a faster device, given the [`Report::busy`] time so far.
+    pub gives_way: Option<&'a (dyn Fn(Duration) -> bool + Sync)>,
     /// Whether a set may be a bit matrix.
     pub bit_sets: bool,
+    /// Whether to find the [`Report::costs`]. Each pipeline is then launched by itself.
+    pub analyze: bool,
 }
 
 /// What a run did.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Report {
     /// How many times it went round a loop.
     pub rounds: u64,
-    /// How many times it launched a pipeline.
+    /// How many times it launched a wave of pipelines, each with one read-back.
     pub launches: u64,
-    /// How many of those launches left work for another.
+    /// How many of those waves left work for another.
     pub suspensions: u64,
     /// How many times it filled the heap, and started again.
     pub restarts: u64,
-    /// How long it waited for the compiler.
-    pub compile_wait: Duration,
+    /// The time in the device's kernels that each took long. Only such work would be quicker on a larger device.
+    pub busy: Duration,
+    /// If its loop ran part by part: how many parts there were, and how long they took.
+    pub local: Option<(u64, Duration)>,
+    /// With [`Options::analyze`], what the pipelines of each origin did.
+    pub costs: IndexMap<Origin, Cost>,
+}
+
+/// What some pipelines did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cost {
+    /// The rows of deltas that they scanned.
+    pub scanned: u64,
+    /// The rows that they tallied.
+    pub tally: u64,
+    /// How long they took, unless they ran part by part.
+    pub time: Duration,
 }

@@ -16,7 +16,7 @@ const COMPILE_MODES: [(&str, Compile); 3] =
     [("background", Compile::Background), ("wait", Compile::Wait), ("never", Compile::Never)];
 const STAGES: [(&str, Stage); 4] =
     [("core", Stage::Core), ("plan", Stage::Plan), ("kernels", Stage::Kernels), ("cuda", Stage::Cuda)];
-const PASSES: [(&str, Pass); 10] = [
+const PASSES: [(&str, Pass); 16] = [
     ("fusion", Pass::Fusion),
     ("bit-sets", Pass::BitSets),
     ("constant-folding", Pass::ConstantFolding),
@@ -27,6 +27,12 @@ const PASSES: [(&str, Pass); 10] = [
     ("merge-joins", Pass::MergeJoins),
     ("inlining", Pass::Inlining),
     ("aggregate-push-down", Pass::AggregatePushDown),
+    ("replanning", Pass::Replanning),
+    ("multiway-joins", Pass::MultiwayJoins),
+    ("local-fixpoints", Pass::LocalFixpoints),
+    ("waves", Pass::Waves),
+    ("streams", Pass::Streams),
+    ("demand", Pass::Demand),
 ];
 
 /// Runs Datalog and LogiQL programs on an NVIDIA GPU, or on all CPU cores.
@@ -48,6 +54,12 @@ pub enum Command {
         /// The form to show
         #[arg(long, default_value = "plan", value_parser = one_of(STAGES))]
         stage: Stage,
+        /// Draw the plan, in Graphviz's DOT language
+        #[arg(long)]
+        dot: bool,
+        /// Evaluate the program, and show each rule's plans, estimated and true rows, and time
+        #[arg(long)]
+        analyze: bool,
         #[command(flatten)]
         run: RunArgs,
     },
@@ -113,7 +125,7 @@ pub enum Show {
 
 #[derive(Args)]
 pub struct EngineArgs {
-    /// Where to evaluate; auto takes the GPU if one is usable
+    /// Where to evaluate; auto starts on the CPU, and moves a large job to the GPU
     #[arg(long, default_value = "auto", value_parser = one_of(DEVICES))]
     device: Device,
     /// The number of CPU threads [default: one for each core]
@@ -128,7 +140,7 @@ pub struct EngineArgs {
     /// Stop when an evaluation takes longer than this, as in 30s
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     timeout: Option<Duration>,
-    /// When to compile the GPU kernels that are not in the cache
+    /// When to compile rules for the GPU, which interprets them until then
     #[arg(long, value_name = "WHEN", default_value = "background", value_parser = one_of(COMPILE_MODES))]
     compile: Compile,
     /// Turn an optimisation off
@@ -159,6 +171,13 @@ pub fn parse() -> Command {
         (&mut command, matches.subcommand())
     {
         run.outputs.shown = interleave(&run.outputs, matches);
+    }
+    if let Command::Explain { stage, dot, analyze, .. } = &mut command {
+        if *stage != Stage::Plan && (*dot || *analyze) {
+            let conflict = "--dot and --analyze show the plan, and cannot be used with another --stage\n";
+            clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, conflict).exit();
+        }
+        *stage = if *dot { Stage::Dot } else { *stage };
     }
     command
 }

@@ -10,17 +10,16 @@ mod table;
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use corsac::{Database, Device, Predicate, Program, Stage};
+use corsac::{Compile, Database, Device, Options, Predicate, Program, Stage};
 
 use args::{Command, RunArgs};
 use failure::{Failure, INTERRUPTED};
 use outputs::Outputs;
 
-pub fn main() -> ExitCode {
+pub fn main() -> ! {
     // Ctrl-C needs no clean-up: unfinished files have no name yet, and the driver frees the device. If the
     // handler cannot be set, the signal still ends the process.
     let always = Arc::new(AtomicBool::new(true));
@@ -29,19 +28,21 @@ pub fn main() -> ExitCode {
     let outcome = match args::parse() {
         Command::Run(args) => run::run(&args),
         Command::Check { programs } => Program::from_files(programs).map(drop).map_err(Failure::from),
-        Command::Explain { run, stage } => explain(&run, stage),
+        Command::Explain { run, stage, analyze, .. } => explain(&run, stage, analyze),
         Command::Devices => devices(),
     };
-    match failure::ignore_closed_pipe(outcome) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => {
-            tell(&failure);
-            failure.status().into()
-        }
-    }
+    let outcome = failure::ignore_closed_pipe(outcome.and_then(|()| Ok(io::stdout().flush()?)));
+    let status = outcome.inspect_err(|failure| tell(failure)).map_or_else(|failure| failure.status(), |()| 0);
+    // The compiler or the driver may be at work on another thread. Exit handlers would have to wait for it.
+    signal_hook::low_level::exit(status.into())
 }
 
-fn explain(args: &RunArgs, stage: Stage) -> Result<(), Failure> {
+/// A database that lasts to the end of the process, which frees it more quickly than it could itself.
+fn open(program: &Program, options: Options) -> Result<&'static mut Database, corsac::Error> {
+    Database::open(program, options).map(|database| Box::leak(Box::new(database)))
+}
+
+fn explain(args: &RunArgs, stage: Stage, analyze: bool) -> Result<(), Failure> {
     let program = Program::from_files(&args.programs)?;
     inputs::check(&program, &args.inputs)?;
     let mut wanted = Outputs::choose(&program, &args.outputs)?.predicates();
@@ -49,12 +50,16 @@ fn explain(args: &RunArgs, stage: Stage) -> Result<(), Failure> {
         wanted.extend(program.predicates().filter(|p| p.is_derived()).map(Predicate::name));
     }
     let mut options = args.engine.options();
-    if options.device == Device::Auto {
+    if options.device == Device::Auto && !analyze {
         options.device = Device::Cpu;
     }
-    let mut database = Database::open(&program, options)?;
-    inputs::attach(&mut database, &args.inputs)?;
-    let text = inputs::with_warnings(&mut database, |database| database.explain(&wanted, stage))?;
+    if options.compile == Compile::Background && analyze {
+        options.compile = Compile::Wait;
+    }
+    let database = open(&program, options)?;
+    inputs::attach(database, &args.inputs)?;
+    let show = if analyze { Database::analyze } else { Database::explain };
+    let text = inputs::with_warnings(database, |database| show(database, &wanted, stage))?;
     Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
 }
 

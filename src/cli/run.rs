@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use corsac::{Database, Program};
+use corsac::Program;
 
 use super::args::RunArgs;
 use super::failure::Failure;
@@ -22,13 +22,15 @@ pub fn run(args: &RunArgs) -> Result<(), Failure> {
     }
 
     let mut stats = Stats::default();
-    let mut database = timed(&mut stats.ms.startup, || Database::open(&program, args.engine.options()))?;
-    stats.device = database.device().to_string();
-    timed(&mut stats.ms.load, || inputs::attach(&mut database, &args.inputs))?;
-    inputs::with_warnings(&mut database, |database| {
+    let mut options = args.engine.options();
+    options.open_in_background = true;
+    let database = timed(&mut stats.ms.startup, || super::open(&program, options))?;
+    timed(&mut stats.ms.load, || inputs::attach(database, &args.inputs))?;
+    inputs::with_warnings(database, |database| {
         (0..args.repeat.get()).try_for_each(|_| database.evaluate(&wanted).map(|report| stats.add(report)))
     })?;
-    timed(&mut stats.ms.output, || outputs.write(&database))?;
+    stats.device = database.device().to_string();
+    timed(&mut stats.ms.output, || outputs.write(database))?;
     stats.ms.total += start.elapsed();
 
     args.stats.as_deref().map_or(Ok(()), |path| stats.write(path))

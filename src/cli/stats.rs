@@ -37,6 +37,7 @@ impl Stats {
         self.input_bytes = report.input_bytes;
         self.peak_bytes = self.peak_bytes.max(report.peak_bytes);
         self.rows.extend(report.rows);
+        self.ms.startup += report.startup;
         self.ms.load += report.load;
         self.ms.plan += report.plan;
         self.ms.compile_wait += report.compile_wait;

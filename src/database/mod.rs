@@ -46,7 +46,7 @@ impl Database {
         Ok(database)
     }
 
-    /// The device in use, which is never [`Device::Auto`].
+    /// The device in use, which is never [`Device::Auto`]. With that option it is the CPU, until a job moves to the GPU.
     pub fn device(&self) -> Device {
         self.engine.device()
     }
@@ -62,6 +62,7 @@ impl Database {
             Some((predicate.name().to_owned(), *rows))
         });
         Ok(Report {
+            startup: done.startup,
             load: done.load,
             evaluate: done.evaluate,
             plan: done.plan,
@@ -78,11 +79,21 @@ impl Database {
         self.engine.explain(&self.resolve(predicates)?, stage)
     }
 
-    /// What may be wrong so far: a GPU that is there but cannot be used, guesses made while reading files,
+    /// Evaluates these predicates, and shows for each rule the plans that ran, the rows that they expected and found,
+    /// and their time. The stage is [`Stage::Plan`] or [`Stage::Dot`]. The text is for people, and its form may change
+    /// between versions.
+    pub fn analyze(&mut self, predicates: &[&str], stage: Stage) -> Result<String, Error> {
+        if !matches!(stage, Stage::Plan | Stage::Dot) {
+            return Err(Error::new(ErrorKind::Usage, "only a plan can be analyzed"));
+        }
+        self.engine.analyze(&self.resolve(predicates)?, stage == Stage::Dot)
+    }
+
+    /// What may be wrong so far: a GPU that would have helped but cannot be used or lacks its compiler, guesses made while reading files,
     /// and predicates that a rule reads but that nothing has filled.
     pub fn warnings(&self) -> Vec<Warning> {
         let inputs = self.engine.inputs();
-        let device = self.engine.passed_over().map(|why| format!("using the CPU: {why}"));
+        let device = self.engine.device_warning();
         let unfilled = self.program.predicates().filter(|p| p.lacks_input(|id| inputs.is_supplied(id)));
         let unfilled = unfilled.map(|p| files::no_input(p, &self.folders));
         let messages = device.into_iter().chain(self.engine.guesses().map(str::to_owned)).chain(unfilled);

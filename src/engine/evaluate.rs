@@ -1,47 +1,66 @@
 //! Runs the strata in order, and checks each constraint as soon as it can be.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use corsac_frontend::{Grouping, PredicateId, RuleId};
+use corsac_frontend::{Grouping, PredicateId};
 use corsac_planner::{self as planner, Keys, Task, input_of, result_of};
-use corsac_runtime as runtime;
+use corsac_runtime::{self as runtime, Cause};
 
 use super::failure::device_error;
 use super::prepare::Prepared;
 use super::{Engine, Evaluation};
 use crate::{Compile, Device, Error, Pass};
 
+/// How a run ended, if not in an error.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Done,
+    /// The GPU is ready to take it over.
+    GaveWay,
+}
+
 impl Engine {
     /// Evaluates `wanted`, which ascends, from the inputs alone. After a failure there are no results.
     pub fn evaluate(&mut self, wanted: &[PredicateId]) -> Result<Evaluation, Error> {
-        self.attempt(wanted).map_err(|error| self.retell(error))
+        self.attempt(wanted, Evaluation::default()).map_err(|error| self.retell(error))
     }
 
-    pub(super) fn attempt(&mut self, wanted: &[PredicateId]) -> Result<Evaluation, Error> {
-        let mut evaluation = Evaluation::default();
+    pub(super) fn attempt(
+        &mut self,
+        wanted: &[PredicateId],
+        mut evaluation: Evaluation,
+    ) -> Result<Evaluation, Error> {
         let mut earlier = self.prepared.take();
         earlier.iter_mut().for_each(Prepared::drop_results);
-        let mut prepared = self.prepare(wanted, earlier, &mut evaluation)?;
-        let outcome = self.run(&mut prepared, &mut evaluation);
-        match outcome {
-            Ok(()) => prepared.evaluated = true,
-            Err(_) => prepared.drop_results(),
+        loop {
+            let mut prepared = self.prepare(wanted, earlier.take(), &mut evaluation)?;
+            let outcome = self.run(&mut prepared, &mut evaluation);
+            match outcome {
+                Ok(End::Done) => prepared.evaluated = true,
+                Ok(End::GaveWay) => {
+                    evaluation.analyses.iter_mut().for_each(Vec::clear);
+                    self.move_to_gpu(&mut evaluation)?;
+                    continue;
+                }
+                Err(_) => prepared.drop_results(),
+            }
+            self.prepared = Some(prepared);
+            return outcome.map(|_| evaluation);
         }
-        self.prepared = Some(prepared);
-        outcome.map(|()| evaluation)
     }
 
-    fn run(&self, prepared: &mut Prepared, evaluation: &mut Evaluation) -> Result<(), Error> {
+    fn run(&self, prepared: &mut Prepared, evaluation: &mut Evaluation) -> Result<End, Error> {
         self.limit_memory(prepared.loaded.string_bytes);
         evaluation.input_bytes = prepared.loaded.column_bytes + prepared.loaded.string_bytes;
         self.device.synchronize().map_err(device_error)?;
         self.device.ledger().take_peak();
-        let (start, specializing) = (Instant::now(), evaluation.plan);
+        let (start, waited) = (Instant::now(), self.device.compile_wait());
         evaluation.rows.extend(self.input_sizes(prepared));
-        self.run_strata(prepared, start, evaluation)?;
-        evaluation.evaluate = specializing + start.elapsed();
+        let end = self.run_strata(prepared, start, evaluation)?;
+        evaluation.evaluate += start.elapsed();
+        evaluation.compile_wait += self.device.compile_wait() - waited;
         evaluation.peak_bytes = self.device.ledger().take_peak();
-        Ok(())
+        Ok(end)
     }
 
     fn run_strata(
@@ -49,37 +68,52 @@ impl Engine {
         prepared: &mut Prepared,
         start: Instant,
         evaluation: &mut Evaluation,
-    ) -> Result<(), Error> {
+    ) -> Result<End, Error> {
         let Prepared { wanted, program, loaded, looked_ahead, .. } = prepared;
         let tasks = planner::tasks(program, wanted);
-        if self.kind == Device::Gpu && tasks.len() > 1 && !std::mem::replace(looked_ahead, true) {
+        let options = runtime::Options {
+            deadline: self
+                .options
+                .timeout
+                .and_then(|it| start.checked_add(it.saturating_sub(evaluation.evaluate))),
+            gives_way: None,
+            bit_sets: !self.options.disabled.contains(&Pass::BitSets),
+            analyze: evaluation.analyses.is_some(),
+        };
+        let compiles_all = self.kind == Device::Gpu && self.options.compile == Compile::Wait;
+        if compiles_all && tasks.len() > 1 && !std::mem::replace(looked_ahead, true) {
             // Most kernels do not depend on sizes, so those of every stratum can compile side by side.
             for (_, _, kernels) in self.plan_ahead(program, &tasks, loaded.catalog.clone()) {
-                kernels.pipelines().for_each(|pipeline| drop(self.device.prepare(&kernels, pipeline)));
+                drop(runtime::Run::new(&*self.device, kernels, options));
             }
         }
-        let options = runtime::Options {
-            deadline: self.options.timeout.and_then(|timeout| start.checked_add(timeout)),
-            compile_first: self.options.compile == Compile::Wait,
-            bit_sets: !self.options.disabled.contains(&Pass::BitSets),
-        };
         let mut catalog = loaded.catalog.clone();
         evaluation.plan += start.elapsed();
 
         self.check_constraints(program, loaded, input_of)?;
+        let (mut busy, gpu) = (Duration::ZERO, &self.gpu);
         for Task { stratum, last_use_of, read_later } in tasks {
-            let planning = Instant::now();
-            let (_, kernels) = self.plan(program, stratum, &catalog);
-            evaluation.plan += planning.elapsed();
-            let report = runtime::run(&*self.device, &kernels, loaded.store.get_mut(), options);
-            let report = report.map_err(|error| self.run_error(program, stratum, loaded, error))?;
-            evaluation.compile_wait += report.compile_wait;
+            let gives_way = move |more| gpu.takes_over(busy + more);
+            let may_move = self.options.device == Device::Auto && self.kind == Device::Cpu;
+            let options = runtime::Options { gives_way: may_move.then_some(&gives_way), ..options };
+            let evaluated =
+                match self.run_stratum((program, stratum), &catalog, loaded.store.get_mut(), options) {
+                    Err(runtime::Error { cause: Cause::GaveWay, .. }) => return Ok(End::GaveWay),
+                    outcome => outcome.map_err(|error| self.run_error(program, stratum, loaded, error))?,
+                };
+            evaluation.plan += evaluated.planning;
+            busy += evaluated.report.busy;
+            evaluation
+                .analyses
+                .iter_mut()
+                .zip(evaluated.analysis)
+                .for_each(|(all, analysis)| all.push(analysis));
             self.check_constraints(program, loaded, result_of)?;
 
-            let has_limit = |&rule: &RuleId| {
-                matches!(program[rule].grouping, Some(Grouping::Sequence { limit: Some(_), .. }))
-            };
-            let is_cut_short = stratum.rules.iter().any(has_limit);
+            let limited = stratum.rules.iter().map(|&rule| &program[rule]);
+            let limited = limited
+                .filter(|rule| matches!(rule.grouping, Some(Grouping::Sequence { limit: Some(_), .. })));
+            let cut_short = Vec::from_iter(limited.flat_map(|rule| &rule.heads).map(|head| head.predicate));
             let logs = &mut loaded.store.get_mut().logs;
             for &member in &stratum.predicates {
                 let log = logs.get_mut(&result_of(member)).expect("a stratum leaves a log for each member");
@@ -87,11 +121,11 @@ impl Engine {
                     log.narrow(&*self.device).map_err(device_error)?;
                 }
                 catalog.record_result(program, member, log.count(), log.domains());
-                evaluation.rows.extend((!is_cut_short).then_some((member, log.count())));
+                evaluation.rows.extend((!cut_short.contains(&member)).then_some((member, log.count())));
             }
             last_use_of.into_iter().for_each(|predicate| drop(logs.remove(&result_of(predicate))));
         }
-        Ok(())
+        Ok(End::Done)
     }
 
     /// The sizes of the inputs that have no rules, where leaving out columns has merged none of their rows.

@@ -2,23 +2,20 @@
 
 use corsac_frontend::PredicateId;
 use corsac_kernel_ir as ir;
-use corsac_planner::{self as planner, Plan};
+use corsac_planner as planner;
 use corsac_primitives::cuda;
 use itertools::Itertools;
 
 use super::prepare::Prepared;
-use super::{Engine, Evaluation};
+use super::{Analysis, Engine, Evaluation, dot};
 use crate::{Error, Stage};
 
 impl Engine {
     /// Nothing is evaluated, and the last evaluation's results stay as they are.
     pub fn explain(&mut self, wanted: &[PredicateId], stage: Stage) -> Result<String, Error> {
-        let show: fn(&str, &Plan, &ir::Program) -> Vec<String> = match stage {
-            Stage::Core => return Ok(self.program.to_string()),
-            Stage::Plan => |names, plan, _| vec![format!("stratum {names}\n{plan}")],
-            Stage::Kernels => |names, _, kernels| vec![format!("stratum {names}\n{kernels}")],
-            Stage::Cuda => |names, _, kernels| sources(names, kernels),
-        };
+        if stage == Stage::Core {
+            return Ok(self.program.to_string());
+        }
         let fresh;
         let Prepared { program, loaded, .. } = match &self.prepared {
             Some(prepared) if prepared.wanted == wanted => prepared,
@@ -30,17 +27,38 @@ impl Engine {
         // A stratum that reads another is planned from a guess at its size.
         let tasks = planner::tasks(program, wanted);
         let strata = self.plan_ahead(program, &tasks, loaded.catalog.clone());
-        let mut texts = strata.flat_map(|(stratum, plan, kernels)| {
-            show(&stratum.predicates.iter().map(|&member| &program[member].name).join(", "), &plan, &kernels)
-        });
-        Ok(texts.join("\n"))
+        let (mut texts, mut drawn) = (Vec::new(), Vec::new());
+        for (stratum, plan, kernels) in strata {
+            let mut analysis = Analysis::new(program, stratum);
+            match stage {
+                Stage::Dot => {
+                    analysis.add(program, &plan, None);
+                    drawn.push(analysis);
+                }
+                Stage::Cuda => texts.extend(sources(&analysis.names, &kernels)),
+                Stage::Kernels => texts.push(format!("stratum {}\n{kernels:#}", analysis.names)),
+                Stage::Core | Stage::Plan => texts.push(format!("stratum {}\n{plan}", analysis.names)),
+            }
+        }
+        Ok(if stage == Stage::Dot { dot::draw(&drawn) } else { texts.join("\n") })
+    }
+
+    /// Evaluates, and shows the plans that were run and what each did: as text, or `drawn`.
+    pub fn analyze(&mut self, wanted: &[PredicateId], drawn: bool) -> Result<String, Error> {
+        let evaluation =
+            self.attempt(wanted, Evaluation { analyses: Some(Vec::new()), ..Evaluation::default() });
+        let strata = evaluation.map_err(|error| self.retell(error))?.analyses.unwrap_or_default();
+        Ok(if drawn { dot::draw(&strata) } else { strata.iter().join("\n") })
     }
 }
 
 fn sources(names: &str, kernels: &ir::Program) -> Vec<String> {
-    let source = |(at, pipeline)| {
-        let scans = kernels.describe_source(pipeline);
-        format!("// kernel {at} of stratum {names}: pipeline {scans}\n{}", cuda::generate(kernels, pipeline))
-    };
-    kernels.pipelines().enumerate().map(source).collect()
+    let all = kernels
+        .blocks
+        .iter()
+        .flat_map(|block| &block.kernels)
+        .flat_map(|kernel| cuda::sources(kernels, kernel));
+    all.enumerate()
+        .map(|(at, (what, source))| format!("// kernel {at} of stratum {names}: {what}\n{source}"))
+        .collect()
 }

@@ -27,7 +27,7 @@ impl Engine {
             let log = store.logs.get(&relation_of(constraint.violations)).filter(|log| log.count() > 0)?;
             Some((constraint, log.clone()))
         });
-        let Some((Constraint { violations, message, place }, log)) = broken else { return Ok(()) };
+        let Some((Constraint { violations, message, place, .. }, log)) = broken else { return Ok(()) };
         let mut lines = vec![format!("{place}: {message}")];
         lines.extend(self.bindings(&program[*violations], loaded, &log)?);
         Err(Error::failed_check(*violations, lines.join("\n")))
@@ -62,7 +62,7 @@ impl Engine {
         domains: &[Domain],
         rows: &[Vec<i64>],
     ) -> Error {
-        let (function, owner) = (&program[id], &program[owner(program, id)]);
+        let (function, owner) = (&program[id], &program[program.owner(id)]);
         let mut rows = match loaded.decode_rows(&*self.device, function, domains, rows) {
             Ok(rows) => rows,
             Err(error) => return error,
@@ -78,6 +78,8 @@ impl Engine {
         };
         let mut lines = vec![format!("{}: `{}` has two values for one key", owner.place, owner.name)];
         lines.extend(rows.iter().take(SHOWN).map(tuple));
+        // A predicate that only the specialized program has stands for the one that it is a part of.
+        let id = function.hidden.filter(|_| id.0 >= self.program.predicates.len()).unwrap_or(id);
         let rules =
             self.program.rules.iter().filter(|rule| rule.heads.iter().any(|head| head.predicate == id));
         let places = rules.map(|rule| &rule.place).dedup().take(SHOWN);
@@ -99,11 +101,17 @@ impl Engine {
             }
             Cause::Overflow => (ErrorKind::Data, format!("overflow: {}", Cause::Overflow)),
             Cause::TimedOut => (ErrorKind::TimedOut, "out of time".to_owned()),
+            Cause::GaveWay => (ErrorKind::Internal, Cause::GaveWay.to_string()),
             Cause::Device(cause) => (kind_of(&cause), cause.to_string()),
         };
-        let rule = error.origin.and_then(planner::rule_of);
-        let rule = rule.map_or_else(String::new, |rule| format!(", in the rule at {}", program[rule].place));
-        let names = stratum.predicates.iter().map(|&member| describe(program, member)).unique().join(", ");
+        let rule = error.origin.and_then(planner::rule_of).map(|rule| &program[rule]);
+        let is_at_work = |&&member: &&PredicateId| {
+            stratum.recursive
+                || rule.is_none_or(|rule| rule.heads.iter().any(|head| head.predicate == member))
+        };
+        let names = stratum.predicates.iter().filter(is_at_work).map(|&member| describe(program, member));
+        let names = names.unique().join(", ");
+        let rule = rule.map_or_else(String::new, |rule| format!(", in the rule at {}", rule.place));
         let help = match kind {
             ErrorKind::TimedOut | ErrorKind::OutOfMemory => {
                 "\n  help: raise the limit, or look for a recursion with no bound or a very large join; `corsac explain` shows the plan"
@@ -114,16 +122,8 @@ impl Engine {
     }
 }
 
-/// The predicate of the text that a predicate serves, or else the one that stands for a constraint.
-pub(super) fn owner(program: &Program, mut id: PredicateId) -> PredicateId {
-    while let Some(next) = program[id].hidden.filter(|&next| next != id) {
-        id = next;
-    }
-    id
-}
-
 fn describe(program: &Program, id: PredicateId) -> String {
-    let owner = &program[owner(program, id)];
+    let owner = &program[program.owner(id)];
     match owner.hidden {
         None => owner.name.clone(),
         Some(_) => format!("the constraint at {}", owner.place),

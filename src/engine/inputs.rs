@@ -28,6 +28,13 @@ pub(crate) enum Part {
     File(Source),
 }
 
+impl Part {
+    fn memory(&self) -> u64 {
+        let Self::Batches(batches) = self else { return 0 };
+        batches.iter().map(|batch| batch.get_array_memory_size() as u64).sum()
+    }
+}
+
 impl Inputs {
     pub(super) fn add(&mut self, predicate: PredicateId, part: Part) {
         self.0.entry(predicate).or_default().push(part);
@@ -51,13 +58,18 @@ impl Inputs {
         self.0.get(&predicate).into_iter().flatten().filter_map(is_parquet).all_equal_value() == Ok(true)
     }
 
+    /// The bytes of a predicate's batches and files.
+    pub(super) fn size(&self, predicate: PredicateId) -> u64 {
+        let size = |part: &Part| match part {
+            Part::File(file) => std::fs::metadata(file.path()).map_or(0, |about| about.len()),
+            Part::Batches(_) => part.memory(),
+        };
+        self.0.get(&predicate).into_iter().flatten().map(size).sum()
+    }
+
     /// The memory that the batches take.
     pub(super) fn bytes(&self) -> u64 {
-        let batches = self.0.values().flatten().flat_map(|part| match part {
-            Part::Batches(batches) => batches.as_slice(),
-            Part::File(_) => &[],
-        });
-        batches.map(|batch| batch.get_array_memory_size() as u64).sum()
+        self.0.values().flatten().map(Part::memory).sum()
     }
 
     /// The `wanted` columns of a predicate's facts and supplied rows, in batches of no more than [`BATCH_ROWS`].

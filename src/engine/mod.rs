@@ -1,24 +1,30 @@
 //! Drives the stages for one program on one device: specialize, load, then for each stratum plan, lower and run.
 
+mod analysis;
 mod devices;
+mod dot;
 mod evaluate;
 mod explain;
 mod failure;
+mod gpu;
 mod inputs;
 mod load;
 mod plan;
 mod prepare;
 mod read;
 mod retell;
+mod stratum;
+mod threads;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use corsac_formats::Source;
 use corsac_frontend::{PredicateId, Program};
 use corsac_primitives as primitives;
 
+use self::analysis::Analysis;
 pub(crate) use self::devices::{Found, devices};
 pub(crate) use self::failure::quoted;
 use self::inputs::Guesses;
@@ -29,6 +35,7 @@ use crate::{Device, Error, Options};
 /// What one evaluation took and gave. The times are those of a [`Report`](crate::Report).
 #[derive(Default)]
 pub(crate) struct Evaluation {
+    pub startup: Duration,
     pub load: Duration,
     pub evaluate: Duration,
     pub plan: Duration,
@@ -36,6 +43,8 @@ pub(crate) struct Evaluation {
     pub input_bytes: u64,
     pub peak_bytes: u64,
     pub rows: HashMap<PredicateId, u64>,
+    /// If it is to be analyzed, each stratum so far.
+    analyses: Option<Vec<Analysis>>,
 }
 
 pub(crate) struct Engine {
@@ -47,27 +56,31 @@ pub(crate) struct Engine {
     keyless: BTreeSet<PredicateId>,
     /// What the last evaluation left, unless rows have been supplied since.
     prepared: Option<Prepared>,
-    threads: devices::Threads,
+    threads: threads::Threads,
+    /// What `device` is, or is sure to be before anything is put on it.
     kind: Device,
-    passed_over: Option<String>,
+    gpu: gpu::Gpu,
     device: Box<dyn primitives::Device>,
 }
 
 impl Engine {
     pub fn open(program: Arc<Program>, options: &Options) -> Result<Self, Error> {
-        let devices::Opened { kind, device, passed_over } = devices::open(options)?;
-        Ok(Self {
+        let mut engine = Self {
             program,
             options: options.clone(),
             inputs: Inputs::default(),
             guesses: Guesses::default(),
             keyless: BTreeSet::new(),
             prepared: None,
-            threads: devices::Threads::start(options)?,
-            kind,
-            passed_over,
-            device,
-        })
+            threads: threads::Threads::start(options)?,
+            kind: if options.device == Device::Gpu { Device::Gpu } else { Device::Cpu },
+            gpu: gpu::Gpu::new(options),
+            device: devices::cpu(options)?,
+        };
+        if !options.open_in_background {
+            engine.move_to_gpu(&mut Evaluation::default())?;
+        }
+        Ok(engine)
     }
 
     /// The GPU or the CPU.
@@ -75,9 +88,19 @@ impl Engine {
         self.kind
     }
 
-    /// Why a GPU that the machine has is not in use, although the options allow it.
-    pub fn passed_over(&self) -> Option<&str> {
-        self.passed_over.as_deref()
+    /// Why a GPU that would have helped was not used, or not at its full speed.
+    pub fn device_warning(&self) -> Option<String> {
+        self.gpu.passed_over().map(|why| format!("using the CPU: {why}")).or_else(|| self.device.warning())
+    }
+
+    /// Waits for the GPU to open, and changes to it if it does. All that was on the CPU is dropped.
+    fn move_to_gpu(&mut self, times: &mut Evaluation) -> Result<(), Error> {
+        let start = Instant::now();
+        if let Some(cuda) = self.gpu.take()? {
+            (self.kind, self.device, self.prepared) = (Device::Gpu, Box::new(cuda), None);
+        }
+        times.startup += start.elapsed();
+        Ok(())
     }
 
     pub fn inputs(&self) -> &Inputs {

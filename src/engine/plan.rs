@@ -1,23 +1,35 @@
 //! The stages from a stratum to the kernels that run it.
 
 use corsac_frontend::{Program, Stratum};
-use corsac_kernel_ir::{self as ir, Fusion};
-use corsac_planner::{self as planner, Catalog, Plan, Task};
+use corsac_kernel_ir as ir;
+use corsac_planner::{self as planner, Catalog, Plan, Survey, Task};
 
 use super::Engine;
 use crate::Pass;
 
 impl Engine {
+    /// With a `survey`, the plan is for a stratum that has begun.
     pub(super) fn plan(
         &self,
         program: &Program,
         stratum: &Stratum,
         catalog: &Catalog,
-    ) -> (Plan, ir::Program) {
-        let plan = planner::plan(program, stratum, catalog, &self.disabled_passes());
-        let unfused = planner::lower(&plan, catalog);
-        let fusion = if self.options.disabled.contains(&Pass::Fusion) { Fusion::Off } else { Fusion::On };
-        (plan, ir::finish(unfused, fusion))
+        survey: Option<&Survey>,
+    ) -> Plan {
+        planner::plan(program, stratum, catalog, survey, &self.disabled_passes())
+    }
+
+    /// Only the `first` plan of a stratum may run part by part.
+    pub(super) fn kernels(&self, plan: &Plan, catalog: &Catalog, first: bool) -> ir::Program {
+        let in_kernels = |pass: &Pass| match pass {
+            Pass::Fusion => Some(ir::Pass::Fusion),
+            Pass::BitSets | Pass::LocalFixpoints => Some(ir::Pass::LocalFixpoints),
+            Pass::Waves => Some(ir::Pass::Waves),
+            _ => None,
+        };
+        let disabled = self.options.disabled.iter().filter_map(in_kernels);
+        let disabled = Vec::from_iter(disabled.chain((!first).then_some(ir::Pass::LocalFixpoints)));
+        ir::finish(planner::lower(plan, catalog), &disabled)
     }
 
     /// Plans every stratum without running any, from guesses at the sizes of their results.
@@ -28,7 +40,8 @@ impl Engine {
         mut catalog: Catalog,
     ) -> impl Iterator<Item = (&'a Stratum, Plan, ir::Program)> {
         tasks.iter().map(move |task| {
-            let (plan, kernels) = self.plan(program, task.stratum, &catalog);
+            let plan = self.plan(program, task.stratum, &catalog, None);
+            let kernels = self.kernels(&plan, &catalog, true);
             catalog.assume(program, &kernels);
             (task.stratum, plan, kernels)
         })
@@ -36,7 +49,9 @@ impl Engine {
 
     pub(super) fn disabled_passes(&self) -> Vec<planner::Pass> {
         let in_planner = |pass: &Pass| match pass {
-            Pass::Fusion | Pass::BitSets => None,
+            Pass::BitSets | Pass::LocalFixpoints | Pass::Waves | Pass::Streams | Pass::Replanning => None,
+            Pass::Fusion => Some(planner::Pass::SharedInputs),
+            Pass::MultiwayJoins => Some(planner::Pass::MultiwayJoins),
             Pass::ConstantFolding => Some(planner::Pass::ConstantFolding),
             Pass::SelectionPushDown => Some(planner::Pass::SelectionPushDown),
             Pass::ProjectionPushDown => Some(planner::Pass::ProjectionPushDown),
@@ -44,6 +59,7 @@ impl Engine {
             Pass::DeadRules => Some(planner::Pass::DeadRules),
             Pass::MergeJoins => Some(planner::Pass::MergeJoins),
             Pass::Inlining => Some(planner::Pass::Inlining),
+            Pass::Demand => Some(planner::Pass::Demand),
             Pass::AggregatePushDown => Some(planner::Pass::AggregatePushDown),
         };
         self.options.disabled.iter().filter_map(in_planner).collect()

@@ -5,7 +5,6 @@ use std::time::Instant;
 use corsac_frontend::{PredicateId, Program};
 use corsac_planner::{self as planner, Given};
 
-use super::failure::owner;
 use super::load::{Loaded, Outcome};
 use super::{Engine, Evaluation};
 use crate::Error;
@@ -40,7 +39,9 @@ impl Engine {
             let start = Instant::now();
             let given = Given { supplied: self.inputs.supplied(), keyless: self.keyless.clone() };
             let specialized = planner::specialize(&self.program, wanted, &given, &self.disabled_passes());
-            times.plan += start.elapsed();
+            let specializing = start.elapsed();
+            times.plan += specializing;
+            times.evaluate += specializing;
             let outcome = match earlier.take().filter(|earlier| earlier.serves(&specialized)) {
                 Some(loaded) => Outcome::Loaded(Box::new(loaded)),
                 None => self.load(&specialized, times)?,
@@ -68,7 +69,7 @@ fn hoist_constraints(mut program: Program) -> Program {
     let mut ready = vec![0; program.predicates.len()];
     for (stratum, position) in program.strata.iter().zip(1..) {
         let mut time = position;
-        if stratum.predicates.iter().all(|&member| program[owner(&program, member)].hidden.is_some()) {
+        if stratum.predicates.iter().all(|&member| program.serves_constraint(member)) {
             time = 0;
             for &rule in &stratum.rules {
                 program[rule].for_each_atom(|atom| time = time.max(ready[atom.predicate.0]));

@@ -19,7 +19,7 @@ impl Engine {
         };
         self.prepared = None;
         let original = std::mem::replace(&mut self.program, Arc::new(program));
-        let again = self.attempt(&[shown]);
+        let again = self.attempt(&[shown], super::Evaluation::default());
         (self.program, self.prepared) = (original, None);
         again.err().filter(|again| again.kind() == ErrorKind::Data).unwrap_or(error)
     }
@@ -27,7 +27,7 @@ impl Engine {
 
 /// A program that makes the check on `culprit` on the predicate that shows it, and that predicate.
 fn move_check(program: &Program, culprit: PredicateId) -> Option<(Program, PredicateId)> {
-    let shown = program[culprit].shown_as?;
+    let shown = program.predicates.get(culprit.0)?.shown_as?;
     // Without its check, a recursive function might find new values for ever.
     if program.strata.iter().any(|stratum| stratum.recursive && stratum.predicates.contains(&culprit)) {
         return None;

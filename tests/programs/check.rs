@@ -11,9 +11,14 @@ use itertools::{Itertools, iproduct};
 use crate::case::{Case, engine_row};
 use crate::oracle::Fault;
 
-/// These change the plan and nothing below it, so one device is enough to test them.
-const PLANNER_PASSES: [Pass; 8] = [
+/// These only choose among kernels that other configurations run too, so one device is enough to test them.
+const CHOOSING_PASSES: [Pass; 13] = [
+    Pass::Replanning,
+    Pass::MultiwayJoins,
+    Pass::LocalFixpoints,
+    Pass::Waves,
     Pass::Inlining,
+    Pass::Demand,
     Pass::AggregatePushDown,
     Pass::ConstantFolding,
     Pass::SelectionPushDown,
@@ -31,24 +36,39 @@ pub struct Configuration {
     pub device: Device,
     pub disabled: Vec<Pass>,
     pub tiny_buffers: bool,
+    /// Whether a GPU interprets everything. Otherwise it compiles everything.
+    pub interpreted: bool,
 }
 
 impl Configuration {
+    pub fn on_cpu(disabled: Option<Pass>) -> Self {
+        Self {
+            device: Device::Cpu,
+            disabled: Vec::from_iter(disabled),
+            tiny_buffers: false,
+            interpreted: false,
+        }
+    }
+
     pub fn all(case: &Case, device: Device) -> Vec<Self> {
         let mut variants = iproduct!([None, Some(Pass::BitSets)], [false, true]).collect_vec();
         if device == Device::Cpu {
-            let optional = PLANNER_PASSES.into_iter().filter(|pass| !case.needs.contains(pass));
-            variants.extend(optional.map(|pass| (Some(pass), false)));
+            let optional = CHOOSING_PASSES.into_iter().filter(|pass| !case.needs.contains(pass));
+            variants.extend(
+                optional.map(|pass| (Some(pass), [Pass::LocalFixpoints, Pass::Waves].contains(&pass))),
+            );
         }
         if case.heavy {
             variants.truncate(1);
         }
-        let configuration = |(fusion, (pass, tiny_buffers))| Self {
+        let configuration = |(fusion, (pass, tiny_buffers), interpreted)| Self {
             device,
             disabled: [fusion, pass].into_iter().flatten().collect(),
             tiny_buffers,
+            interpreted,
         };
-        iproduct!([None, Some(Pass::Fusion)], variants).map(configuration).collect()
+        let tiers = [Some(false), (device == Device::Gpu).then_some(true)].into_iter().flatten();
+        iproduct!([None, Some(Pass::Fusion)], variants, tiers).map(configuration).collect()
     }
 
     pub fn options(&self) -> Options {
@@ -56,6 +76,7 @@ impl Configuration {
         options.device = self.device;
         options.disabled = self.disabled.clone();
         options.tiny_buffers = self.tiny_buffers;
+        options.interpret_only = self.interpreted;
         options.compile = Compile::Wait;
         options.timeout = Some(PATIENCE);
         options
@@ -65,7 +86,8 @@ impl Configuration {
 impl Display for Configuration {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let buffers = if self.tiny_buffers { "tiny" } else { "normal" };
-        write!(f, "{:?}, {buffers} buffers, disabled {:?}", self.device, self.disabled)
+        let tier = if self.interpreted { ", interpreted" } else { "" };
+        write!(f, "{:?}, {buffers} buffers{tier}, disabled {:?}", self.device, self.disabled)
     }
 }
 

@@ -14,13 +14,18 @@
 //! cargo test --test programs -- --ignored nvrtc         # the GPU's kernels, with NVRTC alone
 //! CORSAC_SEEDS=17 cargo test --test programs random     # one seed, or a range such as 1000..2000
 //! ```
+//!
+//! The seeds from 1000000 on give recursions and cyclic joins over graphs.
 
 mod builtin;
 mod case;
 mod census;
 mod check;
+mod demand;
 mod fixed;
 mod generate;
+#[path = "../common/kernels.rs"]
+mod kernels;
 mod memory;
 mod nvrtc;
 mod oracle;

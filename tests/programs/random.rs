@@ -8,24 +8,24 @@ use rand::prelude::*;
 
 use crate::case::Case;
 use crate::check::check;
-use crate::generate::{self, Theme};
+use crate::generate::{self, FIRST_GRAPH, Theme};
 use crate::parallel;
 
-pub const CPU_SEEDS: Range<u64> = 0..200;
+pub const CPU_SEEDS: [Range<u64>; 2] = [0..200, FIRST_GRAPH..FIRST_GRAPH + 60];
 
 /// Fewer, because NVRTC compiles each of their kernels. The census checks what they still cover.
-pub const GPU_SEEDS: Range<u64> = 45..71;
+pub const GPU_SEEDS: [Range<u64>; 2] = [45..71, FIRST_GRAPH..FIRST_GRAPH + 6];
 
 /// The seeds that `CORSAC_SEEDS` names, as `17` or `100..200`, or else the default ones.
-pub fn seeds(default: Range<u64>) -> Range<u64> {
-    let Ok(text) = std::env::var("CORSAC_SEEDS") else { return default };
+pub fn seeds(default: [Range<u64>; 2]) -> impl Iterator<Item = u64> {
+    let Ok(text) = std::env::var("CORSAC_SEEDS") else { return Vec::from(default).into_iter().flatten() };
     let number = |text: &str| text.parse::<u64>().expect("CORSAC_SEEDS is like 17 or 100..200");
     let seeds = match text.split_once("..") {
         Some((start, end)) => number(start)..number(end),
         None => number(&text)..number(&text) + 1,
     };
     assert!(!seeds.is_empty(), "CORSAC_SEEDS={text} names no seed");
-    seeds
+    vec![seeds].into_iter().flatten()
 }
 
 pub fn case(seed: u64) -> Case {
@@ -50,7 +50,7 @@ pub fn case(seed: u64) -> Case {
     case
 }
 
-fn agree_with_the_oracle(device: Device, seeds: Range<u64>) {
+fn agree_with_the_oracle(device: Device, seeds: impl Iterator<Item = u64> + Send) {
     let outcomes = parallel::map(seeds, |seed| check(&case(seed), device).map_err(|report| (seed, report)));
     let failures = outcomes.into_iter().filter_map(Result::err).collect_vec();
     for (seed, report) in failures.iter().take(3) {

@@ -12,7 +12,7 @@ use crate::value::{Row, Type, Value};
 pub struct Program {
     pub predicates: Vec<Predicate>,
     /// A layer reads no predicate that a later one derives, and neither negates nor groups one that it
-    /// derives itself.
+    /// derives itself, except with `min` and `max`.
     pub layers: Vec<Vec<Rule>>,
     pub constraints: Vec<Constraint>,
 }

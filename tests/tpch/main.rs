@@ -8,6 +8,8 @@
 //! ```
 
 mod data;
+#[path = "../common/kernels.rs"]
+mod kernels;
 mod nvrtc;
 mod query;
 mod sf1;

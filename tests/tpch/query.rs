@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use corsac::{Database, Device, Error, Format, Options, Program};
+use corsac::{Compile, Database, Device, Error, Format, Options, Program};
 use itertools::{EitherOrBoth, Itertools};
 
 /// The texts are built in, so that the test binary runs on a machine that lacks the repository.
@@ -44,8 +44,8 @@ impl Query {
         format!("{}\n{SCHEMA}", lines.join("\n"))
     }
 
-    pub fn open(&self, data: &Path, device: Device) -> Result<Database, Error> {
-        let mut database = open(&self.text(), device)?;
+    pub fn open(&self, data: &Path, options: Options) -> Result<Database, Error> {
+        let mut database = open(&self.text(), options)?;
         database.attach_folder(data)?;
         Ok(database)
     }
@@ -55,11 +55,11 @@ impl Query {
     pub fn fault(
         &self,
         data: &Path,
-        device: Device,
+        options: &Options,
         expected: &[Vec<String>],
         agree: impl Fn(usize, &str, &str) -> bool,
     ) -> Option<String> {
-        let printed = match self.open(data, device).and_then(answer) {
+        let printed = match self.open(data, options.clone()).and_then(answer) {
             Ok(printed) => printed,
             Err(error) => return Some(format!("{self}: {error}")),
         };
@@ -82,9 +82,20 @@ impl fmt::Display for Query {
     }
 }
 
-pub fn open(text: &str, device: Device) -> Result<Database, Error> {
+/// A GPU compiles every kernel.
+pub fn on(device: Device) -> Options {
     let mut options = Options::default();
-    options.device = device;
+    (options.device, options.compile) = (device, Compile::Wait);
+    options
+}
+
+pub fn interpreted_on_gpu() -> Options {
+    let mut options = on(Device::Gpu);
+    options.interpret_only = true;
+    options
+}
+
+pub fn open(text: &str, options: Options) -> Result<Database, Error> {
     Database::open(&Program::from_text("tpch.logic", text)?, options)
 }
 

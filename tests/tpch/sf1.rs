@@ -2,12 +2,12 @@
 
 use std::iter;
 
-use corsac::Device;
+use corsac::{Device, Options};
 use itertools::Itertools;
 use tpchgen::q_and_a::answers_sf1;
 
 use crate::data;
-use crate::query::{Query, close};
+use crate::query::{Query, close, interpreted_on_gpu, on};
 
 /// The rows of `answer`. The crate has a header, pads each value with spaces, and has no positions.
 fn official(query: &Query) -> Vec<Vec<String>> {
@@ -30,10 +30,10 @@ fn agree(query: &Query, column: usize, found: &str, expected: &str) -> bool {
     }
 }
 
-fn check(device: Device) {
+fn check(options: Options) {
     let data = data::generate(1.0);
     let fault = |query: Query| {
-        query.fault(data.path(), device, &official(&query), |column, found, expected| {
+        query.fault(data.path(), &options, &official(&query), |column, found, expected| {
             agree(&query, column, found, expected)
         })
     };
@@ -44,11 +44,17 @@ fn check(device: Device) {
 #[test]
 #[ignore = "writes a gigabyte, and is slow without --release"]
 fn cpu() {
-    check(Device::Cpu);
+    check(on(Device::Cpu));
 }
 
 #[test]
 #[ignore = "needs a GPU"]
-fn gpu() {
-    check(Device::Gpu);
+fn gpu_compiled() {
+    check(on(Device::Gpu));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_interpreted() {
+    check(interpreted_on_gpu());
 }

@@ -1,10 +1,10 @@
 //! Every query at a small scale, under its validation parameters and others, against DuckDB's answers.
 
-use corsac::Device;
+use corsac::{Device, Options};
 use itertools::Itertools;
 
 use crate::data;
-use crate::query::{Query, close};
+use crate::query::{Query, close, interpreted_on_gpu, on};
 
 /// The scale factor of answers.txt.
 pub const SCALE: f64 = 0.01;
@@ -26,23 +26,29 @@ fn agree(_column: usize, found: &str, expected: &str) -> bool {
     }
 }
 
-fn check(device: Device) {
+fn check(options: Options) {
     let with_rows = cases().filter(|(_, rows)| !rows.is_empty()).map(|(query, _)| query.number).dedup();
     itertools::assert_equal(with_rows, Query::all().map(|query| query.number));
 
     let data = data::generate(SCALE);
     let faults =
-        cases().filter_map(|(query, rows)| query.fault(data.path(), device, &rows, agree)).join("\n");
+        cases().filter_map(|(query, rows)| query.fault(data.path(), &options, &rows, agree)).join("\n");
     assert!(faults.is_empty(), "{faults}");
 }
 
 #[test]
 fn cpu() {
-    check(Device::Cpu);
+    check(on(Device::Cpu));
 }
 
 #[test]
 #[ignore = "needs a GPU"]
-fn gpu() {
-    check(Device::Gpu);
+fn gpu_compiled() {
+    check(on(Device::Gpu));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_interpreted() {
+    check(interpreted_on_gpu());
 }

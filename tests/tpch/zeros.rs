@@ -12,7 +12,7 @@ const FACTS: &str = r#"
 "#;
 
 fn answer(query: Query) -> String {
-    query::open(&(query.text() + FACTS), Device::Cpu).and_then(query::answer).unwrap()
+    query::open(&(query.text() + FACTS), query::on(Device::Cpu)).and_then(query::answer).unwrap()
 }
 
 #[test]

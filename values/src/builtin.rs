@@ -1,5 +1,7 @@
 //! The functions that every device computes within a kernel.
 
+use enum_iterator::Sequence;
+
 use crate::Type;
 
 /// A function with at most one result. Where it has none, the binding that called it is dropped.
@@ -49,7 +51,7 @@ pub enum Builtin {
 }
 
 /// An operator on numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Sequence)]
 pub enum ArithOp {
     /// `+`
     Add,
@@ -81,7 +83,7 @@ pub enum CompareOp {
 }
 
 /// A way to make a number whole.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Sequence)]
 pub enum Rounding {
     /// Down.
     Floor,
@@ -92,7 +94,7 @@ pub enum Rounding {
 }
 
 /// A length of time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Sequence)]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum TimeUnit {
     Years,
@@ -107,7 +109,7 @@ pub enum TimeUnit {
 }
 
 /// A field of a datetime. Months and days count from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Sequence)]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum TimeField {
     Year,

@@ -30,7 +30,7 @@ pub fn add(mut draft: Draft, Check { message, shown }: Check, assembly: &mut Ass
         format!("this constraint does not hold\n  {}", assembly.text(draft.span).lines().join("\n  "))
     });
     let place = assembly.place(draft.span);
-    assembly.program.constraints.push(Constraint { violations, message, place });
+    assembly.program.constraints.push(Constraint { violations, message, overflow_in: None, place });
     draft.derive(violations, terms(&shown));
     assembly.add(draft);
 }

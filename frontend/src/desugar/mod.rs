@@ -3,6 +3,7 @@
 mod accumulate;
 mod aggregate;
 mod batch;
+mod best;
 mod constraint;
 pub mod defaults;
 mod exact;
@@ -18,23 +19,28 @@ use indexmap::IndexMap;
 use self::batch::Batches;
 use self::defaults::Defaults;
 use crate::catalog::Catalog;
+use crate::diagnostics::Report;
 use crate::draft::Assembly;
 use crate::lower::{Creations, Lowered, Shape};
-use crate::{CompareOp, Comparison, Literal, Value};
+use crate::{CompareOp, Comparison, Diagnostics, Literal, Value};
 
-/// Adds `facts` and `rules`, in which there is no mistake, to the program.
+/// Adds `facts` and `rules` to the program. The only mistakes left to find are in recursions through `min` and `max`.
 pub fn program(
     facts: Vec<Vec<Vec<Value>>>,
-    rules: Vec<Lowered>,
+    mut rules: Vec<Lowered>,
     defaults: &Defaults,
     creations: &Creations,
     catalog: &Catalog,
     assembly: &mut Assembly,
-) {
+    mut report: Report,
+) -> Result<(), Diagnostics> {
+    rules.iter_mut().for_each(|rule| rule.draft.body.retain(|literal| !is_type_atom(literal)));
+    let recursions = best::extract(&mut rules, assembly, &mut report);
+    report.finish()?;
+
     let mut accumulations = IndexMap::<_, Vec<_>>::new();
     let mut batches = Batches::default();
-    for Lowered { mut draft, finish, shape, is_data, .. } in rules {
-        draft.body.retain(|literal| !is_type_atom(literal));
+    for Lowered { draft, finish, shape, is_data, .. } in rules {
         match shape {
             Shape::Plain if is_data && !draft.body.is_empty() => batches.push(draft),
             Shape::Plain => assembly.add(draft),
@@ -59,8 +65,10 @@ pub fn program(
         accumulate::add(function, kind, drafts, assembly);
     }
     references::load(facts, catalog, assembly);
+    best::add(recursions, assembly);
     defaults.extend(assembly);
     references::show(catalog, creations, assembly);
+    Ok(())
 }
 
 /// The `x = x` that a type atom leaves in a body is of no use once the safety check has seen that `x` is bound.

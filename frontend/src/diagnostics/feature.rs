@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use super::Cycle;
-
 #[derive(Debug, PartialEq)]
 pub enum Feature {
     AfterFixpoint,
@@ -16,7 +14,6 @@ pub enum Feature {
     Preprocessor,
     Projects,
     RandomSeries,
-    RecursiveExtremes(Cycle),
     Scripts,
     Souffle,
     Stages,
@@ -37,9 +34,6 @@ impl fmt::Display for Feature {
             Self::Projects => write!(f, "`.project` files are"),
             Self::Scripts => write!(f, "`lb` command scripts are"),
             Self::RandomSeries => write!(f, "random series are"),
-            Self::RecursiveExtremes(cycle) => {
-                return write!(f, "recursion through `min` and `max` is not supported yet: {cycle}");
-            }
             Self::Souffle => write!(f, "Soufflé's dialect is"),
             Self::Stages => write!(f, "stage suffixes such as `@prev` are"),
             Self::Updates => write!(f, "retractions and updates are"),
@@ -67,9 +61,6 @@ impl Feature {
             Self::Projects => "name the project's `.logic` files instead, each with its folders",
             Self::Scripts => "put the logic that the script adds in a `.logic` file",
             Self::RandomSeries => "load the random numbers from a file",
-            Self::RecursiveExtremes(_) => {
-                "derive the candidates, within some bound, and aggregate them in a later rule"
-            }
             Self::Souffle => "write LogiQL, such as `edge(x, y) -> int(x), int(y).`, in a `.logic` file",
             Self::Stages => "remove the suffix: a program is one transaction",
             Self::Updates => "derive a new predicate that holds the tuples to keep",

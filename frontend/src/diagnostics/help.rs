@@ -28,6 +28,7 @@ impl Mistake {
             Self::UnknownEscape => r#"use one of \t \n \r \b \f \" \' \\ \uXXXX"#.into(),
             Self::ValueAsFormula => "write `p()` for an atom with no arguments, or compare the value".into(),
             Self::FormulaAsValue => "put the formula in the body, and use one of its variables here".into(),
+            Self::ExtremeAsValue => "write `f[x] min= y <- …` for the least `y` of each `x`, or `int:min[a, b]` for the lesser of two".into(),
             Self::LateEquality => "write separate comparisons, joined by `,`".into(),
             Self::BadHead(_) => "write only atoms such as `p(x)` here, and put conditions after `<-`".into(),
             Self::BuiltInArity { name, expected, square, result } => {
@@ -163,6 +164,7 @@ impl Mistake {
             Self::UnboundInBranch(name) => {
                 format!("bind `{name}` in each branch, or outside the disjunction")
             }
+            Self::NotMonotone { misuse, .. } => misuse.help().into(),
             Self::Unstratified(cycle) => {
                 format!(
                     "a predicate must be complete before it is {}; remove one step of this cycle",

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use thiserror::Error;
 
-use super::{Cycle, Feature};
+use super::{Cycle, Feature, Misuse};
 use crate::limits::{MAX_ARITY, MAX_BRACKETS, MAX_DEPTH, MAX_LITERALS, MAX_NAME};
 use crate::{Place, Type};
 
@@ -34,6 +34,8 @@ pub enum Mistake {
     ValueAsFormula,
     #[error("expected a value, found a formula")]
     FormulaAsValue,
+    #[error("`min(…)` and `max(…)` are not values")]
+    ExtremeAsValue,
     #[error("`=` and `!=` can only be the first link of a chain of comparisons")]
     LateEquality,
     #[error("{0} cannot be a fact or the head of a rule")]
@@ -144,6 +146,8 @@ pub enum Mistake {
     UnboundInBranch(String),
     #[error("recursion through {}: {}", .0.obstacle(), .0)]
     Unstratified(Cycle),
+    #[error("recursion through an aggregate: {cycle}, and this rule {}", misuse.describe(source_name))]
+    NotMonotone { cycle: Cycle, source_name: String, misuse: Misuse },
 }
 
 #[derive(Debug, Error, PartialEq)]

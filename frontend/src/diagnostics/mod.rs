@@ -5,6 +5,7 @@ mod excerpt;
 mod feature;
 mod help;
 mod mistake;
+mod misuse;
 
 use std::fmt;
 
@@ -14,6 +15,7 @@ pub(crate) use self::cycle::{Cycle, Dependency};
 use self::excerpt::Excerpt;
 pub(crate) use self::feature::Feature;
 pub(crate) use self::mistake::{Advice, Limit, Mistake};
+pub(crate) use self::misuse::Misuse;
 use crate::Place;
 use crate::limits::MAX_ERRORS;
 use crate::source::{SourceMap, Span};

@@ -109,6 +109,8 @@ impl<'s> Assembly<'s> {
             name,
             columns: sorts.iter().map(|sort| Column { name: None, ty: sort.ty(), range: None }).collect(),
             keys: keys.filter(|&keys| keys < sorts.len()),
+            best: None,
+            helps: None,
             declared: false,
             hidden: None,
             shown_as: None,

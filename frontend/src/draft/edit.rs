@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::{Disjunction, Expr, Grouping, Literal, Negation, Term, VariableId};
+use crate::{Atom, Disjunction, Expr, Grouping, Literal, Negation, Term, VariableId};
 
 /// The variables that occur in a conjunction, at any depth.
 pub fn mentioned(conjunction: &[Literal]) -> BTreeSet<VariableId> {
@@ -19,6 +19,28 @@ pub fn mentioned(conjunction: &[Literal]) -> BTreeSet<VariableId> {
     let mut found = BTreeSet::new();
     walk(conjunction, &mut found);
     found
+}
+
+/// The atoms of a conjunction, at any depth.
+pub fn atoms(conjunction: &[Literal]) -> Vec<&Atom> {
+    let mut found = Vec::new();
+    for literal in conjunction {
+        match literal {
+            Literal::Atom(atom) => found.push(atom),
+            _ => found.extend(literal.conjunctions().iter().flat_map(|inner| atoms(inner))),
+        }
+    }
+    found
+}
+
+/// Visits the atoms of a conjunction, at any depth.
+pub fn for_each_atom(conjunction: &mut [Literal], visit: &mut impl FnMut(&mut Atom)) {
+    for literal in conjunction {
+        match literal {
+            Literal::Atom(atom) => visit(atom),
+            other => conjunctions_mut(other).iter_mut().for_each(|inner| for_each_atom(inner, visit)),
+        }
+    }
 }
 
 pub fn conjunctions_mut(literal: &mut Literal) -> &mut [Vec<Literal>] {

@@ -7,7 +7,9 @@ use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub use self::assembly::Assembly;
-pub use self::edit::{conjunctions_mut, for_each_term, mentioned, rename, rename_terms, rescope};
+pub use self::edit::{
+    atoms, conjunctions_mut, for_each_atom, for_each_term, mentioned, rename, rename_terms, rescope,
+};
 use crate::binding::Schedule;
 use crate::source::Span;
 use crate::syntax::ast::WILDCARD;

@@ -93,6 +93,18 @@ pub struct Creations {
     anonymous: usize,
 }
 
+impl Shape {
+    /// Whether it is an aggregate that only takes minima and maxima.
+    pub fn is_extreme(&self) -> bool {
+        let is_extreme = |kind| matches!(kind, Some(AggregateKind::Min | AggregateKind::Max));
+        match self {
+            Shape::Accumulate(kind) => is_extreme(Some(*kind)),
+            Shape::Aggregate(outputs) => outputs.iter().all(|each| is_extreme(each.fold.kind())),
+            _ => false,
+        }
+    }
+}
+
 impl Lowered {
     pub fn check(draft: Draft, check: Check, reads: Vec<Read>) -> Self {
         let shape = Shape::Check(check);

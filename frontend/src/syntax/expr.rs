@@ -83,6 +83,9 @@ impl<'a> Reader<'a> {
         }
         let Some(members) = reference.members.take() else {
             return match reference {
+                Reference { name: Name { text: "min" | "max", .. }, arguments: Some(_), span, .. } => {
+                    Err(Mistake::ExtremeAsValue.at(span))
+                }
                 Reference { arguments: Some(_), span, .. } => Err(Mistake::FormulaAsValue.at(span)),
                 Reference { name, keys: Some(keys), span, .. } => {
                     let keys = self.values(keys, node.deepen(depth, 1)?)?;

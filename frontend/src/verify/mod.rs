@@ -15,6 +15,7 @@
 //!    whether it is recursive. A rule reads no later stratum, and negates and groups only earlier ones.
 //! 9. What is shown or loaded in a predicate's place is hidden and has its arity. The violations of a constraint
 //!    are hidden, and a file holds no entities.
+//! 10. A predicate that keeps its best values is in a recursive stratum, and has one value, of an ordered type.
 
 mod rule;
 #[cfg(test)]
@@ -34,6 +35,7 @@ pub fn verify(program: &Program) -> Vec<String> {
         program.rules.iter().for_each(|rule| verifier.rule(rule));
         verifier.strata();
         verifier.constraints_and_files();
+        verifier.best_values();
     }
     verifier.findings
 }
@@ -53,9 +55,9 @@ impl Verifier<'_> {
     fn ids(&mut self) {
         let Program { predicates, rules, strata, constraints, files } = self.program;
         let exists = |id: &PredicateId| id.0 < predicates.len();
-        for Predicate { hidden, shown_as, loaded_as, place, .. } in predicates {
+        for Predicate { helps, hidden, shown_as, loaded_as, place, .. } in predicates {
             self.require(
-                [hidden, shown_as, loaded_as].into_iter().flatten().all(exists),
+                [helps, hidden, shown_as, loaded_as].into_iter().flatten().all(exists),
                 place,
                 "dangling id",
             );
@@ -116,6 +118,18 @@ impl Verifier<'_> {
                 place,
                 "a file holds entities",
             );
+        }
+    }
+
+    fn best_values(&mut self) {
+        let Program { predicates, strata, .. } = self.program;
+        let recursive = strata.iter().filter(|stratum| stratum.recursive);
+        let recursive: BTreeSet<_> = recursive.flat_map(|stratum| &stratum.predicates).collect();
+        for (index, Predicate { columns, keys, best, place, .. }) in predicates.iter().enumerate() {
+            let value = keys.and_then(|keys| columns.get(keys..));
+            let has_one_value = matches!(value, Some([column]) if column.ty != Type::Entity);
+            let sound = has_one_value && recursive.contains(&PredicateId(index));
+            self.require(best.is_none() || sound, place, "only a recursive function keeps its best values");
         }
     }
 

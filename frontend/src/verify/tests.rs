@@ -185,3 +185,13 @@ fn violations_are_hidden() {
         expect!["a:1:7: the violations are not hidden"],
     );
 }
+
+#[test]
+fn best_values_belong_to_recursive_functions() {
+    let keep = |program: &mut Program, at: usize, keys| {
+        (program.predicates[at].keys, program.predicates[at].best) = (keys, Some(Best::Min));
+    };
+    check(|p| keep(p, 1, Some(0)), expect![""]);
+    check(|p| keep(p, 1, None), expect!["a:3:1: only a recursive function keeps its best values"]);
+    check(|p| keep(p, 2, Some(0)), expect!["a:4:1: only a recursive function keeps its best values"]);
+}

@@ -1,6 +1,7 @@
 //! The front end from the outside: text in, the printed core program or the errors out.
 
 mod accepted;
+mod best;
 mod entities;
 mod grouping;
 mod limits;

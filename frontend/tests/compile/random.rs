@@ -167,16 +167,19 @@ fn any_clause() -> impl Strategy<Value = String> {
         })
 }
 
-#[test]
-fn any_use_of_the_whole_language_lowers_soundly_or_gets_errors() {
-    let config = ProptestConfig {
-        cases: 4000,
+fn config(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
-    };
+    }
+}
+
+#[test]
+fn any_use_of_the_whole_language_lowers_soundly_or_gets_errors() {
     let accepted = Cell::new(0);
-    let outcome = TestRunner::new(config).run(&vec(any_clause(), 1..3), |clauses| {
+    let outcome = TestRunner::new(config(4000)).run(&vec(any_clause(), 1..3), |clauses| {
         let compiles = compile_text(&format!("{WORLD} {}", clauses.join("\n"))).is_ok();
         accepted.set(accepted.get() + usize::from(compiles));
         Ok(())
@@ -185,13 +188,65 @@ fn any_use_of_the_whole_language_lowers_soundly_or_gets_errors() {
     assert!(accepted.get() > 400, "only {} programs reached the verifier", accepted.get());
 }
 
+/// What comes before the body of a rule that may recurse through `min` and `max`, and the body's members.
+fn recursive_rule() -> impl Strategy<Value = (&'static str, Vec<&'static str>)> {
+    let heads = &[
+        "lo[y] min= v <-",
+        "lo[y] min= s <-",
+        "lo[y] = m, h(y, m) <- agg<<m = min(s)>>",
+        "lo[y] = m + 1, hi[x] = n <- agg<<m = min(v), n = max(w)>>",
+        "hi[y] max= w - v <-",
+        "od[y] = m <- agg<<m = min(v + w)>>",
+        "h(y, s) <-",
+        "h(y, v), two(v, v), oi[x] = y <-",
+        "two(v, s) <-",
+    ][..];
+    let reads = &[
+        "lo[x] = v",
+        "h(x, v)",
+        "h(x, v)",
+        "two(v, _)",
+        "(lo[x] = v ; h(y, v))",
+        "v = 0 - hi[x]",
+        "od[x] < 2, v = 1",
+    ][..];
+    let sums = &[
+        "s = v",
+        "s = v + w",
+        "v = s - 1",
+        "s = 2 * v + lo[y]",
+        "(s = v + w ; s = w)",
+        "(a = v + 1, s = a + 1 ; s = v + 1, s < 9)",
+        "(two(s, _) ; h(y, a), (s = a + v ; s = a))",
+    ][..];
+    let tests =
+        &["s < 9", "v < 0.5", "!(s > w)", "(v + 1 < w ; x = y)", "!i[y] = _", "s = w", "i[v] = _"][..];
+    (select(heads), select(reads), select(sums), vec(select(tests), 0..2))
+        .prop_map(|(head, read, sum, tests)| (head, [vec![read, "e(x, y, w)", sum], tests].concat()))
+}
+
+#[test]
+fn any_recursion_through_min_lowers_soundly_or_gets_errors_in_either_order() {
+    let accepted = Cell::new(0);
+    let outcome = TestRunner::new(config(500)).run(&vec(recursive_rule(), 1..4), |mut rules| {
+        let [forwards, backwards] = [(); 2].map(|()| {
+            rules.reverse();
+            rules.iter_mut().for_each(|(_, body)| body.reverse());
+            let rules =
+                Vec::from_iter(rules.iter().map(|(head, body)| format!("{head} {}.", body.join(", "))));
+            let facts = "e(1, 2, 3). hi[1] = 0. h(1, 0). two(0, 0). lo[x] min= v <- h(x, v).";
+            compile_text(&format!("{WORLD} {facts} {}", rules.join("\n"))).is_ok()
+        });
+        prop_assert_eq!(forwards, backwards);
+        accepted.set(accepted.get() + usize::from(forwards));
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!((150..450).contains(&accepted.get()), "{} programs reached the verifier", accepted.get());
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 2000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(config(2000))]
 
     #[test]
     fn any_text_compiles_or_gets_errors_with_a_place_and_help(tokens in vec(select(TOKENS), 0..25)) {

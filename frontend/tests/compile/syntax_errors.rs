@@ -200,6 +200,7 @@ fn formulas_and_values_out_of_place() {
             "int(1).",
             "p(int:mod[1]).",
             "p(x) <- int(x, x).",
+            "d[x] = min(y) <- e(x, y).",
         ],
         expect![[r#"
             p(q(1)).
@@ -229,6 +230,9 @@ fn formulas_and_values_out_of_place() {
             p(x) <- int(x, x).
               1:9: `int` takes 1 argument
                 write it like `int(a)`
+            d[x] = min(y) <- e(x, y).
+              1:8: `min(…)` and `max(…)` are not values
+                write `f[x] min= y <- …` for the least `y` of each `x`, or `int:min[a, b]` for the lesser of two
         "#]],
     );
 }

@@ -18,7 +18,6 @@ fn each_feature_is_named_in_a_single_error() {
         ("f[1] = 1. lang:oneToOne(`f).", "the pragma `lang:oneToOne` is"),
         ("block(`m) { after_fixpoint(), clauses(`{ p(1). }) } <-- .", "`after_fixpoint` is"),
         ("p(int:bit_and[1, 2]).", "the built-in `int:bit_and` is"),
-        ("e(1, 2). d[1] = 0. d[y] min= d[x] + 1 <- e(x, y).", "recursion through `min` and `max` is"),
         ("-p(1).", "retractions and updates are"),
         ("-f[1] = _.", "retractions and updates are"),
         ("^f[1] = 2.", "retractions and updates are"),

@@ -13,56 +13,89 @@
 //!
 //! Steps that depend only on their own row (select, map, project, semijoin, antijoin) cost nothing to
 //! fuse. An expansion holds the registers that it carries for as long as its matches last, so a pipeline
-//! takes only so many. Kernels that need their whole input, such as an index build, are never pipelines.
+//! takes only as many as its [`crate::Footprint`] allows.
+//!
+//! Kernels that need their whole input, such as an index build, are never pipelines.
 //!
 //! A set on the log in between is dropped with it, unless the duplicates that it removes are likely to be
 //! many and would be multiplied. So lowering must not count on the set of a scratch log that is scanned, unless
-//! it marks the log as counted: a stream that can have duplicates ends in a set of its own.
+//! it pins the log: a stream that can have duplicates ends in a set of its own.
+//!
+//! A fold that several pipelines feed is woven into each, so that their rows are never stored.
 
-use crate::{Kernel, Pipeline, Program, Register, Step, VariableId};
-
-/// The most registers that the expansions of one pipeline may carry between them.
-const MAX_CARRIED: usize = 32;
-/// Compile time grows faster than code does.
-const MAX_STEPS: usize = 2048;
+use crate::{Kernel, Limit, Pipeline, Program, Register, Step, VariableId};
 
 /// Fuses greedily, in program order.
 pub(crate) fn fuse(mut program: Program) -> Program {
-    let mut users = vec![0; program.variables.len()];
-    for kernel in program.blocks.iter().flat_map(|block| &block.kernels) {
-        program.mentions(kernel).iter().for_each(|variable| users[variable.0] += 1);
-    }
-    let fusible =
-        |v| users[v] == 2 && program.is_scratch(VariableId(v)) && !program.log_of(VariableId(v)).1.counted;
-    let private = Vec::from_iter((0..users.len()).map(fusible));
-    for block in &mut program.blocks {
-        for kernel in std::mem::take(&mut block.kernels) {
-            if let (Some(Kernel::Pipeline(producer)), Kernel::Pipeline(consumer)) =
-                (block.kernels.last_mut(), &kernel)
-                && let Some((link, _)) = consumer.source
-                && private[link.0]
-                && !deduplication_pays(producer, consumer)
-                && let Some(woven) = weave(producer, link, consumer)
-                && within_budget(&woven, consumer)
-            {
-                *producer = woven;
-            } else {
-                block.kernels.push(kernel);
-            }
-        }
+    for at in 0..program.blocks.len() {
+        let kernels = std::mem::take(&mut program.blocks[at].kernels);
+        let kernels = weave_neighbours(&program, kernels);
+        program.blocks[at].kernels = distribute_folds(&program, kernels);
     }
     program
+}
+
+/// For each variable, how many kernels use it if it is a log that may be fused away, and otherwise 0.
+fn users(program: &Program, kernels: &[Kernel]) -> Vec<usize> {
+    let mut users = vec![0; program.variables.len()];
+    let mentioned = kernels.iter().flat_map(|kernel| program.mentions(kernel));
+    let fusible = mentioned.filter(|&used| program.is_scratch(used) && !program.log_of(used).1.pinned);
+    fusible.for_each(|used| users[used.0] += 1);
+    users
+}
+
+fn weave_neighbours(program: &Program, kernels: Vec<Kernel>) -> Vec<Kernel> {
+    let (users, mut fused) = (users(program, &kernels), Vec::new());
+    // A tally counts for its pipeline's origin.
+    let is_tallied = kernels.iter().flat_map(Kernel::pipelines).any(|it| it.steps.contains(&Step::Tally));
+    for kernel in kernels {
+        if let (Some(Kernel::Pipeline(producer)), Kernel::Pipeline(consumer)) = (fused.last_mut(), &kernel)
+            && let Some((link, _)) = consumer.source
+            && users[link.0] == 2
+            && (!is_tallied || producer.origin == consumer.origin)
+            && !deduplication_pays(producer, consumer)
+            && let Some(woven) = weave(producer, link, consumer)
+        {
+            producer.limit = obstacle(program, &woven, consumer);
+            if producer.limit.is_none() {
+                *producer = woven;
+                continue;
+            }
+        }
+        fused.push(kernel);
+    }
+    fused
+}
+
+fn distribute_folds(program: &Program, mut kernels: Vec<Kernel>) -> Vec<Kernel> {
+    let users = users(program, &kernels);
+    for at in (0..kernels.len()).rev() {
+        let Kernel::Pipeline(fold) = &kernels[at] else { continue };
+        let (Some((link, _)), Some(Step::Fold { .. })) = (fold.source, fold.steps.last()) else { continue };
+        let into = |(at, kernel): (usize, &Kernel)| match kernel {
+            Kernel::Pipeline(producer) if producer.emits().eq([(link, None)]) => Some((
+                at,
+                weave(producer, link, fold).filter(|woven| obstacle(program, woven, fold).is_none())?,
+            )),
+            _ => None,
+        };
+        let woven = Vec::from_iter(kernels[..at].iter().enumerate().filter_map(into));
+        if users[link.0] == woven.len() + 1 && !woven.is_empty() && program.reads(&kernels[at]) == [link] {
+            woven.into_iter().for_each(|(at, pipeline)| kernels[at] = Kernel::Pipeline(pipeline));
+            kernels.remove(at);
+        }
+    }
+    kernels
 }
 
 /// Whether to keep the set between two pipelines. Straight after a scan it costs one insert a row, and after
 /// two joins there are usually many duplicates. After one join it pays only on dense data, unless a product
 /// is about to multiply them all.
 fn deduplication_pays(producer: &Pipeline, consumer: &Pipeline) -> bool {
-    let expansions = |pipeline: &Pipeline| pipeline.steps.iter().filter(|step| step.expands()).count();
     let is_product = |step: &Step| matches!(step, Step::Probe { key, .. } if key.is_empty());
     matches!(producer.steps.last(), Some(Step::Emit { set: Some(_), .. }))
-        && expansions(consumer) > 0
-        && (expansions(producer) != 1 || consumer.steps.iter().any(is_product))
+        && consumer.expansions() > 0
+        && (producer.expansions() != 1 || consumer.steps.iter().any(is_product))
 }
 
 /// The two as one pipeline, if the last step of `producer` is all that writes `link`.
@@ -75,6 +108,7 @@ fn weave(producer: &Pipeline, link: VariableId, consumer: &Pipeline) -> Option<P
     let mut renamed =
         Vec::from_iter((0..consumer.registers.len()).map(|r| Register(woven.registers.len() + r)));
     woven.registers.extend(&consumer.registers);
+    woven.operators += consumer.operators;
     for mut step in consumer.steps.iter().cloned() {
         match step {
             Step::Load { to, from, column } if from == link => renamed[to.0] = tuple[column],
@@ -87,15 +121,12 @@ fn weave(producer: &Pipeline, link: VariableId, consumer: &Pipeline) -> Option<P
     Some(woven)
 }
 
-fn within_budget(woven: &Pipeline, consumer: &Pipeline) -> bool {
-    let expansions_fit = || {
-        let stages = woven.stages();
-        let carried: usize = stages.iter().map(|stage| stage.carried.len()).sum();
-        stages.len() <= 2 || carried <= MAX_CARRIED
-    };
-    woven.steps.len() <= MAX_STEPS
-        && woven.within_limits()
-        && (!consumer.steps.iter().any(Step::expands) || expansions_fit())
+/// What keeps `consumer` out. Without an expansion it needs no more registers woven than it would alone.
+fn obstacle(program: &Program, woven: &Pipeline, consumer: &Pipeline) -> Option<Limit> {
+    match consumer.expansions() > 0 && woven.expansions() > 1 {
+        true => program.exceeded_limit(woven),
+        false => program.hard_limit(woven),
+    }
 }
 
 #[cfg(test)]
@@ -122,6 +153,21 @@ mod tests {
         assert_eq!(expansions(&fuse(program)), [1, 0, 0]);
     }
 
+    #[test]
+    fn a_fold_is_woven_into_each_pipeline_that_feeds_it() {
+        let mut program = closure();
+        let slots = program.declare("slots".into(), log(1, Home::Scratch));
+        let shape = crate::Groups { log: slots, folds: vec![], slots: crate::Slots::Dense(10) };
+        let groups = program.declare("groups".into(), VariableKind::Groups(shape));
+        let (mut fold, loaded) = scan(JOINED, Version::Full, &[2]);
+        fold.steps.push(Step::Fold { groups, key: loaded[0], values: vec![] });
+        let feed = join(PATH, Version::Delta, JOINED, None);
+        program.blocks[2].kernels = vec![feed.clone(), feed, Kernel::Pipeline(fold)];
+        let fused = fuse(program);
+        assert_eq!(expansions(&fused), [1, 1]);
+        assert!(fused.pipelines().skip(1).all(|it| it.emits().count() == 0 && it.folds().eq([groups])));
+    }
+
     /// Six joins in a row, with or without a set between each two.
     fn chain_of_joins(deduplicated: bool) -> Program {
         let mut program = closure();
@@ -139,7 +185,30 @@ mod tests {
 
     #[test]
     fn a_long_chain_of_joins_is_cut_at_the_budget() {
-        assert_eq!(expansions(&fuse(chain_of_joins(false))), [4, 2]);
+        let fused = fuse(chain_of_joins(false));
+        assert_eq!(expansions(&fused), [4, 2]);
+        assert_eq!(Vec::from_iter(fused.pipelines().map(|it| it.limit)), [None, Some(Limit::Stages), None]);
+    }
+
+    #[test]
+    fn wide_rows_are_carried_through_fewer_joins() {
+        let mut program = chain_of_joins(false);
+        for kernel in &mut program.blocks[2].kernels {
+            let Kernel::Pipeline(pipeline) = kernel else { panic!("no pipeline") };
+            let (Some((from, _)), Some(Step::Emit { log, set, mut tuple })) =
+                (pipeline.source, pipeline.steps.pop())
+            else {
+                panic!("no emit")
+            };
+            for column in 3..15 {
+                tuple.push(pipeline.compute(crate::Domain::FULL, |to| Step::Load { to, from, column }));
+                pipeline.steps.rotate_right(1);
+            }
+            pipeline.steps.push(Step::Emit { log, set, tuple });
+        }
+        let fused = fuse(program);
+        assert_eq!(expansions(&fused), [1; 6]);
+        assert_eq!(fused.pipelines().nth(1).unwrap().limit, Some(Limit::Registers));
     }
 
     #[test]

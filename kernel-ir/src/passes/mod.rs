@@ -1,13 +1,19 @@
-//! The passes, in the order that [`crate::finish`] runs them.
+//! The passes. [`crate::finish`] gives their order.
 
 mod defer;
 mod fuse;
+mod gather;
+mod localize;
 mod place_memory;
 mod schedule;
+mod share_scans;
 mod tidy;
 
 pub(crate) use defer::defer;
 pub(crate) use fuse::fuse;
+pub(crate) use gather::gather;
+pub(crate) use localize::localize;
 pub(crate) use place_memory::place_memory;
 pub(crate) use schedule::schedule;
+pub(crate) use share_scans::share_scans;
 pub(crate) use tidy::tidy;

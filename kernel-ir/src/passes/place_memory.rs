@@ -100,7 +100,7 @@ mod tests {
     use expect_test::expect;
 
     use crate::testing::closure;
-    use crate::{Fusion, finish};
+    use crate::{Pass, finish};
 
     #[test]
     fn scratch_lives_for_a_round_and_an_index_for_the_loop() {
@@ -142,6 +142,6 @@ mod tests {
               free path{}
               return
         "#]]
-        .assert_eq(&finish(closure(), Fusion::Off).to_string());
+        .assert_eq(&finish(closure(), &[Pass::Fusion, Pass::Waves]).to_string());
     }
 }

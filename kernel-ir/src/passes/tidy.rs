@@ -58,7 +58,7 @@ fn drop_unused(pipeline: &mut Pipeline) {
     pipeline.steps.reverse();
 }
 
-fn renumber(pipeline: &mut Pipeline) {
+pub(super) fn renumber(pipeline: &mut Pipeline) {
     let domains = std::mem::take(&mut pipeline.registers);
     let mut numbers = vec![None; domains.len()];
     for step in &mut pipeline.steps {

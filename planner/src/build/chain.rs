@@ -11,7 +11,7 @@ use super::conjunction::Context;
 use super::cost::SEARCH;
 use super::tables::Tables;
 use crate::keys::Variables;
-use crate::plan::{Access, Expr, JoinKind, JoinMethod, Operator, Query, Slot, TableId, Term, Var};
+use crate::plan::{Access, Expr, Guess, JoinKind, JoinMethod, Operator, Query, Slot, TableId, Term, Var};
 
 /// A table, and the tuple to add to it.
 pub(super) type Target = (TableId, Vec<core::Term>);
@@ -20,6 +20,8 @@ pub(super) type Target = (TableId, Vec<core::Term>);
 pub(super) struct Chain<'a> {
     /// About how many rows get this far.
     pub rows: f64,
+    /// Into how many queries multiway joins have split it.
+    pub ways: usize,
     context: Context<'a>,
     query: Query,
     vars: BTreeMap<VariableId, Var>,
@@ -30,9 +32,9 @@ pub(super) struct Chain<'a> {
 
 impl<'a> Chain<'a> {
     pub fn new(context: Context<'a>) -> Self {
-        let query =
-            Query { rule: Some(context.rule), names: vec![], types: vec![], scan: None, operators: vec![] };
-        Self { rows: 1.0, context, query, vars: BTreeMap::new(), bound: Variables::new(), tests: Vec::new() }
+        let (names, types, operators, vars, bound, tests) = Default::default();
+        let query = Query { rule: Some(context.rule), names, types, scan: None, operators, rows: Guess(1.0) };
+        Self { rows: 1.0, ways: 1, context, query, vars, bound, tests }
     }
 
     /// Whether nothing has been added, so that an atom would be scanned.
@@ -78,7 +80,7 @@ impl<'a> Chain<'a> {
     /// A lookup by the terms that are bound, which ignores the others.
     pub fn lookup(&self, tables: &Tables, table: TableId, version: Version, terms: &[core::Term]) -> Access {
         let slots = terms.iter().map(|term| self.term(term).map_or(Slot::Ignore, Slot::Key)).collect();
-        self.access(tables, Access { table, version, slots, searched: false })
+        self.access(tables, Access { version, ..Access::scan(table, slots) })
     }
 
     fn access(&self, tables: &Tables, access: Access) -> Access {
@@ -89,8 +91,8 @@ impl<'a> Chain<'a> {
     }
 
     /// Scans a table if the chain is fresh, and otherwise joins it. A row that its key finds is tested on any
-    /// other column that is known, so that one index serves every use of a function.
-    pub fn read(&mut self, tables: &Tables, id: TableId, version: Version, terms: &[core::Term]) {
+    /// other column that is known, so that one index serves every use of a function. That leaves about `rows`.
+    pub fn read(&mut self, tables: &Tables, id: TableId, version: Version, terms: &[core::Term], rows: f64) {
         let (scans, table) = (self.is_fresh(), &tables.list[id.0]);
         let mut access = self.lookup(tables, id, version, terms);
         let key_columns = if scans {
@@ -113,7 +115,10 @@ impl<'a> Chain<'a> {
                 (core::Term::Constant(_), None) => unreachable!("a constant is always known"),
             };
         }
-        let access = self.access(tables, access);
+        let fanout =
+            Guess(if scans { tables.estimates[id.0].rows } else { rows / self.rows.max(f64::MIN_POSITIVE) });
+        let access = Access { fanout, ..self.access(tables, access) };
+        self.rows = rows;
         if scans {
             self.query.scan = Some(access);
         } else if access.is_whole_tuple() {
@@ -136,6 +141,13 @@ impl<'a> Chain<'a> {
         if !self.tests.contains(&operator) {
             self.tests.push(operator);
         }
+    }
+
+    /// Keeps the rows for which the `chosen` one of some lookups has the fewest matches.
+    pub fn take_way(&mut self, chosen: usize, lookups: Vec<Access>) {
+        (self.rows, self.ways) = (self.rows / lookups.len() as f64, self.ways * lookups.len());
+        self.query.operators.append(&mut self.tests);
+        self.query.operators.push(Operator::Fewest(chosen, lookups));
     }
 
     /// Evaluates a comparison if its variables allow: binds what it defines, and returns the tests that
@@ -235,6 +247,6 @@ impl<'a> Chain<'a> {
         let inserts =
             Vec::from_iter(targets.iter().map(|(table, terms)| Operator::Insert(*table, tuple(terms))));
         self.query.operators.extend(self.tests.into_iter().chain(inserts));
-        self.query
+        Query { rows: Guess(self.rows), ..self.query }
     }
 }

@@ -38,6 +38,8 @@ pub(super) struct RulePlanner<'a, 'p> {
     pub spreads: Spreads,
     /// The variables that occur once in the rule, and that nothing counts.
     pub unused: Variables,
+    /// The atom that reads a delta, in the variant that is being planned.
+    pub delta: Option<Atom>,
     /// If each binding must reach the target exactly once, variables that tell the bindings apart.
     identity: Option<Variables>,
     read: HashMap<PredicateId, TableId>,
@@ -63,7 +65,7 @@ impl<'a, 'p> RulePlanner<'a, 'p> {
             }
         });
         let unused = &walk::singletons(context.body, context.results) - &identity.clone().unwrap_or_default();
-        Self { tables, context, spreads, unused, identity, read, queries }
+        Self { tables, context, spreads, unused, delta: None, identity, read, queries }
     }
 
     pub fn table_of(&self, atom: &Atom) -> TableId {
@@ -77,6 +79,7 @@ impl<'a, 'p> RulePlanner<'a, 'p> {
 
     /// Adds the queries that take the bindings of `goals` into `targets`, and says about how many there are.
     pub fn plan(&mut self, goals: Vec<Goal>, targets: &[Target]) -> f64 {
+        self.delta = goals.iter().find(|goal| goal.version == Version::Delta).and_then(Goal::atom).cloned();
         self.extend(self.fresh(), goals, targets, &self.identity.clone().unwrap_or_default())
     }
 
@@ -98,8 +101,7 @@ impl<'a, 'p> RulePlanner<'a, 'p> {
         if chain.is_fresh()
             && let Some((first, rows)) = self.take_scan(&mut goals)
         {
-            self.read(&mut chain, &first);
-            chain.rows = rows;
+            self.read(&mut chain, &first, rows);
         }
         loop {
             self.apply_tests(&mut chain, &mut goals);
@@ -109,9 +111,19 @@ impl<'a, 'p> RulePlanner<'a, 'p> {
             };
             let later = &variables_of(&goals) | &written;
             match choice {
-                Choice::Join(atom) => self.read(&mut chain, &atom),
-                Choice::Factor(factor) => self.join_factor(&mut chain, factor, &(&later | &bound)),
-                Choice::Call(call) => chain = self.call(chain, call, &later),
+                Choice::Join(atom) => {
+                    let rivals = self.rivals(&chain, &atom, &goals, rows);
+                    if !rivals.is_empty() {
+                        let ways = self.ways(&chain, atom, &goals, &rivals, rows);
+                        return ways
+                            .into_iter()
+                            .map(|(chain, goals)| self.extend(chain, goals, targets, identity))
+                            .sum();
+                    }
+                    self.read(&mut chain, &atom, rows);
+                }
+                Choice::Factor(factor) => self.join_factor(&mut chain, factor, &(&later | &bound), rows),
+                Choice::Call(call) => chain = self.call(chain, call, &later, rows),
                 Choice::Exists(part) => {
                     let shared = &variables_of(&part) & &bound;
                     chain = self.store(chain, &(&later | &shared));
@@ -133,7 +145,7 @@ impl<'a, 'p> RulePlanner<'a, 'p> {
                     } else {
                         let union =
                             self.collect("union", &chain, goal.parts, terms_of(&later & &(&bound | &shared)));
-                        chain = self.scan(&union);
+                        chain = self.scan(&union, chain.ways);
                     }
                 }
             }
@@ -145,33 +157,33 @@ impl<'a, 'p> RulePlanner<'a, 'p> {
         rows
     }
 
-    fn read(&self, chain: &mut Chain, goal: &Goal) {
+    pub fn read(&self, chain: &mut Chain, goal: &Goal, rows: f64) {
         if let Some(atom) = goal.atom() {
-            chain.read(self.tables, self.table_of(atom), goal.version, &atom.terms);
+            chain.read(self.tables, self.table_of(atom), goal.version, &atom.terms, rows);
         }
     }
 
-    fn scan(&self, (table, terms): &Target) -> Chain<'a> {
+    fn scan(&self, (table, terms): &Target, ways: usize) -> Chain<'a> {
         let mut chain = self.fresh();
-        chain.read(self.tables, *table, Version::Full, terms);
-        chain.rows = self.tables.estimates[table.0].rows;
+        chain.ways = ways;
+        chain.read(self.tables, *table, Version::Full, terms, self.tables.estimates[table.0].rows);
         chain
     }
 
     /// Evaluates goals by themselves, and joins the variables that are `needed` of them. If some of those
     /// determine the rest, they are the table's key.
-    fn join_factor(&mut self, chain: &mut Chain<'a>, factor: Vec<Goal>, needed: &Variables) {
+    fn join_factor(&mut self, chain: &mut Chain<'a>, factor: Vec<Goal>, needed: &Variables, rows: f64) {
         let kept = &variables_of(&factor) & needed;
         let literals = Vec::from_iter(factor.iter().map(|goal| goal.literal.clone()));
         let key = if self.context.repeats { kept.clone() } else { self.tables.identity(&literals, &kept) };
         let columns = terms_of(key.iter().copied().chain(&kept - &key));
         let (table, terms) = self.collect("factor", &self.fresh(), vec![factor], columns);
         self.tables.list[table.0].keys = key.len();
-        chain.read(self.tables, table, Version::Full, &terms);
+        chain.read(self.tables, table, Version::Full, &terms, rows);
     }
 
     /// A range is counted out on the device. Any other procedure is called once for each different input.
-    fn call(&mut self, mut chain: Chain<'a>, call: &Call, later: &Variables) -> Chain<'a> {
+    fn call(&mut self, mut chain: Chain<'a>, call: &Call, later: &Variables, rows: f64) -> Chain<'a> {
         if call.procedure == Procedure::Range {
             chain.range(call);
             return chain;
@@ -184,7 +196,7 @@ impl<'a, 'p> RulePlanner<'a, 'p> {
         let [arguments, results] =
             self.tables.derivation(call.procedure.inputs(), &call.procedure.outputs(), keys, how);
         self.queries.push(chain.clone().finish(&[(arguments, call.inputs.clone())]));
-        chain.read(self.tables, results, Version::Full, &terms);
+        chain.read(self.tables, results, Version::Full, &terms, rows);
         chain
     }
 
@@ -214,7 +226,7 @@ impl<'a, 'p> RulePlanner<'a, 'p> {
     /// A scan of the different values that `chain` has for the `kept` variables.
     fn distinct(&mut self, chain: &Chain<'a>, kept: &Variables) -> Chain<'a> {
         let rows = self.collect("rows", chain, vec![vec![]], terms_of(kept.clone()));
-        self.scan(&rows)
+        self.scan(&rows, chain.ways)
     }
 
     /// A test of whether `part` holds for a row of `chain`. It is evaluated once for each different value of

@@ -1,14 +1,15 @@
-//! Chooses the order of joins, from sizes, ranges and distinct counts.
+//! Chooses the order of joins, from sizes, ranges and distinct counts, and in mid-loop from samples.
 //!
 //! The next atom is always one that shares a variable with those before it, if there is one, and among those
 //! the one that leaves the fewest rows. It is judged together with its **part**: the tests on its columns, and
 //! the lookups by key that hang from it. A selective part is evaluated by itself first where that is cheaper,
 //! so that the stream meets only the rows that pass. The first atom is the one from which this greedy order
-//! costs least.
+//! costs least. A loop has no choice of first atom, so once it has samples it picks each later one in that way.
 //!
 //! Costs are in scans of a row.
 
 use corsac_frontend::{Atom, Builtin, Expr, Literal, Term, VariableId};
+use corsac_kernel_ir::Version;
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
@@ -17,6 +18,7 @@ use super::goal::Goal;
 use super::tables::Estimate;
 use crate::keys::Variables;
 use crate::plan::{Role, Table};
+use crate::walk;
 
 /// For each row of a table: to sort it into an index, to index it by a key that is unique, and to index it as
 /// it lies.
@@ -34,6 +36,8 @@ const PATTERN: f64 = 10.0;
 const TABLE: f64 = 20_000.0;
 /// How many first atoms to try, smallest and largest in turn.
 const STARTS: usize = 12;
+/// With more atoms left than this, a loop's order is greedy too.
+const MAX_FORESEEN_ATOMS: usize = 6;
 /// With more atoms than this, each is judged alone.
 const MAX_PARTED_ATOMS: usize = 24;
 
@@ -43,6 +47,8 @@ pub(super) struct Model<'a> {
     tests: Vec<Test>,
     /// Whether a temporary table would be made just once.
     may_build: bool,
+    /// Whether the estimates are good enough to judge a join by all that follows it.
+    sampled: bool,
 }
 
 struct Candidate<'a> {
@@ -53,8 +59,8 @@ struct Candidate<'a> {
     variables: FixedBitSet,
     /// Its variables that something else reads.
     used: FixedBitSet,
-    /// For each column, the share of its variable's values that the table has.
-    coverage: Vec<f64>,
+    /// For each column: among how many values a lookup chooses, and the share of lookups that find theirs.
+    spread: Vec<(f64, f64)>,
 }
 
 struct Test {
@@ -98,6 +104,12 @@ pub(super) struct Move {
     cost: f64,
 }
 
+impl Move {
+    fn or_fewer(self, other: Self) -> Self {
+        if other.effect < self.effect { other } else { self }
+    }
+}
+
 impl RulePlanner<'_, '_> {
     /// The model of some goals, and a stream of `rows` that has `bound` and has not met any of them.
     pub fn model<'m>(&'m self, goals: &[Goal<'m>], bound: &Variables, rows: f64) -> (Model<'m>, Progress) {
@@ -109,13 +121,21 @@ impl RulePlanner<'_, '_> {
         let candidate = |(goal, atom): (usize, &'m Atom)| {
             let id = self.table_of(atom);
             let (table, estimate) = (&self.tables.list[id.0], &self.tables.estimates[id.0]);
-            let covered = |(term, distinct): (&Term, &f64)| match (&table.role, term.as_variable()) {
-                (Role::Output(..), _) | (_, None) => 1.0,
-                (_, Some(variable)) => (distinct / self.spreads.distinct(variable).unwrap_or(1.0)).min(1.0),
-            };
-            let coverage = atom.terms.iter().zip(&estimate.distinct).map(covered).collect();
+            let spread =
+                |(column, (term, &distinct)): (usize, (&Term, &f64))| match (&table.role, term.as_variable())
+                {
+                    (_, Some(variable)) if let Some(chance) = self.chance(variable, atom, column) => {
+                        let distinct = chance.recip().min(estimate.rows);
+                        (distinct, distinct * chance)
+                    }
+                    (Role::Output(..), _) | (_, None) => (distinct, 1.0),
+                    (_, Some(variable)) => {
+                        (distinct, (distinct / self.spreads.distinct(variable).unwrap_or(1.0)).min(1.0))
+                    }
+                };
+            let spread = atom.terms.iter().zip(&estimate.distinct).enumerate().map(spread).collect();
             let used = bits(&mut atom.variables().filter(|variable| !self.unused.contains(variable)));
-            Candidate { goal, atom, table, estimate, variables: bits(&mut atom.variables()), used, coverage }
+            Candidate { goal, atom, table, estimate, variables: bits(&mut atom.variables()), used, spread }
         };
         let atoms = goals.iter().enumerate().filter_map(|(at, goal)| Some((at, goal.atom()?))).map(candidate);
         let others = || {
@@ -139,10 +159,38 @@ impl RulePlanner<'_, '_> {
             }
         };
         let tests = others().zip(self.spreads.shares(others().map(|(_, literal)| literal))).map(test);
-        let model =
-            Model { atoms: atoms.collect(), tests: tests.collect(), may_build: !self.context.repeats };
+        let model = Model {
+            atoms: atoms.collect(),
+            tests: tests.collect(),
+            may_build: !self.context.repeats,
+            sampled: self.tables.survey.is_some(),
+        };
         let (atoms, tests) = ((0..model.atoms.len()).collect(), (0..model.tests.len()).collect());
         (model, Progress { rows, cost: 0.0, bound: bits(&mut bound.iter().copied()), atoms, tests })
+    }
+
+    /// From samples, the chance that the stream's value of a variable is that of a random row of an atom. The stream
+    /// has it from the delta, or else from whichever other atom is worst.
+    fn chance(&self, variable: VariableId, atom: &Atom, column: usize) -> Option<f64> {
+        let survey = self.tables.survey?;
+        let subject = |atom: &Atom, version| self.tables.list[self.table_of(atom).0].subject(version);
+        let against = |other: &Atom, version| {
+            let at = other.terms.iter().position(|term| term.as_variable() == Some(variable))?;
+            survey.chance([(subject(other, version)?, at), (subject(atom, Version::Full)?, column)])
+        };
+        if self.delta.as_ref() == Some(atom) {
+            return None;
+        }
+        self.delta.as_ref().and_then(|delta| against(delta, Version::Delta)).or_else(|| {
+            let mut worst = None::<f64>;
+            walk::literals(self.context.body, &mut |literal| match literal {
+                Literal::Atom(other) if other != atom => {
+                    worst = worst.into_iter().chain(against(other, Version::Full)).reduce(f64::max);
+                }
+                _ => {}
+            });
+            worst
+        })
     }
 }
 
@@ -170,7 +218,7 @@ impl Candidate<'_> {
     fn matches(&self, bound: &FixedBitSet) -> f64 {
         let (unique, mut keys, mut share) = (self.is_unique(bound), 1.0, 1.0);
         for column in (0..self.atom.terms.len()).filter(|&column| self.is_known(column, bound)) {
-            let distinct = self.estimate.distinct[column].max(1.0);
+            let (distinct, coverage) = (self.spread[column].0.max(1.0), self.spread[column].1);
             let is_key = if unique {
                 column < self.table.keys
             } else {
@@ -181,7 +229,7 @@ impl Candidate<'_> {
             } else {
                 share /= distinct
             }
-            share *= self.coverage[column];
+            share *= coverage;
         }
         let matches = self.estimate.rows / f64::min(keys, self.estimate.rows).max(1.0);
         share * if unique { matches.min(1.0) } else { matches }
@@ -208,20 +256,19 @@ impl Candidate<'_> {
 }
 
 impl Model<'_> {
-    /// The goal that is the best atom to scan.
+    /// The goal that is the best atom to scan. Among equals, it leaves the others the cheapest indexes, since a cycle
+    /// is closed through all of them.
     pub fn first(&self, start: &Progress) -> Option<usize> {
         let by_size = (0..self.atoms.len())
             .sorted_by(|&a, &b| self.atoms[a].estimate.rows.total_cmp(&self.atoms[b].estimate.rows));
         let starts = by_size.clone().interleave(by_size.rev()).unique().take(STARTS).sorted();
-        let cost = |goal| {
-            let mut stream = self.scan(start, goal);
-            while let Some(next) = self.next(&stream) {
-                stream = self.after(stream, &next);
-            }
-            stream.cost
+        let judge = |goal| {
+            let stream = self.scan(start, goal);
+            let indexes = stream.atoms.iter().map(|&at| self.atoms[at].index_cost(&stream)).sum::<f64>();
+            (goal, self.greedy_cost(stream), indexes)
         };
-        let goals = starts.map(|at| self.atoms[at].goal);
-        goals.map(|goal| (goal, cost(goal))).min_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
+        let judged = starts.map(|at| judge(self.atoms[at].goal));
+        judged.min_by(|a, b| a.1.total_cmp(&b.1).then(a.2.total_cmp(&b.2))).map(|best| best.0)
     }
 
     /// The stream after a scan of an atom, and the tests that this allows.
@@ -272,8 +319,26 @@ impl Model<'_> {
         taken
     }
 
+    /// The cost of a stream once it has joined all its atoms, each time the one that leaves the fewest rows.
+    fn greedy_cost(&self, mut stream: Progress) -> f64 {
+        while let Some(next) = self.moves(&stream).reduce(Move::or_fewer) {
+            stream = self.after(stream, &next);
+        }
+        stream.cost
+    }
+
     /// The best way to join one more atom.
     pub fn next(&self, stream: &Progress) -> Option<Move> {
+        if !self.sampled || !(3..=MAX_FORESEEN_ATOMS).contains(&stream.atoms.len()) {
+            return self.moves(stream).reduce(Move::or_fewer);
+        }
+        let costed =
+            self.moves(stream).map(|step| (self.greedy_cost(self.after(stream.clone(), &step)), step));
+        costed.min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+    }
+
+    /// The ways to join one more atom. They are products only if all are.
+    fn moves(&self, stream: &Progress) -> impl Iterator<Item = Move> {
         let mut atoms = stream.atoms.clone();
         if atoms.len() > MAX_PARTED_ATOMS {
             let effects = atoms.iter().map(|&at| (at, self.atoms[at].effect(&stream.bound)));
@@ -283,9 +348,7 @@ impl Model<'_> {
         }
         let (apart, joined): (Vec<_>, Vec<_>) =
             atoms.into_iter().partition(|&at| self.atoms[at].effect(&stream.bound).product);
-        let moves =
-            if joined.is_empty() { apart } else { joined }.into_iter().map(|at| self.weigh(at, stream));
-        moves.reduce(|best, other| if other.effect < best.effect { other } else { best })
+        if joined.is_empty() { apart } else { joined }.into_iter().map(|at| self.weigh(at, stream))
     }
 
     fn weigh(&self, at: usize, stream: &Progress) -> Move {

@@ -97,7 +97,7 @@ impl GroupPlanner<'_, '_> {
             repeats: false,
         };
         let mut chain = Chain::new(context);
-        chain.read(self.tables, table, Version::Full, &atom.terms);
+        chain.read(self.tables, table, Version::Full, &atom.terms, self.tables.estimates[table.0].rows);
         checks.iter().for_each(|check| chain.require(check));
         let result =
             |id| aliases.iter().find(|(output, _)| *output == id).map(|(_, result)| Term::Variable(*result));

@@ -15,24 +15,26 @@ mod extent;
 mod filters;
 mod goal;
 mod grouping;
+mod multiway;
 mod push_down;
 mod selectivity;
 mod tables;
 
-use corsac_frontend::{PredicateId, Program, RuleId, Stratum};
+use corsac_frontend::{PredicateId, RuleId};
 use corsac_kernel_ir::BlockId;
 
 use self::conjunction::{Context, RulePlanner};
 use self::grouping::GroupPlanner;
-use self::tables::Tables;
-use crate::plan::{Access, Block, Exit, Operator, Plan, Query, Slot, Term, Var};
-use crate::{Catalog, Pass, input_of, walk};
+pub(crate) use self::tables::Tables;
+use crate::plan::{Access, Block, Exit, Guess, Operator, Plan, Query, Slot, Term, Var};
+use crate::{Pass, input_of, walk};
 
-pub(crate) fn build(program: &Program, stratum: &Stratum, catalog: &Catalog, disabled: &[Pass]) -> Plan {
-    let mut tables = Tables::new(program, stratum, catalog);
-    let mut first =
-        Vec::from_iter(stratum.predicates.iter().filter_map(|&member| copy_input(&mut tables, member)));
+pub(crate) fn build(mut tables: Tables, disabled: &[Pass]) -> Plan {
+    let (stratum, begins) = (tables.stratum, tables.survey.is_none());
+    let members = stratum.predicates.iter().filter(|_| begins);
+    let mut first = Vec::from_iter(members.filter_map(|&member| copy_input(&mut tables, member)));
     let mut repeated = Vec::new();
+    tables.multiway = !disabled.contains(&Pass::MultiwayJoins);
     for &rule in &stratum.rules {
         plan_rule(&mut tables, rule, [&mut first, &mut repeated], disabled);
     }
@@ -48,6 +50,7 @@ pub(crate) fn build(program: &Program, stratum: &Stratum, catalog: &Catalog, dis
     Plan {
         tables: tables.list,
         blocks: blocks.into_iter().map(|(queries, exit)| Block { queries, exit }).collect(),
+        tallied: false,
     }
 }
 
@@ -65,6 +68,7 @@ fn copy_input(tables: &mut Tables, member: PredicateId) -> Option<Query> {
         types,
         scan: Some(Access::scan(table, vars.clone().map(Slot::Bind).collect())),
         operators: vec![Operator::Insert(tables.of(member), vars.map(Term::Var).collect())],
+        rows: Guess(tables.estimates[table.0].rows),
     })
 }
 
@@ -74,7 +78,11 @@ fn plan_rule(tables: &mut Tables, id: RuleId, [first, repeated]: [&mut Vec<Query
     let heads = Vec::from_iter(rule.heads.iter().filter(|head| tables.is_member(head.predicate)));
     let targets =
         Vec::from_iter(heads.into_iter().map(|head| (tables.of(head.predicate), head.terms.clone())));
+    let begins = tables.survey.is_none();
     if let Some(grouping) = &rule.grouping {
+        if !begins {
+            return;
+        }
         let push_down = !disabled.contains(&Pass::AggregatePushDown);
         let planner = GroupPlanner {
             tables,
@@ -87,7 +95,7 @@ fn plan_rule(tables: &mut Tables, id: RuleId, [first, repeated]: [&mut Vec<Query
         return planner.plan(&rule.body, grouping, &targets);
     }
     let is_member = |predicate| tables.is_member(predicate);
-    let base = goal::base_variant(&rule.body, &is_member);
+    let base = goal::base_variant(&rule.body, &is_member).filter(|_| begins);
     let deltas = Vec::from_iter(goal::delta_variants(&rule.body, &is_member));
     let results = walk::results(rule);
     for (variants, queries, repeats) in [(Vec::from_iter(base), first, false), (deltas, repeated, true)] {

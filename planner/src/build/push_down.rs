@@ -306,16 +306,22 @@ mod tests {
             "out[] = n <- agg<<n = count()>> a(x, y), a(y, z), a(x, z).",
             &PASSES,
             expect![[r#"
-            block0:
-              scan a(x, y)
-                join a(y, z) on y
-                intersect a(x, z)
-                insert contributions#2(1)
-              aggregate contributions#2 by [Total] into groups#3
-              scan groups#3(result)
-                insert out(result)
-              return
-        "#]],
+                block0:
+                  scan a(x, y)
+                    multiway: where a(y, _) has fewer matches than a(x, _)
+                    join a(y, z) on y
+                    intersect a(x, z)
+                    insert contributions#2(1)
+                  scan a(x, y)
+                    multiway: where a(x, _) has fewer matches than a(y, _)
+                    join a(x, z) on x
+                    intersect a(y, z)
+                    insert contributions#2(1)
+                  aggregate contributions#2 by [Total] into groups#3
+                  scan groups#3(result)
+                    insert out(result)
+                  return
+            "#]],
         );
     }
 }

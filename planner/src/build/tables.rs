@@ -3,29 +3,32 @@
 use std::collections::HashMap;
 
 use corsac_frontend::{Atom, Grouping, PredicateId, Program, Stratum, Term, Type};
-use corsac_kernel_ir::RelationId;
+use corsac_kernel_ir::{RelationId, Version};
 use itertools::Itertools;
 
 use crate::keys::{Keyed, Variables};
-use crate::plan::{Derivation, Duplicates, Role, Table, TableId};
-use crate::{Catalog, result_of};
+use crate::plan::{Derivation, Duplicates, Member, Role, Table, TableId};
+use crate::{Catalog, Survey, result_of};
 
-/// A member of the stratum is taken to be large, and to have many matches for each key.
+/// Until it has been surveyed, a member of the stratum is taken to be large, and to have many matches for each key.
 const GROWING_ROWS: f64 = (1 << 26) as f64;
 const GROWING_DISTINCT: f64 = (1 << 16) as f64;
 
-pub(super) struct Tables<'a> {
+pub(crate) struct Tables<'a> {
     pub program: &'a Program,
     pub catalog: &'a Catalog,
     pub list: Vec<Table>,
     pub estimates: Vec<Estimate>,
-    stratum: &'a Stratum,
+    pub stratum: &'a Stratum,
+    pub survey: Option<&'a Survey>,
+    /// Whether cycles are closed by multiway joins.
+    pub multiway: bool,
     stored: HashMap<RelationId, TableId>,
 }
 
 /// The size of a table.
 #[derive(Clone)]
-pub(super) struct Estimate {
+pub(crate) struct Estimate {
     pub rows: f64,
     /// It is sure to have no more.
     pub at_most: f64,
@@ -42,16 +45,33 @@ impl Estimate {
 
 impl<'a> Tables<'a> {
     /// Starts with the members of a stratum.
-    pub fn new(program: &'a Program, stratum: &'a Stratum, catalog: &'a Catalog) -> Self {
-        let mut tables =
-            Self { program, catalog, stratum, list: vec![], estimates: vec![], stored: HashMap::new() };
-        for &member in &stratum.predicates {
-            let (types, check) =
-                (tables.types_of(member), program[member].keys.filter(|_| !tables.keys_hold(member)));
-            let estimate = Estimate { rows: GROWING_ROWS, ..Estimate::guess(GROWING_DISTINCT, types.len()) };
-            let (name, role) = (program[member].name.clone(), Role::Output(member, check));
-            let table = tables.add(Table { name, keys: types.len(), types, role }, estimate);
-            tables.stored.insert(result_of(member), table);
+    pub fn new(
+        program: &'a Program,
+        stratum: &'a Stratum,
+        catalog: &'a Catalog,
+        survey: Option<&'a Survey>,
+    ) -> Self {
+        let (list, estimates, stored) = Default::default();
+        let mut tables = Self { program, catalog, stratum, survey, multiway: true, list, estimates, stored };
+        for &predicate in &stratum.predicates {
+            let (types, best, relation) =
+                (tables.types_of(predicate), program[predicate].best, result_of(predicate));
+            let check = program[predicate].keys.filter(|_| best.is_none() && !tables.keys_hold(predicate));
+            let known = survey.and_then(|survey| survey.member(relation));
+            let rows = known.map_or(GROWING_ROWS, |(_, rows)| (*rows).max(1) as f64);
+            let sampled = |column| survey?.distinct((relation, Version::Full), column);
+            let distinct =
+                (0..types.len()).map(|column| sampled(column).unwrap_or(GROWING_DISTINCT.min(rows)));
+            let estimate = Estimate { rows, at_most: f64::INFINITY, distinct: distinct.collect() };
+            let role = Role::Output(Member {
+                predicate,
+                check,
+                best,
+                domains: known.map(|(domains, _)| domains.clone()),
+            });
+            let (name, keys) = (program[predicate].name.clone(), types.len() - usize::from(best.is_some()));
+            let table = tables.add(Table { name, keys, types, role }, estimate);
+            tables.stored.insert(relation, table);
         }
         tables
     }

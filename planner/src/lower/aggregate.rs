@@ -85,6 +85,13 @@ impl Layout {
     /// The key and the words to fold for one row.
     pub fn pack(&self, registers: &mut Registers, row: &[Register]) -> (Register, Vec<Register>) {
         let (keys, values) = row.split_at(self.keys.len());
+        let key = self.key(registers, keys);
+        let words = values.iter().zip(&self.accumulators).flat_map(|(&value, it)| it.words(registers, value));
+        (key, words.collect())
+    }
+
+    /// The key of the group with these columns, each of which lies in its domain.
+    pub fn key(&self, registers: &mut Registers, keys: &[Register]) -> Register {
         let key = match self.last_key {
             Some(_) => keys.iter().zip(&self.keys).fold(None, |key, (&column, domain)| {
                 let min = registers.int(domain.min);
@@ -96,9 +103,7 @@ impl Layout {
             // A row that gets no code goes no further.
             None => Some(registers.call(Function::Pack, keys, Domain { min: 0, ..Domain::CODES })),
         };
-        let words = values.iter().zip(&self.accumulators).flat_map(|(&value, it)| it.words(registers, value));
-        let words = words.collect();
-        (key.unwrap_or_else(|| registers.int(0)), words)
+        key.unwrap_or_else(|| registers.int(0))
     }
 
     /// The result for one slot. Empty slots are dropped.

@@ -82,12 +82,17 @@ impl Deriver<'_> {
             let (key, values) = layout.pack(registers, &row);
             Step::Fold { groups, key, values }
         });
-        let read = self.scan(slots, |registers, slot| Step::Emit {
+        [vec![fold], self.read_out(groups, layout)].concat()
+    }
+
+    /// Closes a table of groups, and writes a row for each.
+    pub fn read_out(&self, groups: VariableId, layout: &Layout) -> Vec<Kernel> {
+        let read = self.scan(self.program.log_of(groups).0, |registers, slot| Step::Emit {
             log: self.to,
             set: None,
             tuple: layout.unpack(registers, &slot),
         });
-        vec![fold, Kernel::Close(groups), read]
+        vec![Kernel::Close(groups), read]
     }
 
     /// A row's position is its distance from the first row with its keys, which a merge with itself finds.

@@ -2,7 +2,8 @@
 //!
 //! A column can hold whatever can be put into it, so its domain is the hull of its sources, taken to a fixpoint.
 //! It keeps their coding if they all have the same one. A computed value has the range that lowering works out
-//! for it, except in a loop, where it may be anything of its type.
+//! for it, except in a loop, where it may be anything of its type. A member that an earlier plan has begun
+//! keeps the domains that it has, which hold for every plan.
 
 use corsac_frontend::Type;
 use corsac_kernel_ir::{Coding, Domain, Origin, Pipeline, Step};
@@ -18,10 +19,11 @@ type Domains = Vec<Option<Vec<Domain>>>;
 
 /// The domains of each table's columns.
 pub(super) fn infer(plan: &Plan, catalog: &Catalog) -> Vec<Vec<Domain>> {
-    let known = plan
-        .tables
-        .iter()
-        .map(|table| Some(table.statistics()?.columns.iter().map(|column| column.domain).collect()));
+    let known = plan.tables.iter().map(|table| {
+        let stored =
+            table.statistics().map(|known| known.columns.iter().map(|column| column.domain).collect());
+        stored.or_else(|| table.member()?.domains.clone())
+    });
     let mut flow = Flow { plan, catalog, domains: known.collect(), changed: false };
     flow.settle();
     // The queries on a table that stays empty are still lowered, so its columns need some domain.
@@ -89,7 +91,8 @@ impl Flow<'_> {
                     let arriving = terms.iter().enumerate().map(|at| self.arriving(*table, at, &mut values));
                     self.widen(*table, arriving.collect());
                 }
-                Operator::Select(_) | Operator::Require(_) | Operator::Project(_) => {}
+                Operator::Select(_) | Operator::Require(_) | Operator::Project(..) | Operator::Fewest(..) => {
+                }
             }
         }
         Some(())
@@ -107,10 +110,10 @@ impl Flow<'_> {
         let register = values.term(term);
         let domain = values.registers.domain(register);
         let coded = || {
-            let (Role::Output(predicate, _), Term::Constant(_)) = (&self.plan.table(table).role, term) else {
+            let (Role::Output(member), Term::Constant(_)) = (&self.plan.table(table).role, term) else {
                 return None;
             };
-            let dictionary = self.catalog.dictionary_for(*predicate, column)?;
+            let dictionary = self.catalog.dictionary_for(member.predicate, column)?;
             let code = self.catalog.encode(dictionary, domain.min)?;
             Some(Domain { coding: Coding::Dictionary(dictionary), min: code, max: code })
         };
@@ -119,10 +122,16 @@ impl Flow<'_> {
 
     /// Makes room in a table for rows of these domains, and in the table that is derived from it.
     fn widen(&mut self, table: TableId, mut columns: Vec<Domain>) {
-        let types = &self.plan.table(table).types;
+        let (types, member) = (&self.plan.table(table).types, self.plan.table(table).member());
+        if member.is_some_and(|member| member.domains.is_some()) {
+            return;
+        }
         let derivation = self.plan.derivation_from(table);
         for (at, column) in columns.iter_mut().enumerate() {
-            if derivation.is_some_and(|(_, how)| derived::needs_values(how, types, at)) {
+            // Positions in a dictionary are in the order of the values, unless those are codes.
+            let is_ranked =
+                self.plan.table(table).best().is_some() && at + 1 == types.len() && types[at] == Type::String;
+            if is_ranked || derivation.is_some_and(|(_, how)| derived::needs_values(how, types, at)) {
                 *column = self.catalog.decoded(*column);
             }
             if let Some(old) = &self.domains[table.0] {

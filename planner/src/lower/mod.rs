@@ -2,6 +2,7 @@
 //! kernel for each operator.
 
 mod aggregate;
+mod best;
 mod builtins;
 mod derived;
 mod domains;
@@ -11,61 +12,100 @@ mod storage;
 mod values;
 
 use corsac_frontend::RuleId;
-use corsac_kernel_ir::{self as ir, Kernel, Origin, Terminator};
+use corsac_kernel_ir::{self as ir, Home, Kernel, Origin, Terminator, VariableId, VariableKind, Version};
 
 use self::derived::Deriver;
 use self::storage::Storage;
 use crate::Catalog;
-use crate::plan::{Exit, Plan, Role, TableId};
+use crate::plan::{Exit, Plan, Query, TableId};
 
 /// The unfused kernels of a plan, with no memory allocated or freed yet.
 pub fn lower(plan: &Plan, catalog: &Catalog) -> ir::Program {
     let mut program = ir::Program::default();
-    let storage = Storage::declare(plan, domains::infer(plan, catalog), &mut program);
+    let storage = Storage::declare(plan, catalog, domains::infer(plan, catalog), &mut program);
+    let mut numbers = 0..;
     for (at, block) in plan.blocks.iter().enumerate() {
         let mut kernels = storage.builds(&program, at == 0, block);
-        for (at, query) in block.queries.iter().enumerate() {
-            kernels.extend(query::lower(query, &storage, catalog, &mut program));
+        for ((at, query), number) in block.queries.iter().enumerate().zip(&mut numbers) {
+            let origin = origin_of(query.rule, Some(number));
+            kernels.extend(query::lower(plan, (query, origin), &storage, catalog, &mut program));
             for (to, from, how) in plan.derived_after(block, at) {
-                let (types, origin) = (&plan.table(from).types, origin_of(query.rule));
-                let (from, to) = (storage.log(from), storage.log(to));
+                let (types, from, to) = (&plan.table(from).types, storage.log(from), storage.log(to));
                 kernels
                     .extend(Deriver { program: &mut program, catalog, origin, from, to, types }.lower(how));
             }
         }
-        // A recursion that gives a key ever new values would never end, so it is checked on the way too.
-        let checks = |last| {
-            let storage = &storage;
-            plan.tables.iter().enumerate().filter_map(move |(at, table)| match table.role {
-                Role::Output(_, Some(keys)) => {
-                    Some(Kernel::CheckKeys { log: storage.log(TableId(at)), keys, last })
-                }
-                _ => None,
-            })
-        };
         let terminator = match block.exit {
             Exit::Jump(next) => Terminator::Jump(next),
             Exit::NextRound { body, done } => {
-                kernels.extend(storage.outputs.iter().copied().map(Kernel::Advance).chain(checks(false)));
                 Terminator::IfDelta { logs: storage.outputs.clone(), then: body, otherwise: done }
             }
-            Exit::Return => {
-                kernels.extend(checks(true));
-                Terminator::Return
-            }
+            Exit::Return => Terminator::Return,
         };
         program.blocks.push(ir::Block { kernels, terminator });
+    }
+    for (at, block) in plan.blocks.iter().enumerate() {
+        let kernels = match block.exit {
+            Exit::Jump(_) => continue,
+            Exit::NextRound { .. } => start_round(plan, &storage, &program),
+            Exit::Return => end(plan, &storage, catalog, &mut program),
+        };
+        program.blocks[at].kernels.extend(kernels);
     }
     program
 }
 
-fn origin_of(rule: Option<RuleId>) -> Origin {
-    Origin(rule.map_or(0, |rule| rule.0 + 1))
+fn start_round(plan: &Plan, storage: &Storage, program: &ir::Program) -> Vec<Kernel> {
+    let is_cache =
+        |&log: &VariableId| matches!(&program[log].kind, VariableKind::Log(log) if log.home == Home::Cache);
+    let caches = (0..program.variables.len()).map(VariableId).filter(is_cache);
+    // If this plan reads only the delta of some best values, so does every later one.
+    let is_spent = |&table: &TableId| {
+        let mut reads = plan.queries().flat_map(Query::accesses);
+        storage.best(table).is_some()
+            && reads.all(|read| read.table != table || read.version == Version::Delta)
+    };
+    let spent =
+        (0..plan.tables.len()).map(TableId).filter(is_spent).map(|table| Kernel::Forget(storage.log(table)));
+    // A recursion that gives a key ever new values would never end, so it is checked on the way too.
+    let advances = storage.outputs.iter().copied().chain(caches).map(Kernel::Advance);
+    advances.chain(spent).chain(checks(plan, storage, false)).collect()
+}
+
+fn end(plan: &Plan, storage: &Storage, catalog: &Catalog, program: &mut ir::Program) -> Vec<Kernel> {
+    let mut kernels = Vec::from_iter(checks(plan, storage, true));
+    for (table, id) in plan.tables.iter().zip((0..).map(TableId)) {
+        if let Some(best) = storage.best(id) {
+            let (origin, from, types) = (origin_of(None, None), storage.log(id), &table.types);
+            kernels.extend(
+                Deriver { program, catalog, origin, from, to: best.result, types }
+                    .read_out(best.groups, &best.layout),
+            );
+        }
+    }
+    kernels
+}
+
+fn checks(plan: &Plan, storage: &Storage, last: bool) -> impl Iterator<Item = Kernel> {
+    let tables = plan.tables.iter().enumerate();
+    tables.filter_map(move |(at, table)| {
+        Some(Kernel::CheckKeys { log: storage.log(TableId(at)), keys: table.member()?.check?, last })
+    })
+}
+
+/// Each half is a number plus one, or 0.
+fn origin_of(rule: Option<RuleId>, query: Option<usize>) -> Origin {
+    Origin(query.map_or(0, |query| query + 1) << 32 | rule.map_or(0, |rule| rule.0 + 1))
 }
 
 /// The rule that a kernel was made from, if any was.
 pub fn rule_of(origin: Origin) -> Option<RuleId> {
-    origin.0.checked_sub(1).map(RuleId)
+    (origin.0 as u32 as usize).checked_sub(1).map(RuleId)
+}
+
+/// The position among all the queries of its plan of the one that a kernel was made from, if any was.
+pub fn query_of(origin: Origin) -> Option<usize> {
+    (origin.0 >> 32).checked_sub(1)
 }
 
 #[cfg(test)]
@@ -88,6 +128,10 @@ mod tests {
                 index edge[0] of edge from [0] to [1]
                 index p[1] of p from [1] to [0] growing
                 index edge[1] of edge from [1] to [0]
+                cache cut%8(0..=999, 0..=999)
+                set cut%8{} of cut%8
+                cache cut%12(0..=999, 0..=999)
+                set cut%12{} of cut%12
                 block0:
                   allocate edge[0]
                   build edge[0]
@@ -102,34 +146,53 @@ mod tests {
                   allocate edge[1]
                   build edge[1]
                   allocate p[1]
+                  allocate cut%8
+                  allocate cut%8{}
+                  allocate cut%12
+                  allocate cut%12{}
                   jump block1
                 block1:
                   advance p
+                  advance cut%8
+                  advance cut%12
                   if delta(p) block2 else block3
                 block2:
                   build p[1]
-                  pipeline over p.delta
-                    r0 = load p.0
-                    r1 = load p.1
-                    probe edge[0](r1)
-                    r2 = load edge[0].1
-                    probe p[1](r2)
-                    r3 = load p[1].0
-                    emit p(r0, r3) if new in p{}
-                  pipeline over p.delta
-                    r0 = load p.0
-                    r1 = load p.1
-                    probe edge[1](r1)
-                    r2 = load edge[1].0
-                    probe p[1].old(r2)
-                    r3 = load p[1].0
-                    emit p(r3, r0) if new in p{}
+                  wave
+                    pipeline over p.delta
+                      r0 = load p.0
+                      r1 = load p.1
+                      probe edge[0](r1)
+                      r2 = load edge[0].1
+                      emit cut%8(r0, r2) if new in cut%8{}
+                    pipeline over cut%8.new
+                      r0 = load cut%8.0
+                      r1 = load cut%8.1
+                      probe p[1](r1)
+                      r2 = load p[1].0
+                      emit p(r0, r2) if new in p{}
+                    pipeline over p.delta
+                      r0 = load p.0
+                      r1 = load p.1
+                      probe edge[1](r1)
+                      r2 = load edge[1].0
+                      emit cut%12(r0, r2) if new in cut%12{}
+                    pipeline over cut%12.new
+                      r0 = load cut%12.0
+                      r1 = load cut%12.1
+                      probe p[1].old(r1)
+                      r2 = load p[1].0
+                      emit p(r2, r0) if new in p{}
                   jump block1
                 block3:
                   free p{}
                   free edge[0]
                   free p[1]
                   free edge[1]
+                  free cut%8
+                  free cut%8{}
+                  free cut%12
+                  free cut%12{}
                   return
             "#]],
         );

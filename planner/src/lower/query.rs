@@ -1,28 +1,34 @@
 //! Lowers a query to one kernel for each operator. Each reads the log that the one before it wrote.
 
-use corsac_kernel_ir::{self as ir, BinaryOp, Domain, Kernel, Pipeline, Register, Step, VariableId, Version};
+use corsac_kernel_ir::{
+    self as ir, BinaryOp, Domain, Home, Kernel, Origin, Pipeline, Register, Step, VariableId, Version,
+};
 
-use super::origin_of;
+use super::best::BestValues;
 use super::registers::Registers;
 use super::storage::{Storage, declare_set, scratch};
 use super::values::Values;
 use crate::Catalog;
-use crate::plan::{Access, Expr, JoinKind, JoinMethod, Operator, Query, Term, Var};
+use crate::plan::{Access, Expr, JoinKind, JoinMethod, Operator, Plan, Query, Recall, Term, Var};
 
 /// The rows between two operators: a log, and the column of each variable.
 struct Stream {
     source: Option<(VariableId, Version)>,
     columns: Vec<(usize, Var)>,
+    /// For each merge join that is yet to come: the log that has the bounds of its matches, and their first column.
+    merges: Vec<(VariableId, usize)>,
 }
 
 /// Where the tables of a plan are.
 struct Tables<'a> {
+    plan: &'a Plan,
     program: &'a ir::Program,
     storage: &'a Storage,
 }
 
 pub(super) fn lower(
-    query: &Query,
+    plan: &Plan,
+    (query, origin): (&Query, Origin),
     storage: &Storage,
     catalog: &Catalog,
     program: &mut ir::Program,
@@ -30,23 +36,33 @@ pub(super) fn lower(
     let mut stream = Stream {
         source: query.scan.as_ref().map(|scan| (storage.log(scan.table), scan.version)),
         columns: query.scan.iter().flat_map(Access::binds).collect(),
+        merges: Vec::new(),
     };
     let mut kernels = storage.late_builds(program, query);
+    for operator in &query.operators {
+        if let (Operator::Join(_, JoinMethod::Merge, access), Some((left, _))) = (operator, stream.source) {
+            let matches = scratch(program, "matches", vec![Domain::ROWS; 2], false);
+            let (right, key) = (storage.log(access.table), access.keys().count());
+            kernels.push(Kernel::MergeMatch { left, right, key, matches });
+            stream.merges.push((matches, 0));
+        }
+    }
     for (at, operator) in query.operators.iter().enumerate() {
-        let merge = match (operator, stream.source) {
-            (Operator::Join(_, JoinMethod::Merge, access), Some((left, _))) => {
-                let matches = scratch(program, "matches", vec![Domain::ROWS; 2], false);
-                let (right, key) = (storage.log(access.table), access.keys().count());
-                kernels.push(Kernel::MergeMatch { left, right, key, matches });
-                Some(matches)
-            }
-            _ => None,
-        };
-        let registers = Registers::new(Pipeline::new(stream.source, origin_of(query.rule)), catalog);
-        let (mut values, tables) = (Values::new(registers, &query.types), Tables { program, storage });
+        let registers = Registers::new(Pipeline::new(stream.source, origin), catalog);
+        let (mut values, tables) = (Values::new(registers, &query.types), Tables { plan, program, storage });
         if let Some((log, _)) = stream.source {
             tables.bind(&mut values, log, stream.columns);
         }
+        if let Some(scan) = query.scan.as_ref().filter(|_| at == 0) {
+            tables.drop_stale(&mut values, scan, storage.log(scan.table), &[]);
+        }
+        if plan.tallied && at + 1 == query.operators.len() {
+            values.registers.push(Step::Tally);
+        }
+        let bounds =
+            |(log, first)| [first, first + 1].map(|at| load(&mut values.registers, program, log, at));
+        let mut merges = Vec::from_iter(stream.merges.into_iter().map(bounds));
+        let merge = matches!(operator, Operator::Join(_, JoinMethod::Merge, _)).then(|| merges.remove(0));
         tables.apply(&mut values, operator, merge);
         let (mut pipeline, vars) = (values.registers.pipeline, values.vars);
 
@@ -54,16 +70,35 @@ pub(super) fn lower(
             kernels.push(Kernel::Pipeline(pipeline));
             break;
         }
-        let tuple = Vec::from_iter(vars.values().copied());
+        let tuple = Vec::from_iter(vars.values().chain(merges.as_flattened()).copied());
         let columns = tuple.iter().map(|&register| pipeline.domain(register)).collect();
-        let log = scratch(program, "stream", columns, false);
-        let set = matches!(operator, Operator::Project(_)).then(|| declare_set(program, log));
+        let (log, set, version) = match operator {
+            Operator::Project(_, recall) => cut(program, columns, *recall),
+            _ => (scratch(program, "stream", columns, false), None, Version::Full),
+        };
         pipeline.steps.push(Step::Emit { log, set, tuple });
         kernels.push(Kernel::Pipeline(pipeline));
+        let merges = (0..merges.len()).map(|at| (log, vars.len() + 2 * at)).collect();
         stream =
-            Stream { source: Some((log, Version::Full)), columns: vars.into_keys().enumerate().collect() };
+            Stream { source: Some((log, version)), columns: vars.into_keys().enumerate().collect(), merges };
     }
     kernels
+}
+
+/// The log and the set of a projection, and which of its rows go on.
+fn cut(
+    program: &mut ir::Program,
+    columns: Vec<Domain>,
+    recall: Recall,
+) -> (VariableId, Option<VariableId>, Version) {
+    let (home, version) = if recall == Recall::AllRounds {
+        (Home::Cache, Version::New)
+    } else {
+        (Home::Scratch, Version::Full)
+    };
+    let log = ir::VariableKind::Log(ir::Log { columns, home, sorted: false, pinned: true });
+    let log = program.declare(format!("cut%{}", program.variables.len()), log);
+    (log, Some(declare_set(program, log)), version)
 }
 
 /// A column of the current row.
@@ -77,8 +112,8 @@ pub(super) fn load(
 }
 
 impl Tables<'_> {
-    /// `merge` holds the matches of a merge join.
-    fn apply(&self, values: &mut Values, operator: &Operator, merge: Option<VariableId>) {
+    /// `merge` holds the bounds of the matches of a merge join.
+    fn apply(&self, values: &mut Values, operator: &Operator, merge: Option<[Register; 2]>) {
         match operator {
             Operator::Select(test) => {
                 let condition = self.test(values, test);
@@ -90,15 +125,29 @@ impl Tables<'_> {
             }
             Operator::Map(var, expr) => values.define(*var, expr),
             Operator::Range(var, bounds) => values.range(*var, bounds),
-            Operator::Project(kept) => values.vars.retain(|var, _| kept.contains(var)),
+            Operator::Project(kept, _) => values.vars.retain(|var, _| kept.contains(var)),
+            Operator::Fewest(chosen, rivals) => self.fewest(values, *chosen, rivals),
             Operator::Join(kind, _, access) => match merge {
-                Some(matches) => self.merge_join(values, *kind, access, matches),
+                Some(bounds) => self.merge_join(values, *kind, access, bounds),
                 None => self.lookup_join(values, *kind, access),
             },
             Operator::Insert(table, terms) => {
                 let (log, set) = (self.storage.log(*table), self.storage.set(*table));
-                let tuple = self.for_columns(values, log, terms.iter().enumerate());
-                values.registers.push(Step::Emit { log, set, tuple });
+                let mut tuple = self.for_columns(values, log, terms.iter().enumerate());
+                let registers = &mut values.registers;
+                // This plan may know less of a value than the one that gave the member its domains did.
+                let settled =
+                    self.plan.table(*table).member().into_iter().flat_map(|it| it.domains.iter().flatten());
+                for (value, &column) in tuple.iter_mut().zip(settled) {
+                    if !column.covers(registers.domain(*value)) {
+                        *value = registers.retyped(*value, column);
+                    }
+                }
+                let step = match self.storage.best(*table) {
+                    Some(best) => best.improve(registers, log, tuple),
+                    None => Step::Emit { log, set, tuple },
+                };
+                registers.push(step);
             }
         }
     }
@@ -127,7 +176,41 @@ impl Tables<'_> {
         terms.map(coded).collect()
     }
 
+    /// If an access finds a best value by its keys: those values, and the keys.
+    fn best(&self, values: &mut Values, access: &Access) -> Option<(&BestValues, Vec<Register>)> {
+        let best =
+            self.storage.best(access.table).filter(|_| self.plan.table(access.table).is_unique(access))?;
+        Some((best, self.for_columns(values, self.storage.log(access.table), access.keys())))
+    }
+
+    /// Drops the current row of `from` if it is a best value no more. `key` is that of the access.
+    fn drop_stale(&self, values: &mut Values, access: &Access, from: VariableId, key: &[Register]) {
+        let Some(best) = self.storage.best(access.table) else { return };
+        let column = |at| match access.keys().position(|(column, _)| column == at) {
+            Some(position) => key[position],
+            None => load(&mut values.registers, self.program, from, at),
+        };
+        let row = Vec::from_iter((0..access.slots.len()).map(column));
+        best.drop_stale(&mut values.registers, &row);
+    }
+
+    fn fewest(&self, values: &mut Values, chosen: usize, rivals: &[Access]) {
+        let counts = Vec::from_iter(rivals.iter().map(|access| {
+            let (index, version) = (self.storage.serving(access), access.version);
+            let key = self.for_columns(values, index, access.keys());
+            values.registers.pipeline.compute(Domain::ROWS, |to| Step::Count { to, index, version, key })
+        }));
+        for (at, &count) in counts.iter().enumerate().filter(|&(at, _)| at != chosen) {
+            let op = if at < chosen { BinaryOp::Less } else { BinaryOp::LessOrEqual };
+            let condition = values.registers.binary(op, counts[chosen], count);
+            values.registers.filter(condition);
+        }
+    }
+
     fn member(&self, values: &mut Values, access: &Access) -> Register {
+        if let Some((best, keys)) = self.best(values, access) {
+            return best.find(&mut values.registers, &keys).1;
+        }
         let serving = self.storage.serving(access);
         let key = self.for_columns(values, serving, access.keys());
         let registers = &mut values.registers;
@@ -151,10 +234,15 @@ impl Tables<'_> {
             let test = if kind == JoinKind::Semi { member } else { member.negated() };
             return self.apply(values, &Operator::Select(test), None);
         }
+        if let Some((best, keys)) = self.best(values, access) {
+            let value = best.value(&mut values.registers, &keys);
+            return values.vars.extend(access.binds().map(|(_, var)| (var, value)));
+        }
         let from = self.storage.serving(access);
         let key = self.for_columns(values, from, access.keys());
         if self.program.as_index(from).is_some_and(|index| !index.unique) {
-            values.registers.push(Step::Probe { index: from, version: access.version, key });
+            values.registers.push(Step::Probe { index: from, version: access.version, key: key.clone() });
+            self.drop_stale(values, access, from, &key);
             return self.bind(values, from, access.binds());
         }
         let (row, found) = find(&mut values.registers, from, key);
@@ -167,8 +255,7 @@ impl Tables<'_> {
         }
     }
 
-    fn merge_join(&self, values: &mut Values, kind: JoinKind, access: &Access, matches: VariableId) {
-        let [first, end] = [0, 1].map(|column| load(&mut values.registers, self.program, matches, column));
+    fn merge_join(&self, values: &mut Values, kind: JoinKind, access: &Access, [first, end]: [Register; 2]) {
         let op = match kind {
             JoinKind::Inner => {
                 let log = self.storage.log(access.table);

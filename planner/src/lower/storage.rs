@@ -6,19 +6,22 @@ use corsac_kernel_ir::{self as ir, Domain, Home, Kernel, VariableId, VariableKin
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::best::BestValues;
 use crate::plan::{
     Access, Block, Duplicates, JoinKind, JoinMethod, Operator, Plan, Query, Role, Slot, TableId,
 };
-use crate::result_of;
+use crate::{Catalog, result_of};
 
 /// The variables that hold a plan's tables.
 pub(super) struct Storage {
     logs: Vec<VariableId>,
     sets: Vec<Option<VariableId>>,
+    best: Vec<Option<BestValues>>,
     /// The sets of derived tables, which no insert keeps up.
     late_sets: Vec<VariableId>,
     /// One for each table and key. It carries every column that some lookup on that key reads.
     indexes: IndexMap<(TableId, Vec<usize>), VariableId>,
+    /// The logs that the rounds add to.
     pub outputs: Vec<VariableId>,
 }
 
@@ -27,38 +30,57 @@ fn index_key(access: &Access) -> (TableId, Vec<usize>) {
 }
 
 impl Storage {
-    pub fn declare(plan: &Plan, domains: Vec<Vec<Domain>>, program: &mut ir::Program) -> Self {
+    pub fn declare(
+        plan: &Plan,
+        catalog: &Catalog,
+        domains: Vec<Vec<Domain>>,
+        program: &mut ir::Program,
+    ) -> Self {
         let mut needs_set = may_get_duplicates(plan);
         let mut uses: IndexMap<_, Vec<&Access>> = IndexMap::new();
         for (_, access) in
             plan.queries().flat_map(Query::lookups).filter(|(method, _)| *method == JoinMethod::Lookup)
         {
+            let table = plan.table(access.table);
             match access.is_whole_tuple() && !access.searched {
+                _ if table.best().is_some() && table.is_unique(access) => {}
                 true => needs_set[access.table.0] = true,
                 false => uses.entry(index_key(access)).or_default().push(access),
             }
         }
 
-        let mut storage =
-            Self { logs: vec![], sets: vec![], late_sets: vec![], indexes: IndexMap::new(), outputs: vec![] };
+        let (logs, sets, best, late_sets, indexes, outputs) = Default::default();
+        let mut storage = Self { logs, sets, best, late_sets, indexes, outputs };
         for ((table, columns), needs_set) in plan.tables.iter().zip(domains).zip(needs_set) {
             let (home, sorted) = match &table.role {
                 Role::Input(relation, statistics) => (Home::Input(*relation), statistics.sorted),
-                Role::Output(predicate, _) => (Home::Output(result_of(*predicate)), false),
+                Role::Output(member) if member.best.is_some() => {
+                    (Home::Working(result_of(member.predicate)), false)
+                }
+                Role::Output(member) => (Home::Output(result_of(member.predicate)), false),
                 Role::Temporary(_) | Role::Derived(..) => (Home::Scratch, false),
             };
-            let counted = table.role == Role::Temporary(Duplicates::Dropped) && needs_set;
-            let log = ir::Log { columns, home, sorted, counted };
+            let best = match home {
+                Home::Working(relation) => BestValues::declare(program, catalog, table, &columns, relation),
+                _ => None,
+            };
+            let pinned = table.role == Role::Temporary(Duplicates::Dropped) && needs_set;
+            let log = ir::Log { columns, home, sorted, pinned };
             let log = program.declare(table.name.clone(), VariableKind::Log(log));
-            let set = needs_set.then(|| declare_set(program, log));
+            let set = (needs_set && best.is_none()).then(|| declare_set(program, log));
             storage.logs.push(log);
             storage.sets.push(set);
+            storage.best.push(best);
             storage.late_sets.extend(set.filter(|_| matches!(table.role, Role::Derived(..))));
-            storage.outputs.extend(matches!(home, Home::Output(_)).then_some(log));
+            storage.outputs.extend(table.member().map(|_| log));
         }
         for ((table, key), uses) in uses {
-            let payload =
+            let mut payload =
                 BTreeSet::from_iter(uses.iter().flat_map(|access| access.binds()).map(|(column, _)| column));
+            if plan.table(table).best().is_some() {
+                // It takes the whole row to tell whether that is stale.
+                payload.extend((0..plan.table(table).types.len()).filter(|column| !key.contains(column)));
+            }
             let name = format!("{}[{}]", plan.table(table).name, key.iter().format(","));
             let growing = matches!(plan.table(table).role, Role::Output(..));
             let index = ir::Index {
@@ -82,6 +104,10 @@ impl Storage {
         self.sets[table.0]
     }
 
+    pub fn best(&self, table: TableId) -> Option<&BestValues> {
+        self.best[table.0].as_ref()
+    }
+
     /// The set or the index that answers a lookup.
     pub fn serving(&self, access: &Access) -> VariableId {
         self.set(access.table)
@@ -96,10 +122,10 @@ impl Storage {
         let all = self.sets.iter().flatten().chain(self.indexes.values()).copied();
         let due = all.filter(|&variable| match program.log_of(variable).1.home {
             Home::Input(_) => first_block,
-            Home::Output(_) => {
+            Home::Output(_) | Home::Working(_) => {
                 !first_block && !block.queries.is_empty() && program.as_index(variable).is_some()
             }
-            Home::Scratch => false,
+            Home::Cache | Home::Scratch => false,
         });
         due.map(Kernel::Build).collect()
     }
@@ -107,7 +133,10 @@ impl Storage {
     /// What to build just before a query: for its lookups in temporary and derived tables, which are complete
     /// by then.
     pub fn late_builds(&self, program: &ir::Program, query: &Query) -> Vec<Kernel> {
-        let lookups = query.lookups().into_iter().filter(|(method, _)| *method == JoinMethod::Lookup);
+        let is_served = |(method, access): &(_, &Access)| {
+            *method == JoinMethod::Lookup && self.best(access.table).is_none()
+        };
+        let lookups = query.lookups().into_iter().filter(is_served);
         let is_due = |used: &VariableId| {
             self.late_sets.contains(used) || program.as_index(*used).is_some() && program.is_scratch(*used)
         };
@@ -121,7 +150,7 @@ pub(super) fn scratch(
     columns: Vec<Domain>,
     sorted: bool,
 ) -> VariableId {
-    let log = ir::Log { columns, home: Home::Scratch, sorted, counted: false };
+    let log = ir::Log { columns, home: Home::Scratch, sorted, pinned: false };
     program.declare(format!("{purpose}%{}", program.variables.len()), VariableKind::Log(log))
 }
 
@@ -135,7 +164,7 @@ pub(super) fn declare_set(program: &mut ir::Program, log: VariableId) -> Variabl
 fn may_get_duplicates(plan: &Plan) -> Vec<bool> {
     let mut duplicates = vec![false; plan.tables.len()];
     let mut written = vec![false; plan.tables.len()];
-    let identity = |access: &Access| access.slots[..plan.table(access.table).keys].to_vec();
+    let identity = |access: &Access| plan.table(access.table).identity(access).to_vec();
     for (at, block) in plan.blocks.iter().enumerate() {
         for query in &block.queries {
             let mut read = Vec::from_iter(query.scan.iter().flat_map(identity));

@@ -3,11 +3,14 @@
 //! ```text
 //! scan a(x, y)                 scan a(x, y)
 //!   join b(x, z) on x    =>      join b(x, z) on x by merging
+//!   join c(x, w) on x            join c(x, w) on x by merging
 //! ```
 //!
 //! A lookup of a dense key is left alone: it reads an array in order, which is a merge with nothing to store.
 //!
-//! Runs after the passes that move operators, since it applies only to a join that stays straight after its scan.
+//! Each is merged with the scanned table itself, so a chain of joins on one key stores none of its rows on the way.
+//!
+//! Runs after the passes that move operators, since a merge cannot come after a cut.
 
 use corsac_kernel_ir::Domain;
 
@@ -15,14 +18,21 @@ use crate::plan::{Access, JoinMethod, Operator, Plan, Slot, Table};
 
 /// A key is dense if its domain has at most this many values for each row.
 const DENSE: u64 = 16;
+/// A later join merges even the rows that were dropped before it, so the scan may be only this many times its size.
+const LONGER_SCAN: u64 = 2;
 
 pub(super) fn choose_merge_joins(plan: Plan) -> Plan {
     plan.map_queries(|query, tables| {
-        if let (Some(scan), Some(Operator::Join(_, method, joined))) =
-            (&query.scan, query.operators.first_mut())
-            && in_same_order(scan, joined, tables)
-        {
-            *method = JoinMethod::Merge;
+        let Some(scan) = &query.scan else { return };
+        let rows = |access: &Access| tables[access.table.0].statistics().map_or(0, |known| known.rows);
+        let uncut = query.operators.iter_mut().take_while(|it| !matches!(it, Operator::Project(..)));
+        for (at, operator) in uncut.enumerate() {
+            if let Operator::Join(_, method, joined) = operator
+                && (at == 0 || rows(scan) / LONGER_SCAN <= rows(joined))
+                && in_same_order(scan, joined, tables)
+            {
+                *method = JoinMethod::Merge;
+            }
         }
     })
 }
@@ -55,7 +65,8 @@ mod tests {
         let rules = "out(y, z) <- a(x, y), b(x, z).
                      out(x, y) <- a(x, y), !b(x, y).
                      out(x, y) <- a(x, y), !b(y, x).
-                     out(x, z) <- a(x, y), b(y, z).";
+                     out(x, z) <- a(x, y), b(y, z).
+                     out(y, w) <- a(x, y), y > 3, b(x, z), c(x, w), w > z.";
         check_plan(
             rules,
             &[Pass::MergeJoins],
@@ -73,6 +84,12 @@ mod tests {
                   scan a(x, y)
                     join b(y, z) on y
                     insert out(x, z)
+                  scan b(x, z)
+                    join c(x, w) on x by merging
+                    join a(x, y) on x by merging
+                    select w > z
+                    select y > 3
+                    insert out(y, w)
                   return
             "#]],
         );

@@ -14,8 +14,8 @@ use corsac_kernel_ir::Version;
 use indexmap::IndexMap;
 
 use crate::plan::{
-    Access, Duplicates, Expr, JoinKind, JoinMethod, Operator, Plan, Query, Role, Slot, Table, TableId, Term,
-    Var,
+    Access, Duplicates, Expr, Guess, JoinKind, JoinMethod, Operator, Plan, Query, Role, Slot, Table, TableId,
+    Term, Var,
 };
 
 pub(super) fn project_lookups(mut plan: Plan) -> Plan {
@@ -48,6 +48,7 @@ pub(super) fn project_lookups(mut plan: Plan) -> Plan {
             types: types.clone(),
             scan: Some(Access::scan(input, (0..columns.len()).map(slot).collect())),
             operators: vec![Operator::Insert(projection, (0..key.len()).map(Var).map(Term::Var).collect())],
+            rows: Guess(plan.table(input).statistics().map_or(0.0, |known| known.rows as f64)),
         };
         plan.blocks[0].queries.insert(0, query);
         let role = Role::Temporary(Duplicates::Harmless);

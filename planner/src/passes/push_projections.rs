@@ -9,11 +9,11 @@
 //!                                insert out(x)
 //! ```
 //!
-//! Where the rows go on to be counted, they keep their duplicates.
+//! Where the rows go on to be counted, they keep their duplicates. `place_cuts` then keeps the projections that pay.
 
 use std::collections::BTreeSet;
 
-use crate::plan::{Access, Duplicates, JoinKind, Operator, Plan, Query, Role, Slot, Table, Var};
+use crate::plan::{Access, Duplicates, JoinKind, Operator, Plan, Query, Recall, Role, Slot, Table, Var};
 
 pub(super) fn push_projections(plan: Plan) -> Plan {
     plan.map_queries(|query, tables| {
@@ -46,7 +46,10 @@ fn drop_unused(query: &mut Query, tables: &[Table]) {
         };
         live.extend(operator.reads());
         kept.push(operator);
-        kept.extend((multiplies && !counted).then(|| Operator::Project(live.iter().copied().collect())));
+        kept.extend(
+            (multiplies && !counted)
+                .then(|| Operator::Project(live.iter().copied().collect(), Recall::OneRound)),
+        );
     }
     query.scan.iter_mut().for_each(|scan| ignore_unused(scan, &mut live));
     query.operators = kept.into_iter().rev().collect();
@@ -63,7 +66,7 @@ fn ignore_unused(access: &mut Access, live: &mut BTreeSet<Var>) {
 /// Removes the projections that keep every column, or that keep the keys of every row so far, and so can find no
 /// duplicates.
 fn drop_idle_projections(query: &mut Query, tables: &[Table]) {
-    let keys = |access: &Access| access.slots[..tables[access.table.0].keys].to_vec();
+    let keys = |access: &Access| tables[access.table.0].identity(access).to_vec();
     let mut identity = Vec::from_iter(query.scan.iter().flat_map(keys));
     let mut width = query.scan.iter().flat_map(Access::binds).count();
     query.operators.retain(|operator| {
@@ -71,7 +74,7 @@ fn drop_idle_projections(query: &mut Query, tables: &[Table]) {
         match operator {
             Operator::Join(JoinKind::Inner, _, access) => identity.extend(keys(access)),
             Operator::Range(var, _) => identity.push(Slot::Bind(*var)),
-            Operator::Project(kept) => {
+            Operator::Project(kept, _) => {
                 let finds_duplicates = width > kept.len() && identity.iter().any(|slot| slot.is_lost(kept));
                 if finds_duplicates {
                     (width, identity) = (kept.len(), kept.iter().copied().map(Slot::Bind).collect());
@@ -88,16 +91,12 @@ fn drop_idle_projections(query: &mut Query, tables: &[Table]) {
 mod tests {
     use expect_test::expect;
 
-    use crate::Pass;
-    use crate::testing::check_plan;
+    use crate::testing::plan_with;
 
     #[test]
     fn columns_go_early_and_a_join_that_adds_none_is_a_semijoin() {
         let rule = "out(x, w) <- out(x, y), b(y, z), c(z, w), a(w, v), unused = x + 1.";
-        check_plan(
-            rule,
-            &[Pass::ProjectionPushDown],
-            expect![[r#"
+        expect![[r#"
             block0:
               jump block1
             block1:
@@ -112,7 +111,7 @@ mod tests {
               jump block1
             block3:
               return
-        "#]],
-        );
+        "#]]
+        .assert_eq(&super::push_projections(plan_with(rule, &[])).to_string());
     }
 }

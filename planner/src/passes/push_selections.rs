@@ -25,7 +25,7 @@ pub(super) fn push_selections(plan: Plan) -> Plan {
             let place = match &operator {
                 Operator::Select(test) if reads_text(test) => (ready, 3),
                 Operator::Select(_) => (ready, 1),
-                Operator::Join(JoinKind::Semi | JoinKind::Anti, ..) => (ready, 2),
+                Operator::Join(JoinKind::Semi | JoinKind::Anti, ..) | Operator::Fewest(..) => (ready, 2),
                 _ => (at + 1, 0),
             };
             placed.push((place, operator));

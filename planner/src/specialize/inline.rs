@@ -54,11 +54,13 @@ pub(super) fn rewrite_rules(program: &mut Program, context: &Context, disabled: 
     let in_loops = std::collections::BTreeSet::from_iter(in_loops.copied());
     let mut done = vec![false; program.rules.len()];
     for stratum in &program.strata {
+        let members = stratum.predicates.iter().copied();
+        let unsettled = members.filter(|&member| context.original[member].best.is_some()).collect();
         for id in stratum.rules.iter().filter(|id| !std::mem::replace(&mut done[id.0], true)) {
             let rule = &mut program.rules[id.0];
             expand(&mut rule.body, &mut rule.variables, &definitions, in_loops.contains(id));
             walk::reshare(&mut rule.body, &Variables::new());
-            simplify(rule, context.keys, !disabled.contains(&Pass::ConstantFolding));
+            simplify(rule, context.keys, &unsettled, !disabled.contains(&Pass::ConstantFolding));
         }
         if inlining && let [helper] = stratum.predicates[..] {
             let definition = context.definition(program, stratum, uses.get(&helper) == Some(&1));

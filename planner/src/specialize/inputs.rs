@@ -37,6 +37,16 @@ impl KnownKeys {
         Self(keys)
     }
 
+    /// Takes in the predicates that `program` has added or changed since it was `before`.
+    pub fn update(&mut self, before: &Program, program: &Program) {
+        self.0.resize(program.predicates.len(), None);
+        for (at, (known, now)) in self.0.iter_mut().zip(&program.predicates).enumerate() {
+            if before.predicates.get(at).is_none_or(|old| old.keys != now.keys) {
+                *known = now.keys.map(|keys| (0..keys).collect());
+            }
+        }
+    }
+
     pub fn has_key(&self, predicate: PredicateId) -> bool {
         self.0[predicate.0].is_some()
     }
@@ -60,9 +70,11 @@ fn projected_keys(program: &Program, rule: &Rule) -> Vec<(PredicateId, Vec<usize
     rule.heads.iter().filter_map(key_of).collect()
 }
 
-/// Leaves each input with its key and then the other columns that are read, and says what to load.
+/// Leaves each input with its key and then the other columns that are read, and says what to load. The
+/// predicates that `original` lacks are no inputs, even if they have no rules.
 pub(super) fn prune(
     program: &mut Program,
+    original: &Program,
     results: &Predicates,
     given: &Given,
     keys: &KnownKeys,
@@ -79,10 +91,14 @@ pub(super) fn prune(
     let load = |(predicate, used): (PredicateId, BTreeSet<usize>)| {
         let (arity, declared) = (program[predicate].columns.len(), program[predicate].keys);
         let key = keys.0[predicate.0].clone();
-        let all = whole.contains(&predicate) || declared.is_some() && given.keyless.contains(&predicate);
+        let is_new = predicate.0 >= original.predicates.len();
+        let all =
+            is_new || whole.contains(&predicate) || declared.is_some() && given.keyless.contains(&predicate);
         let rest = (0..arity).filter(|column| all || used.contains(column));
         let columns = Vec::from_iter(key.iter().flatten().copied().chain(rest).unique());
         let keys = match (declared, key) {
+            // Its rows compete, so they may give a key several values.
+            _ if program[predicate].best.is_some() => Keys::None,
             (Some(keys), _) if columns.len() == arity => Keys::Declared(keys),
             (_, Some(key)) => Keys::Assumed(key.len()),
             (_, None) => Keys::None,
@@ -93,10 +109,10 @@ pub(super) fn prune(
 
     for Load { predicate, columns, keys } in &loads {
         let predicate = &mut program.predicates[predicate.0];
-        predicate.columns = pick(&predicate.columns, columns);
+        predicate.columns = walk::pick(&predicate.columns, columns);
         predicate.keys = match *keys {
             Keys::Assumed(keys) | Keys::Declared(keys) => Some(keys).filter(|&keys| keys < columns.len()),
-            Keys::None => None,
+            Keys::None => predicate.keys.filter(|_| predicate.best.is_some()),
         };
     }
     program.rules.iter_mut().for_each(|rule| rearrange(&mut rule.body, &loads));
@@ -122,17 +138,9 @@ fn note_columns(rule: &Rule, keys: &KnownKeys, used: &mut BTreeMap<PredicateId, 
     });
 }
 
-fn pick<T: Clone>(items: &[T], positions: &[usize]) -> Vec<T> {
-    positions.iter().map(|&at| items[at].clone()).collect()
-}
-
 fn rearrange(body: &mut [Literal], loads: &[Load]) {
-    for literal in body {
-        if let Literal::Atom(atom) = literal {
-            let load = &loads[loads.partition_point(|load| load.predicate < atom.predicate)];
-            atom.terms = pick(&atom.terms, &load.columns);
-        } else if let Some((parts, _)) = walk::nested(literal) {
-            parts.iter_mut().for_each(|part| rearrange(part, loads));
-        }
-    }
+    walk::atoms_mut(body, &mut |atom| {
+        let load = &loads[loads.partition_point(|load| load.predicate < atom.predicate)];
+        atom.terms = walk::pick(&atom.terms, &load.columns);
+    });
 }

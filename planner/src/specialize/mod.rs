@@ -11,6 +11,8 @@
 //!
 //! That holds only if the key of `item` never repeats, which loading checks.
 
+mod demand;
+mod hoist;
 mod inline;
 mod inputs;
 mod limits;
@@ -38,6 +40,7 @@ pub struct Given {
 pub struct Specialized {
     /// It has the predicates of the original under the same numbers, and only the rules that are needed. An
     /// input that is not wanted may have lost columns, and may have them in another order. It has no facts.
+    /// After those predicates come hidden ones, which serve the one that they point to.
     pub program: Program,
     /// The inputs to load: one for each predicate that is wanted, read or derived.
     pub loads: Vec<Load>,
@@ -88,8 +91,9 @@ pub fn specialize(
         constraints: original.constraints.clone(),
         files: original.files.clone(),
     };
-    let results = strata::results(original, wanted);
-    let keys = KnownKeys::find(original, &results, given);
+    strata::drop_idle_checks(&mut program, wanted, disabled);
+    let mut results = strata::results(&program, wanted);
+    let mut keys = KnownKeys::find(original, &results, given);
     strata::keep_needed(&mut program, &results, disabled);
     inline::rewrite_rules(
         &mut program,
@@ -97,10 +101,31 @@ pub fn specialize(
         disabled,
     );
     strata::keep_needed(&mut program, &results, disabled);
-    strata::join_siblings(&mut program);
+    if !disabled.contains(&Pass::Demand)
+        && let Some(restricted) = demand::push_demand(&program, &results, &filled(original, given))
+    {
+        program = restricted;
+        results = strata::results(&program, wanted);
+        strata::keep_needed(&mut program, &results, disabled);
+    }
+    hoist::hoist(&mut program, disabled);
+    keys.update(original, &program);
+    strata::join_siblings(&mut program, &results, disabled);
     limits::push_limits(&mut program, &results);
-    let loads = inputs::prune(&mut program, &results, given, &keys);
+    let loads = inputs::prune(&mut program, original, &results, given, &keys);
     Specialized { program, loads }
+}
+
+/// Adds a predicate that serves `owner`, and that is neither loaded nor shown.
+fn add_hidden(program: &mut Program, owner: PredicateId, predicate: Predicate) -> PredicateId {
+    program.predicates.push(Predicate { hidden: Some(owner), shown_as: None, loaded_as: None, ..predicate });
+    PredicateId(program.predicates.len() - 1)
+}
+
+fn filled(program: &Program, given: &Given) -> demand::Filled {
+    let facts = (0..).map(PredicateId).zip(&program.predicates).filter(|(_, it)| !it.facts.is_empty());
+    let facts = facts.map(|(id, predicate)| (id, Some(predicate.facts.len())));
+    facts.chain(given.supplied.iter().map(|&id| (id, None))).collect()
 }
 
 #[cfg(test)]

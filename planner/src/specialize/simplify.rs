@@ -4,7 +4,7 @@
 //! f[k] = a, f[k] = b                  =>    f[k] = a, with a for b
 //! x = 2 * 3, e(x, y)                  =>    e(6, y)
 //! (f[k] = a, a < 1 ; f[k] = b, b > 9) =>    f[k] = a, (a < 1 ; a > 9)
-//! g(x) = h(y)                         =>    t = g(x), t = h(y)       so that t can be a join key
+//! g(x) = h(y)                         =>    t = g(x), t = h(y)       so that t can be a join key, unless a boolean
 //! ```
 //!
 //! Negations and disjunctions keep their shape, so no variable moves into the scope that an aggregate counts.
@@ -12,11 +12,12 @@
 use std::collections::HashMap;
 
 use corsac_frontend::{
-    Atom, CompareOp, Disjunction, Expr, Grouping, Literal, PredicateId, Rule, Term, Value, Variable,
+    Atom, CompareOp, Disjunction, Expr, Grouping, Literal, PredicateId, Rule, Term, Type, Value, Variable,
     VariableId,
 };
 
 use super::inputs::KnownKeys;
+use super::strata::Predicates;
 use crate::keys::{Keyed, Variables, is_function, variables_of};
 use crate::walk;
 
@@ -26,13 +27,15 @@ type Rows = HashMap<(PredicateId, Vec<Term>), Vec<Term>>;
 struct Simplifier<'a> {
     variables: &'a mut Vec<Variable>,
     keys: &'a KnownKeys,
+    unsettled: &'a Predicates,
     folding: bool,
     /// What the variables that have been eliminated in this round equal.
     solved: HashMap<VariableId, Term>,
     changed: bool,
 }
 
-pub(super) fn simplify(rule: &mut Rule, keys: &KnownKeys, folding: bool) {
+/// The functions that are `unsettled` may show the rule several values for one key.
+pub(super) fn simplify(rule: &mut Rule, keys: &KnownKeys, unsettled: &Predicates, folding: bool) {
     // A grouping names these as variables, so they must stay.
     let fixed = match &rule.grouping {
         None => Variables::new(),
@@ -43,6 +46,7 @@ pub(super) fn simplify(rule: &mut Rule, keys: &KnownKeys, folding: bool) {
         let mut round = Simplifier {
             variables: &mut rule.variables,
             keys,
+            unsettled,
             folding,
             solved: HashMap::new(),
             changed: false,
@@ -99,6 +103,7 @@ impl Simplifier<'_> {
         rows: &mut Rows,
     ) -> Result<Literal, Vec<Literal>> {
         match &mut literal {
+            Literal::Atom(atom) if self.unsettled.contains(&atom.predicate) => {}
             Literal::Atom(atom) => match rows.get(&self.identify(atom)) {
                 Some(known) => return Err(self.equations(&atom.terms, known.iter().cloned())),
                 None => drop(rows.insert(self.identify(atom), atom.terms.clone())),
@@ -112,7 +117,9 @@ impl Simplifier<'_> {
                         return Err(vec![]);
                     }
                     (CompareOp::Equal, left @ Expr::Apply(..), right @ Expr::Apply(..))
-                        if !left.variables().is_empty() && !right.variables().is_empty() =>
+                        if test.ty != Type::Boolean
+                            && !left.variables().is_empty()
+                            && !right.variables().is_empty() =>
                     {
                         let key = Term::Variable(walk::fresh(self.variables, "key", test.ty));
                         return Err([left, right]
@@ -157,7 +164,8 @@ impl Simplifier<'_> {
                 .filter_map(|literal| if let Literal::Atom(atom) = literal { Some(atom) } else { None })
         }
         let mut hoisted = Vec::new();
-        for atom in atoms(&disjunction.branches[0]).filter(|atom| self.keys.has_key(atom.predicate)) {
+        let has_key = |predicate| self.keys.has_key(predicate) && !self.unsettled.contains(&predicate);
+        for atom in atoms(&disjunction.branches[0]).filter(|atom| has_key(atom.predicate)) {
             let row = self.identify(atom);
             let in_branch = |branch: &Vec<Literal>| atoms(branch).any(|other| self.identify(other) == row);
             if rows.contains_key(&row) || !disjunction.branches.iter().all(in_branch) {

@@ -44,10 +44,9 @@ fn a_key_that_repeats_leaves_the_functions_to_be_checked() {
         "out[o] = price[o] * tax[o].",
         true,
         expect![[r#"
-        tax[o] = t <- item(o, t, _2).
-        price[o] = p <- item(o, _2, p).
-        out[o] = _3 <- price[o] = _1, tax[o] = _2, _3 = _1 * _2.
-        [1, 2, 3] None"#]],
+            tax[o] = t <- item(o, t, _2). price[o] = p <- item(o, _2, p).
+            out[o] = _3 <- price[o] = _1, tax[o] = _2, _3 = _1 * _2.
+            [1, 2, 3] None"#]],
     );
 }
 
@@ -144,4 +143,29 @@ fn a_sequence_is_cut_at_the_last_position_that_is_read() {
     assert_eq!(limit("out(nth[i]) <- i < 3. out(nth[7])."), Some(8));
     assert_eq!(limit("out(nth[i]) <- 4 >= i."), Some(5));
     assert_eq!(limit("out(nth[i]) <- i < 3. out(nth[i]) <- i > 5."), None);
+}
+
+#[test]
+fn a_test_in_a_loop_is_evaluated_before_it_if_one_atom_bounds_it() {
+    check(
+        "e(x, y) -> int(x), int(y).
+         out(x, y) <- e(x, y).
+         out(x, z) <- out(x, y), e(y, z), !(e(z, w), e(w, _)), (e(v, z), v > 3 ; z = 1), !(e(z, u), u > x).",
+        false,
+        expect![[r#"
+            out$part6(z) <- e(z, w), e(w, _1). out$part7(z) <- e(v, z), v > 3.
+            out(x, y) <- e(x, y). out(x, z) <- out(x, y), e(y, z), !out$part6(z), (out$part7(z) ; z = 1), !(e(z, u), u > x)."#]],
+    );
+}
+
+#[test]
+fn a_disjunction_is_stored_only_on_a_cycle() {
+    check(
+        "e(x, y) -> int(x), int(y).
+         out(x, w) <- (e(x, y) ; e(y, x)), e(y, z), e(x, z), (e(z, w) ; e(w, z)).",
+        false,
+        expect![[r#"
+            out$part6(x, y) <- (e(x, y) ; e(y, x)).
+            out(x, w) <- out$part6(x, y), e(y, z), e(x, z), (e(z, w) ; e(w, z))."#]],
+    );
 }

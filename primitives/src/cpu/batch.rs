@@ -1,9 +1,11 @@
 //! The rows that one stage of a pipeline is working on.
 
+use std::sync::atomic::AtomicU64;
+
 use corsac_kernel_ir::{BinaryOp, Domain, Register};
 
 use super::code::Code;
-use super::vector::{for_each, passing, prefix, select};
+use super::vector::{for_each, passing, prefetch, prefix, select};
 use super::view::{View, extend_key, hash, mix};
 
 /// The registers of some rows. A vector only grows, and holds leftovers past `count`.
@@ -14,6 +16,18 @@ pub(super) struct Batch<'a> {
     first: Option<u64>,
     /// Where each row stands, once they do not.
     rows: Vec<u64>,
+    vectors: Vec<Vec<i64>>,
+    saved: Saved,
+}
+
+/// What a batch was when a branch began.
+#[derive(Default)]
+struct Saved {
+    count: usize,
+    first: Option<u64>,
+    rows: Vec<u64>,
+    places: Vec<usize>,
+    /// A copy of the vector at each of those places.
     vectors: Vec<Vec<i64>>,
 }
 
@@ -31,6 +45,7 @@ impl<'a> Batch<'a> {
             first: None,
             rows: Vec::new(),
             vectors: vec![Vec::new(); code.constants.len()],
+            saved: Saved::default(),
         }
     }
 
@@ -136,6 +151,32 @@ impl<'a> Batch<'a> {
         }
         live.iter().for_each(|&vector| compact(&mut self.vectors[vector], kept));
     }
+
+    /// Remembers the rows, with the vectors at `places`.
+    pub fn branch(&mut self, places: &[usize]) {
+        let saved = &mut self.saved;
+        (saved.count, saved.first) = (self.count, self.first);
+        if self.first.is_none() {
+            self.rows[..self.count].clone_into(&mut saved.rows);
+        }
+        places.clone_into(&mut saved.places);
+        saved.vectors.resize_with(saved.vectors.len().max(places.len()), Vec::new);
+        for (&place, copy) in places.iter().zip(&mut saved.vectors) {
+            self.vectors[place][..self.count].clone_into(copy);
+        }
+    }
+
+    /// Goes back to the rows that [`Self::branch`] saw.
+    pub fn rejoin(&mut self) {
+        let saved = &mut self.saved;
+        (self.count, self.first) = (saved.count, saved.first);
+        if self.first.is_none() {
+            std::mem::swap(&mut self.rows, &mut saved.rows);
+        }
+        for (&place, copy) in saved.places.iter().zip(&mut saved.vectors) {
+            std::mem::swap(&mut self.vectors[place], copy);
+        }
+    }
 }
 
 fn compact<T: Copy>(values: &mut [T], kept: &[u32]) {
@@ -214,12 +255,19 @@ pub(super) struct Search {
 }
 
 impl Search {
-    /// Hashes `tuples`, and keeps those whose first slot is `taken`. That brings in all their lines at once.
+    /// Hashes `tuples`, and keeps those that `may_be_there`, judging by the word of `table` that is their `home`.
     #[inline(always)]
-    pub fn sift(&mut self, tuples: &Tuples, taken: impl Fn(u64) -> bool) {
+    pub fn sift(
+        &mut self,
+        tuples: &Tuples,
+        table: &[AtomicU64],
+        home: impl Fn(u64) -> usize,
+        may_be_there: impl Fn(usize, u64) -> bool,
+    ) {
         let hashes = prefix(&mut self.words, tuples.count);
         tuples.hashes(hashes);
-        select(0..tuples.count as u32, &mut self.candidates, |at| taken(hashes[at]));
+        prefetch(table, hashes.iter().map(|&hash| home(hash)));
+        select(0..tuples.count as u32, &mut self.candidates, |at| may_be_there(home(hashes[at]), hashes[at]));
     }
 
     /// The position and the hash of each tuple that was kept.

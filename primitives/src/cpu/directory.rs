@@ -4,9 +4,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Cpu;
 use super::batch::{Search, Tuples};
-use super::set::{probes, row_part, tag};
-use super::vector::prefix;
-use super::view::{Rows, gallop, hash, partition_point, words};
+use super::set::{home, probes, row_part, tag};
+use super::vector::{prefetch, prefix};
+use super::view::{Rows, gallop, partition_point, words};
 use crate::{Column, Run, Slice};
 
 /// Past this many rows for each key, a search for each key costs less than a look at each row.
@@ -48,16 +48,21 @@ pub(super) fn fill(cpu: &Cpu, key: &[Column], run: &Run) {
             }
         }),
         Some(bits) => cpu.split(0..rows.count, |these| {
-            for first in these.filter(|&row| rows.starts_group(row)) {
-                let end = gallop(first + 1, rows.count, |row| rows.compare(row, &rows, first).is_eq());
-                let hash = hash(rows.values(first));
-                let entry = tag(hash) | (run.rows.start + first + 1);
-                let claim =
-                    |&slot: &usize| directory[2 * slot].compare_exchange(0, entry, Relaxed, Relaxed).is_ok();
-                if let Some(slot) = probes(hash, bits).find(claim) {
-                    directory[2 * slot + 1].store(run.rows.start + end, Relaxed);
+            let mut starts = Vec::new();
+            rows.hash_blocks(these, |first, hashes| {
+                let rest = rows.group_starts(first, hashes.len(), &mut starts);
+                let hash_of = |&row: &u64| hashes[(row - first) as usize];
+                prefetch(directory, starts.iter().map(|row| 2 * home(hash_of(row), bits)));
+                for (row, end) in starts.iter().zip(starts.iter().skip(1).chain([&rest])) {
+                    let entry = tag(hash_of(row)) | (run.rows.start + row + 1);
+                    let claim = |&slot: &usize| {
+                        directory[2 * slot].compare_exchange(0, entry, Relaxed, Relaxed).is_ok()
+                    };
+                    if let Some(slot) = probes(hash_of(row), bits).find(claim) {
+                        directory[2 * slot + 1].store(run.rows.start + end, Relaxed);
+                    }
                 }
-            }
+            });
         }),
     };
 }
@@ -78,7 +83,15 @@ pub(super) fn find(
     let word = |at: usize| directory[at].load(Relaxed);
     if let Some(bits) = run.hash_bits {
         let rows = rows();
-        search.sift(tuples, |hash| word(2 * (hash >> (u64::BITS - bits)) as usize) != 0);
+        search.sift(
+            tuples,
+            directory,
+            |hash| 2 * home(hash, bits),
+            |slot, hash| {
+                let [entry, next] = [word(slot), word((slot + 2) & (directory.len() - 1))];
+                (entry != 0) & (row_part(entry, hash).is_some() | (next != 0))
+            },
+        );
         found.resize(tuples.count, Matches::default());
         for (at, hash) in search.candidates() {
             let filled =
@@ -93,6 +106,7 @@ pub(super) fn find(
     } else {
         let keys = bytemuck::cast_slice_mut(prefix(&mut search.words, tuples.count));
         tuples.small_keys(key.iter().map(Column::domain), keys);
+        prefetch(directory, keys.iter().map(|&key| key as usize));
         // A key of -1 reads the first offset twice.
         found.extend(
             keys.iter().map(|&key| Matches::between(word(key.max(0) as usize), word((key + 1) as usize))),

@@ -1,4 +1,4 @@
-//! Launches a pipeline on a crew of threads, and gathers what they leave behind.
+//! Launches each pipeline of a wave on a crew of threads, and gathers what they leave behind.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -7,26 +7,59 @@ use rayon::prelude::*;
 
 use super::Cpu;
 use super::code::Code;
+use super::heap::HeapView;
+use super::sinks::{Shared, Totals};
 use super::view::words;
 use super::worker::{Counters, Leftover, Worker};
 use crate::launch::Backlog;
-use crate::{Column, Crew, Executable, Fill, Launch, Outcome, Result, Work};
+use crate::{Column, Crew, Executable, Feed, Fill, Landing, Launch, Outcome, Result, Wave, Work};
 
-/// Enough rows to repay the dispatch of a step, and few enough that the registers stay in cache.
-const BATCH_ROWS: usize = 1024;
-const TINY_BATCH_ROWS: usize = 8;
-
-/// A pipeline, with what the interpreter needs to know about it.
+/// Pipelines, with what the interpreter needs to know about them.
 pub(super) struct Interpreted<'a> {
-    pub cpu: &'a Cpu,
-    pub code: Code,
-    pub batch_rows: usize,
+    cpu: &'a Cpu,
+    codes: Vec<Code>,
 }
 
 impl<'a> Interpreted<'a> {
-    pub fn new(cpu: &'a Cpu, pipeline: &Pipeline) -> Self {
-        let batch_rows = if cpu.profile.tiny { TINY_BATCH_ROWS } else { BATCH_ROWS };
-        Self { cpu, code: Code::new(pipeline), batch_rows }
+    pub fn new(cpu: &'a Cpu, pipelines: &[Pipeline]) -> Self {
+        Self { cpu, codes: pipelines.iter().map(|pipeline| Code::new(pipeline, &cpu.profile)).collect() }
+    }
+
+    fn run(&self, wave: &Wave, launch: Launch, totals: &Totals) -> Result<Landing> {
+        let (code, profile, counters) =
+            (&self.codes[launch.pipeline], &self.cpu.profile, Counters::default());
+        let (work, followed_to) = match launch.rows {
+            Feed::Work(work) => (work, 0),
+            Feed::Follow { sink, first } => {
+                let before = wave.sinks[sink].log.chunks().last().map_or(0, |chunk| chunk.count());
+                let end = before + totals.emitted[sink].load(Relaxed);
+                (Work::source(profile, first..end), end)
+            }
+        };
+        let workers = launch.crew.workers.min(work.tasks()) as usize;
+        let run = |_| {
+            let mut sinks = Shared::new(wave, totals, workers == 1, work.rows(), code.batch_rows);
+            let worker = Worker::new(code, profile, &launch.bindings, HeapView::of(wave.heap), &counters);
+            let left = worker.run(&work, &mut sinks);
+            sinks.finish();
+            left
+        };
+        let left: Vec<Vec<Leftover>> = match workers {
+            0 | 1 => vec![run(0)],
+            _ => self.cpu.pool.install(|| (0..workers).into_par_iter().with_max_len(1).map(run).collect()),
+        };
+        let mut backlogs = Vec::new();
+        for stage in 0..code.stages.len() {
+            let parts = Vec::from_iter(left.iter().map(|stages| &stages[stage]));
+            backlogs.extend(self.backlog(&parts)?.map(|backlog| (stage, backlog)));
+        }
+        Ok(Landing {
+            unmet: counters.unmet.into_inner(),
+            heap_full: counters.heap_full.into_inner(),
+            tally: counters.tally.into_inner(),
+            followed_to,
+            unfinished: work.leftovers(self.cpu, counters.tasks.into_inner(), backlogs)?,
+        })
     }
 
     /// What all the workers left at one stage, in one piece.
@@ -46,41 +79,19 @@ impl<'a> Interpreted<'a> {
 }
 
 impl Executable for Interpreted<'_> {
-    fn is_ready(&self) -> bool {
-        true
+    fn crew(&self, pipeline: usize, work: Option<&Work>, overshoot: u64) -> Result<Crew> {
+        let batch_rows = self.codes[pipeline].batch_rows as u64;
+        let workers = (overshoot / batch_rows).clamp(1, self.cpu.profile.workers);
+        let workers = work.map_or(workers, |work| work.tasks().min(workers));
+        Ok(Crew { workers, overshoot: workers * batch_rows })
     }
 
-    fn wait(&self) -> Result<()> {
-        Ok(())
-    }
-
-    fn crew(&self, work: &Work, overshoot: u64) -> Result<Crew> {
-        let workers =
-            work.tasks().min((overshoot / self.batch_rows as u64).clamp(1, self.cpu.profile.workers));
-        Ok(Crew { workers, overshoot: workers * self.batch_rows as u64 })
-    }
-
-    fn launch(&self, launch: &Launch, work: Work) -> Result<Outcome> {
-        let emitted = launch.sinks.iter().map(|_| AtomicU64::new(0)).collect();
-        let counters = Counters { emitted, ..Counters::default() };
-        let run = |_| Worker::new(self, launch, &work, &counters).run();
-        let left: Vec<Vec<Leftover>> = match launch.crew.workers as usize {
-            1 => vec![run(0)],
-            workers => {
-                self.cpu.pool.install(|| (0..workers).into_par_iter().with_max_len(1).map(run).collect())
-            }
-        };
-        let mut backlogs = Vec::new();
-        for stage in 0..self.code.stages.len() {
-            let parts = Vec::from_iter(left.iter().map(|stages| &stages[stage]));
-            backlogs.extend(self.backlog(&parts)?.map(|backlog| (stage, backlog)));
-        }
-        Ok(Outcome {
-            emitted: counters.emitted.into_iter().map(AtomicU64::into_inner).collect(),
-            groups: counters.groups.into_inner(),
-            unmet: counters.unmet.into_inner(),
-            heap_full: counters.heap_full.into_inner(),
-            unfinished: work.leftovers(self.cpu, counters.tasks.into_inner(), backlogs)?,
-        })
+    fn launch(&self, wave: &Wave, launches: Vec<Launch>) -> Result<Outcome> {
+        let totals = Totals::new(wave);
+        let launches =
+            launches.into_iter().map(|launch| self.run(wave, launch, &totals)).collect::<Result<_>>()?;
+        let [emitted, groups] = [totals.emitted, totals.groups]
+            .map(|counts| counts.into_iter().map(AtomicU64::into_inner).collect());
+        Ok(Outcome { emitted, groups, repeats: 0, launches })
     }
 }

@@ -226,6 +226,59 @@ impl<'a> Folder<'a> {
     }
 }
 
+/// Folds batches straight into a table of extremes, and keeps its working vectors between them.
+#[derive(Default)]
+pub(super) struct Improver {
+    slots: Vec<u64>,
+    candidates: Vec<u32>,
+    better: Vec<u32>,
+}
+
+impl Improver {
+    /// Gives the positions of the rows that changed their groups, and how many slots of a hashed table were taken.
+    pub fn improve(
+        &mut self,
+        groups: &Groups,
+        heap: &HeapView,
+        keys: &[i64],
+        values: &[i64],
+    ) -> (&[u32], u64) {
+        let slots = prefix(&mut self.slots, keys.len());
+        let (best, mark) = (words(&groups.accumulators()[0]), View::of(groups.mark()));
+        // The value whose word is 0 changes only an empty group, and only the mark tells.
+        let worst = values.iter().any(|&value| word(groups.folds()[0], value) == 0);
+        let absent = Vec::from_iter(keys.iter().filter(|_| worst).map(|&key| slot_of(groups, key) < 0));
+        let taken = find_slots(groups, keys.iter().copied(), slots);
+        with_fold!(groups.folds()[0], FOLD => {
+            let beats = |at: usize, old| combine(FOLD, heap, old, word(FOLD, values[at])) != old;
+            let is_first = |at: usize| worst && absent[at];
+            select(0..keys.len() as u32, &mut self.candidates, |at| {
+                best.get(slots[at] as usize).is_some_and(|old| beats(at, old.load(Acquire)) | is_first(at))
+            });
+            select(self.candidates.iter().copied(), &mut self.better, |at| {
+                let new = |old| beats(at, old).then_some(word(FOLD, values[at]));
+                let old = best[slots[at] as usize].fetch_update(AcqRel, Acquire, new);
+                if groups.hash_bits().is_none() && matches!(old, Ok(0) | Err(0)) {
+                    mark.set_offset(slots[at], 1);
+                }
+                old.is_ok() || is_first(at)
+            });
+        });
+        (&self.better, taken)
+    }
+}
+
+/// The slot of a key that has been folded, or -1.
+pub(super) fn slot_of(groups: &Groups, key: i64) -> i64 {
+    let mark = View::of(groups.mark());
+    let Some(bits) = groups.hash_bits() else {
+        return if (key as u64) < groups.slots() && mark.offset(key as u64) != 0 { key } else { -1 };
+    };
+    let filled = probes(mix(key as u64), bits).take_while(|&slot| mark.offset(slot as u64) != 0);
+    let mut found = filled.filter(|&slot| mark.offset(slot as u64) == (key as u64).wrapping_add(1));
+    found.next().map_or(-1, |slot| slot as i64)
+}
+
 #[inline(always)]
 fn merge(fold: Fold, heap: &HeapView, to: &AtomicU64, word: u64) {
     match fold {

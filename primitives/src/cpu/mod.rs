@@ -10,10 +10,12 @@ mod executable;
 mod fold;
 mod function;
 mod heap;
+mod local;
 mod memory;
 mod merge;
 mod rows;
 mod set;
+mod sinks;
 mod sort;
 mod unique;
 mod vector;
@@ -23,21 +25,20 @@ mod worker;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
-use std::time::Duration;
 
-use corsac_kernel_ir::{Pipeline, Program};
+use corsac_kernel_ir::{Kernel, Local, Program};
 use rayon::prelude::*;
 
 pub(crate) use self::memory::Memory;
 use self::memory::{Pool, cells, exclusive, settled};
 use self::view::{Rows, View};
 use crate::{
-    Buffer, Column, Device, Error, Executable, Fill, Groups, Heap, Ledger, Neighbours, Profile, Result, Run,
-    Set, Settings, Slice, Ties, Transfer, UniqueIndex,
+    Buffer, Column, Device, Error, Executable, Fill, Groups, Heap, Ledger, LocalExecutable, Neighbours,
+    Profile, Result, Run, Set, Settings, Slice, Ties, Transfer, UniqueIndex,
 };
 
 /// The rows in one task of a parallel primitive.
-const GRAIN: u64 = 1 << 15;
+const GRAIN: u64 = 1 << 13;
 
 /// The bytes in one task of a parallel copy.
 const COPY_BYTES: usize = 1 << 21;
@@ -78,8 +79,10 @@ impl Cpu {
             patience: 32,
             stamina: 1 << 13,
             foresight: 384 << 10,
-            bits_per_table: 16,
+            bits_per_table: 8,
             free_offsets: 1 << 8,
+            least_parts: 4 * pool.current_num_threads() as u64,
+            small_round: 0,
             tiny: false,
         };
         // The rest is left for the inputs on their way in, and for other processes.
@@ -159,10 +162,6 @@ impl Device for Cpu {
         Ok(())
     }
 
-    fn wait_until_ready(&self) -> Result<Duration> {
-        Ok(Duration::ZERO)
-    }
-
     fn transfer(&self, transfer: &Transfer) -> Result<()> {
         rows::transfer(self, transfer);
         Ok(())
@@ -189,6 +188,11 @@ impl Device for Cpu {
     fn select(&self, column: &Column, rows: u64, bound: u64) -> Result<Column> {
         let column = View::of(column);
         sort::select(self, rows, |row| column.offset(row) <= bound)
+    }
+
+    fn draw(&self, rows: &Slice, seed: u64, bound: u64, drawn: &Column) -> Result<()> {
+        rows::draw(self, &Rows::of(rows), seed, bound, drawn);
+        Ok(())
     }
 
     fn measure(&self, rows: &Slice, bounds: &Column) -> Result<()> {
@@ -234,7 +238,15 @@ impl Device for Cpu {
         Ok(())
     }
 
-    fn prepare<'a>(&'a self, _: &Program, pipeline: &Pipeline) -> Box<dyn Executable + 'a> {
-        Box::new(executable::Interpreted::new(self, pipeline))
+    fn prepare<'a>(&'a self, _: &Program, kernel: &Kernel) -> Box<dyn Executable + 'a> {
+        Box::new(executable::Interpreted::new(self, kernel.pipelines()))
+    }
+
+    fn prepare_local<'a>(
+        &'a self,
+        program: &Program,
+        local: &Local,
+    ) -> Option<Box<dyn LocalExecutable + 'a>> {
+        Some(Box::new(local::Tasks::new(self, program, local)?))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Cpu;
 use super::vector::{for_each, select, vectorised};
-use super::view::{BLOCK_ROWS, Rows, View, blocks, words};
+use super::view::{BLOCK_ROWS, Rows, View, blocks, mix, words};
 use crate::device::low_bits;
 use crate::{Column, Field, Neighbours, Transfer};
 
@@ -37,6 +37,22 @@ pub(super) fn transfer(cpu: &Cpu, transfer: &Transfer) {
             });
             to.store(row, new.iter().copied());
         }
+    });
+}
+
+pub(super) fn draw(cpu: &Cpu, rows: &Rows, seed: u64, bound: u64, drawn: &Column) {
+    let (count, room) = words(drawn).split_first().expect("there is a word to count in");
+    cpu.split(0..rows.count, |these| {
+        rows.hash_blocks(these, |first, hashes| {
+            for (row, _) in (first..).zip(hashes).filter(|(_, hash)| mix(hash.wrapping_add(seed)) <= bound) {
+                let at = count.fetch_add(rows.columns.len() as u64, Relaxed) as usize;
+                let place = room.get(at..at + rows.columns.len()).unwrap_or_default();
+                place
+                    .iter()
+                    .zip(rows.values(row))
+                    .for_each(|(word, value)| word.store(value as u64, Relaxed));
+            }
+        });
     });
 }
 

@@ -3,9 +3,11 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use corsac_kernel_ir::Domain;
+
 use super::Cpu;
 use super::batch::Tuples;
-use super::vector::{prefix, select};
+use super::vector::{prefetch, prefix, select};
 use super::view::{Rows, View, mix, words};
 use crate::device::low_bits;
 use crate::set::ROW_BITS;
@@ -15,9 +17,15 @@ use crate::{Log, Set, SetKind, Sink};
 pub(super) const BUSY: u64 = 1;
 pub(super) const FIRST_ROW: u64 = 2;
 
+/// The first slot to try for a hash, of `1 << bits`.
+#[inline(always)]
+pub(super) fn home(hash: u64, bits: u32) -> usize {
+    (hash >> (u64::BITS - bits)) as usize
+}
+
 /// The slots to try for a hash, in order. No table is ever full, so a search ends at an empty one.
 pub(super) fn probes(hash: u64, bits: u32) -> impl Iterator<Item = usize> {
-    let (home, mask) = ((hash >> (u64::BITS - bits)) as usize, (1 << bits) - 1);
+    let (home, mask) = (home(hash, bits), (1 << bits) - 1);
     (0..=mask).map(move |step| (home + step) & mask)
 }
 
@@ -32,10 +40,7 @@ pub(super) fn row_part(entry: u64, hash: u64) -> Option<u64> {
 
 /// Enters the rows from `first` on, one for each of `hashes`, in a table of row numbers that does not hold them yet.
 pub(super) fn claim(table: &[AtomicU64], bits: u32, first: u64, hashes: &[u64]) {
-    // Plain loads bring in many lines at once, which locked instructions would wait for in turn.
-    hashes.iter().for_each(|hash| {
-        _ = std::hint::black_box(table[(hash >> (u64::BITS - bits)) as usize].load(Relaxed))
-    });
+    prefetch(table, hashes.iter().map(|&hash| home(hash, bits)));
     for (row, &hash) in (first..).zip(hashes) {
         let entry = tag(hash) | (FIRST_ROW + row);
         probes(hash, bits)
@@ -66,6 +71,15 @@ impl<'a> Table<'a> {
         Self { kind: set.kind(), words: words(set.words()), bits: set.bits() }
     }
 
+    /// Starts to bring in the first word to look at for each of some keys.
+    #[inline(always)]
+    fn prefetch(self, keys: impl Iterator<Item = u64>) {
+        match self.kind {
+            SetKind::Bits => prefetch(self.words, keys.map(|key| (key / 64) as usize)),
+            _ => prefetch(self.words, keys.map(|key| home(mix(key), self.bits))),
+        }
+    }
+
     #[inline(always)]
     fn has_bit(self, key: u64) -> bool {
         self.words[(key / 64) as usize].load(Relaxed) >> (key % 64) & 1 != 0
@@ -74,9 +88,7 @@ impl<'a> Table<'a> {
     /// Whether a key lies in the first slot to try for it.
     #[inline(always)]
     fn has_at_home(self, key: u64) -> bool {
-        (key != u64::MAX)
-            & (self.words[(mix(key) >> (u64::BITS - self.bits)) as usize].load(Relaxed)
-                == key.wrapping_add(1))
+        (key != u64::MAX) & (self.words[home(mix(key), self.bits)].load(Relaxed) == key.wrapping_add(1))
     }
 
     fn has_key(self, key: u64) -> bool {
@@ -136,7 +148,10 @@ pub(super) fn fill(cpu: &Cpu, set: &Set, rows: &Rows, first: u64) {
         SetKind::Rows => {
             rows.hash_blocks(these, |row, hashes| claim(table.words, table.bits, first + row, hashes))
         }
-        SetKind::Bits | SetKind::Keys => rows.for_each_key(these, |_, key| _ = table.insert_key(key)),
+        SetKind::Bits | SetKind::Keys => rows.key_blocks(these, |_, keys| {
+            table.prefetch(keys.iter().copied());
+            keys.iter().for_each(|&key| _ = table.insert_key(key));
+        }),
     });
 }
 
@@ -154,10 +169,16 @@ pub(super) fn rehash(cpu: &Cpu, from: &Set, to: &Set) {
 /// the next delta.
 pub(super) fn contains(set: &Set, log: &Log, tuples: &Tuples, answers: &mut [i64]) {
     let table = Table::of(set);
-    if table.kind == SetKind::Bits {
+    if Domain::last_key(log.domains().iter().copied()).is_some_and(|last| last <= i64::MAX as u64) {
         tuples.small_keys(log.domains().iter().copied(), answers);
-        answers.iter_mut().for_each(|key| *key = ((*key >= 0) & table.has_bit((*key).max(0) as u64)).into());
-        return;
+        table.prefetch(answers.iter().map(|&key| key as u64));
+        let keys = answers.iter_mut();
+        return match table.kind {
+            SetKind::Bits => {
+                keys.for_each(|key| *key = ((*key >= 0) & table.has_bit((*key).max(0) as u64)).into())
+            }
+            _ => keys.for_each(|key| *key = (*key >= 0 && table.has_key(*key as u64)).into()),
+        };
     }
     for (at, answer) in answers.iter_mut().enumerate() {
         *answer = i64::from(match table.kind {
@@ -183,9 +204,10 @@ impl Emitter {
             None => _ = append(sink.log, emitted, tuples, 0..tuples.count),
             Some(table) if table.kind == SetKind::Rows => self.emit_wide(table, sink, emitted, tuples),
             Some(table) => {
-                // The first pass drops most duplicates, and brings in the lines that the second will lock.
                 let keys = prefix(&mut self.keys, tuples.count);
                 tuples.keys(sink.log.domains(), keys);
+                table.prefetch(keys.iter().copied());
+                // The first pass drops most duplicates, so that the second locks few lines.
                 match table.kind {
                     SetKind::Bits => select(all, &mut self.candidates, |at| !table.has_bit(keys[at])),
                     _ => select(all, &mut self.candidates, |at| !table.has_at_home(keys[at])),
@@ -232,7 +254,7 @@ impl Emitter {
 }
 
 /// Writes the `chosen` tuples after the end of a log, and returns the row number of the first.
-fn append(
+pub(super) fn append(
     log: &Log,
     emitted: &AtomicU64,
     tuples: &Tuples,

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Cpu;
 use super::batch::{Search, Tuples};
 use super::directory::{self, Matches};
-use super::set::{FIRST_ROW, claim, probes, row_part};
+use super::set::{FIRST_ROW, claim, home, probes, row_part};
 use super::view::{Rows, View, words};
 use crate::unique::Directory;
 use crate::{Column, Slice, UniqueIndex};
@@ -47,7 +47,7 @@ pub(super) fn find(index: &UniqueIndex, tuples: &Tuples, found: &mut [i64], sear
         }
         Directory::Hashed { table, bits } => {
             let (rows, table) = (rows(index), words(table));
-            search.sift(tuples, |hash| table[(hash >> (u64::BITS - bits)) as usize].load(Relaxed) != 0);
+            search.sift(tuples, table, |hash| home(hash, *bits), |slot, _| table[slot].load(Relaxed) != 0);
             found.fill(-1);
             let tagged = |hash| {
                 let entries = probes(hash, *bits).map(|slot| table[slot].load(Relaxed));

@@ -1,5 +1,7 @@
 //! Loops over a batch, in forms that the compiler vectorises.
 
+use std::sync::atomic::AtomicU64;
+
 /// Runs `body` compiled for the widest vectors that help and that the processor has. The baseline of x86-64 cannot
 /// compare 64-bit lanes. `body` must be `#[inline(always)]`.
 #[inline(always)]
@@ -31,6 +33,26 @@ pub(super) fn for_each<O, I>(
             }
         },
     );
+}
+
+/// Starts to bring in the lines of some of `words`, unless all are few enough to be in the cache. A loop that does
+/// nothing else keeps far more misses in flight than one that uses what it loads.
+#[inline(always)]
+pub(super) fn prefetch(words: &[AtomicU64], places: impl Iterator<Item = usize>) {
+    const CACHED_WORDS: usize = 1 << 16;
+    if words.len() <= CACHED_WORDS {
+        return;
+    }
+    for word in places.filter_map(|at| words.get(at)) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has SSE, and a prefetch has no effect on the program.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T1>(word.as_ptr().cast());
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        std::hint::black_box(word.load(std::sync::atomic::Ordering::Relaxed));
+    }
 }
 
 /// Leaves in `kept` the `candidates` that pass `test`. It does not branch on the answer, so the cache

@@ -111,6 +111,15 @@ impl<'a> View<'a> {
         });
     }
 
+    /// Writes some rows of a column of the same domain to the rows from `first` on.
+    pub fn copy(self, first: u64, from: Self, rows: Range<u64>) {
+        with_cells!(self, to => with_cells!(from, from => {
+            for (to, from) in to[first as usize..].iter().zip(&from[rows.start as usize..rows.end as usize]) {
+                to.store(u64::from(from.load(Relaxed)) as _, Relaxed);
+            }
+        }));
+    }
+
     /// Writes `values` to the rows from `first` on.
     pub fn store(self, first: u64, values: impl ExactSizeIterator<Item = i64>) {
         let min = self.domain.min;
@@ -162,10 +171,15 @@ impl<'a> Rows<'a> {
 
     /// Calls `visit` with the number and the key of each of `rows`.
     pub fn for_each_key(&self, rows: Range<u64>, mut visit: impl FnMut(u64, u64)) {
+        self.key_blocks(rows, |first, keys| (first..).zip(keys).for_each(|(row, &key)| visit(row, key)));
+    }
+
+    /// Calls `visit` with the first row and the keys of each block of `rows`.
+    pub fn key_blocks(&self, rows: Range<u64>, visit: impl FnMut(u64, &[u64])) {
         self.digest(
             rows,
             |key, domain, value| extend_key(key, domain, value.wrapping_sub(domain.min) as u64),
-            |first, keys| (first..).zip(keys).for_each(|(row, &key)| visit(row, key)),
+            visit,
         );
     }
 
@@ -190,6 +204,22 @@ impl<'a> Rows<'a> {
             }
             visit(first, digests);
         }
+    }
+
+    /// Leaves in `starts` those of a block of sorted rows that start a group, and gives the end of the last such group.
+    pub fn group_starts(&self, first: u64, count: usize, starts: &mut Vec<u64>) -> u64 {
+        let (mut values, mut differs) = ([0; BLOCK_ROWS], [false; BLOCK_ROWS]);
+        for column in &self.columns {
+            column.load(self.first + first, &mut values[..count]);
+            for_each(&mut differs[1..count], values.iter().zip(&values[1..]), |to, (a, b)| *to |= a != b);
+        }
+        differs[0] = self.starts_group(first);
+        starts.clear();
+        starts.extend((first..).zip(&differs[..count]).filter(|(_, differs)| **differs).map(|(row, _)| row));
+        let end = first + count as u64;
+        starts
+            .last()
+            .map_or(end, |&last| gallop(end, self.count, |row| self.compare(row, self, last).is_eq()))
     }
 
     /// Whether a row differs from the one before it.

@@ -1,6 +1,7 @@
 //! One thread's part in a launch: the interpreter of pipeline bytecode, a batch of rows at a time.
 //! [`crate::launch`] describes how work is shared out and suspended.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use corsac_kernel_ir::{Step, Translation};
@@ -9,23 +10,20 @@ use super::batch::{Batch, Search};
 use super::code::{Code, Instruction};
 use super::cursor::Cursor;
 use super::directory::{self, Matches};
-use super::executable::Interpreted;
-use super::fold::Folder;
 use super::heap::{Full, HeapView};
-use super::set::{self, Emitter};
+use super::sinks::Sinks;
 use super::vector::for_each;
 use super::view::{View, partition_point, words};
-use super::{function, unique};
+use super::{fold, function, set, unique};
 use crate::launch::{PIECES_PER_TASK, Ranges};
-use crate::{Binding, Launch, Profile, Work};
+use crate::{Binding, Profile, Work};
 
-/// What the workers of a launch share. [`crate::Outcome`] describes most of it.
+/// What the workers of a launch share. [`crate::Landing`] describes most of it.
 #[derive(Default)]
 pub(super) struct Counters {
     /// The tasks handed out.
     pub tasks: AtomicU64,
-    pub emitted: Vec<AtomicU64>,
-    pub groups: AtomicU64,
+    pub tally: AtomicU64,
     pub unmet: AtomicBool,
     pub heap_full: AtomicBool,
 }
@@ -47,17 +45,17 @@ struct Level<'a> {
 pub(super) struct Worker<'a> {
     code: &'a Code,
     profile: &'a Profile,
-    batch_rows: usize,
-    launch: &'a Launch<'a>,
-    work: &'a Work,
+    bindings: &'a [Binding<'a>],
     counters: &'a Counters,
     heap: HeapView<'a>,
-    emitter: Emitter,
-    folder: Option<Folder<'a>>,
+    /// One for the rows that it is given, and one for each stage. They are taken out while it runs.
+    levels: Vec<Level<'a>>,
     search: Search,
     /// Positions within a batch.
     picks: Vec<u32>,
     leftovers: Vec<Leftover>,
+    /// How many tasks the launch has.
+    tasks: u64,
     batches: u64,
     others_idle: bool,
     suspended: bool,
@@ -65,24 +63,24 @@ pub(super) struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub fn new(
-        pipeline: &'a Interpreted,
-        launch: &'a Launch,
-        work: &'a Work,
+        code: &'a Code,
+        profile: &'a Profile,
+        bindings: &'a [Binding<'a>],
+        heap: HeapView<'a>,
         counters: &'a Counters,
     ) -> Self {
+        let level = |_| Level { batch: Batch::new(code), matches: Vec::new() };
         Self {
-            code: &pipeline.code,
-            profile: &pipeline.cpu.profile,
-            batch_rows: pipeline.batch_rows,
-            launch,
-            work,
+            code,
+            profile,
+            bindings,
             counters,
-            heap: HeapView::of(launch.heap),
-            emitter: Emitter::default(),
-            folder: None,
+            heap,
+            levels: (0..=code.stages.len()).map(level).collect(),
             search: Search::default(),
             picks: Vec::new(),
-            leftovers: vec![Leftover::default(); pipeline.code.stages.len()],
+            leftovers: vec![Leftover::default(); code.stages.len()],
+            tasks: u64::MAX,
             batches: 0,
             others_idle: false,
             suspended: false,
@@ -90,27 +88,36 @@ impl<'a> Worker<'a> {
     }
 
     /// Takes tasks until there are none or it suspends, and returns what it left at each stage.
-    pub fn run(mut self) -> Vec<Leftover> {
-        let level = || Level { batch: Batch::new(self.code), matches: Vec::new() };
-        let mut levels = Vec::from_iter((self.work.stage..self.code.stages.len()).map(|_| level()));
-        let mut pieces = level();
+    pub fn run(mut self, work: &Work, sinks: &mut dyn Sinks) -> Vec<Leftover> {
+        let mut levels = std::mem::take(&mut self.levels);
+        let (pieces, stages) = levels.split_at_mut(1);
+        self.tasks = work.tasks();
         while !self.suspended {
             let task = self.counters.tasks.fetch_add(1, Relaxed);
-            if task >= self.work.tasks() {
+            if task >= self.tasks {
                 break;
             }
-            self.fetch(task, &mut pieces);
-            self.expand(self.work.stage, &pieces, &mut levels);
-        }
-        if let Some(folder) = self.folder {
-            folder.finish();
+            self.fetch(work, task, &mut pieces[0]);
+            self.expand(work.stage, &pieces[0], &mut stages[work.stage..], sinks);
         }
         self.leftovers
     }
 
+    /// Runs some rows of the source by itself, and says whether it got to their end.
+    pub fn run_rows(&mut self, rows: Range<u64>, sinks: &mut dyn Sinks) -> bool {
+        let mut levels = std::mem::take(&mut self.levels);
+        let (given, stages) = levels.split_at_mut(1);
+        self.batches = 0;
+        given[0].matches.clear();
+        given[0].matches.push(Matches::between(rows.start, rows.end));
+        self.expand(0, &given[0], stages, sinks);
+        self.levels = levels;
+        !self.suspended
+    }
+
     /// Presents the pieces of a task as the matches of a batch.
-    fn fetch(&self, task: u64, to: &mut Level) {
-        let Work { stage, ref ranges, shift, ref pieces } = *self.work;
+    fn fetch(&self, work: &Work, task: u64, to: &mut Level) {
+        let Work { stage, ref ranges, shift, ref pieces } = *work;
         let first = pieces.start + task * PIECES_PER_TASK;
         let pieces = first..pieces.end.min(first + PIECES_PER_TASK);
         to.matches.clear();
@@ -155,12 +162,12 @@ impl<'a> Worker<'a> {
     }
 
     /// Runs `stage`, and the stages after it, on the matches of `parent`.
-    fn expand(&mut self, stage: usize, parent: &Level, levels: &mut [Level]) {
+    fn expand(&mut self, stage: usize, parent: &Level, levels: &mut [Level], sinks: &mut dyn Sinks) {
         let Some((level, deeper)) = levels.split_first_mut() else { return };
         let code = self.code;
         let mut cursor = Cursor::default();
         while cursor.owner < parent.matches.len() && !self.suspended {
-            let only_owner = cursor.take(&parent.matches, self.batch_rows, &mut level.batch, &mut self.picks);
+            let only_owner = cursor.take(&parent.matches, code.batch_rows, &mut level.batch, &mut self.picks);
             for &register in &code.stages[stage].carried {
                 let values = parent.batch.get(register);
                 level.batch.compute(register, |_, to| match only_owner {
@@ -168,20 +175,37 @@ impl<'a> Worker<'a> {
                     None => to.iter_mut().zip(&self.picks).for_each(|(to, &at)| *to = values[at as usize]),
                 });
             }
+            let mut in_branch = false;
             for instruction in &code.steps[code.stages[stage].steps.clone()] {
-                if level.batch.count() == 0 {
-                    break;
+                match instruction.step {
+                    Step::Rejoin => {
+                        in_branch = false;
+                        level.batch.rejoin();
+                    }
+                    _ if level.batch.count() == 0 && in_branch => {}
+                    _ if level.batch.count() == 0 => break,
+                    Step::Branch => {
+                        in_branch = true;
+                        level.batch.branch(&instruction.survivors);
+                    }
+                    _ => self.step(stage, instruction, level, deeper, sinks),
                 }
-                self.step(stage, instruction, level, deeper);
             }
             self.count_batch();
         }
         self.leave(stage, parent, cursor);
     }
 
-    fn step(&mut self, stage: usize, instruction: &Instruction, level: &mut Level, deeper: &mut [Level]) {
+    fn step(
+        &mut self,
+        stage: usize,
+        instruction: &Instruction,
+        level: &mut Level,
+        deeper: &mut [Level],
+        sinks: &mut dyn Sinks,
+    ) {
         let batch = &mut level.batch;
-        match (&instruction.step, self.launch.bindings[instruction.binding]) {
+        match (&instruction.step, self.bindings[instruction.binding]) {
             (&Step::Load { to, .. }, Binding::Column(column)) => batch.load(to, View::of(column)),
             (&Step::Position { to }, _) => batch.position(to),
             (&Step::Binary { to, op, left, right }, _) => batch.binary(to, op, left, right),
@@ -217,21 +241,25 @@ impl<'a> Worker<'a> {
             (Step::Contains { to, tuple, .. }, Binding::Set(set, log)) => {
                 batch.compute(*to, |batch, answers| set::contains(set, log, &batch.tuples(tuple), answers));
             }
-            (Step::Exists { to, key, .. }, Binding::Index(columns, runs)) => {
-                batch.compute(*to, |batch, answers| {
-                    answers.fill(0);
-                    for run in runs {
-                        directory::find(
-                            columns,
-                            run,
-                            &batch.tuples(key),
-                            &mut level.matches,
-                            &mut self.search,
-                        );
-                        for_each(answers, &level.matches, |any, found| *any |= i64::from(found.count > 0));
-                    }
-                })
-            }
+            (
+                step @ (Step::Exists { to, key, .. } | Step::Count { to, key, .. }),
+                Binding::Index(columns, runs),
+            ) => batch.compute(*to, |batch, counts| {
+                counts.fill(0);
+                for run in runs {
+                    directory::find(columns, run, &batch.tuples(key), &mut level.matches, &mut self.search);
+                    for_each(counts, &level.matches, |count, found| *count += found.count as i64);
+                }
+                if let Step::Exists { .. } = step {
+                    counts.iter_mut().for_each(|count| *count = (*count > 0).into());
+                }
+            }),
+            (&Step::Slot { to, key, .. }, Binding::Slots(groups)) => batch.compute(to, |batch, slots| {
+                slots
+                    .iter_mut()
+                    .zip(batch.get(key))
+                    .for_each(|(slot, &key)| *slot = fold::slot_of(groups, key));
+            }),
             (Step::Find { to, key, .. }, Binding::Unique(index)) => {
                 batch.compute(*to, |batch, rows| {
                     unique::find(index, &batch.tuples(key), rows, &mut self.search)
@@ -254,7 +282,7 @@ impl<'a> Worker<'a> {
                         &mut level.matches,
                         &mut self.search,
                     );
-                    self.expand(stage + 1, level, deeper);
+                    self.expand(stage + 1, level, deeper, sinks);
                 }
             }
             (&Step::Range { first, end, .. }, _) => {
@@ -264,26 +292,12 @@ impl<'a> Worker<'a> {
                     first: first as u64,
                     count: end.max(first).abs_diff(first),
                 }));
-                self.expand(stage + 1, level, deeper);
+                self.expand(stage + 1, level, deeper, sinks);
             }
-            (Step::Emit { tuple, .. }, Binding::Sink(sink)) => {
-                let (emitted, sink) = (&self.counters.emitted[sink], &self.launch.sinks[sink]);
-                self.emitter.emit(sink, emitted, &batch.tuples(tuple));
-                self.suspended |= emitted.load(Relaxed) > sink.limit;
+            (step @ (Step::Emit { .. } | Step::Fold { .. } | Step::Improve { .. }), binding) => {
+                self.suspended |= sinks.write(step, binding, batch);
             }
-            (Step::Fold { key, values, .. }, Binding::Groups(groups, limit)) => {
-                let folder = self.folder.get_or_insert_with(|| {
-                    Folder::new(
-                        groups,
-                        self.heap,
-                        self.launch.crew.workers == 1,
-                        self.work.rows(),
-                        self.batch_rows,
-                    )
-                });
-                let taken = folder.fold(batch.get(*key), &batch.tuples(values));
-                self.suspended |= taken > 0 && self.counters.groups.fetch_add(taken, Relaxed) + taken > limit;
-            }
+            (Step::Tally, _) => _ = self.counters.tally.fetch_add(batch.count() as u64, Relaxed),
             (step, _) => unreachable!("{step:?} was bound to the wrong kind of data"),
         }
     }
@@ -301,7 +315,7 @@ impl<'a> Worker<'a> {
         if self.batches.is_multiple_of(profile.patience) {
             self.suspended |= self.others_idle || self.batches >= profile.stamina;
             self.suspended |= counters.unmet.load(Relaxed) || counters.heap_full.load(Relaxed);
-            self.others_idle = profile.workers > 1 && counters.tasks.load(Relaxed) >= self.work.tasks();
+            self.others_idle = profile.workers > 1 && counters.tasks.load(Relaxed) >= self.tasks;
         }
     }
 

@@ -19,6 +19,8 @@ pub(super) struct Words {
     words: Vec<u64>,
     /// Tables that were sent to the card for these words to point at.
     tables: Vec<Buffer>,
+    /// The positions of the words that a script names.
+    marks: Vec<usize>,
 }
 
 /// The address of a row of a column of words.
@@ -41,7 +43,7 @@ impl From<&Column> for Words {
 
 impl Words {
     pub fn of(words: impl IntoIterator<Item = u64>) -> Self {
-        Self { words: words.into_iter().collect(), tables: Vec::new() }
+        Self { words: words.into_iter().collect(), ..Self::default() }
     }
 
     pub fn as_slice(&self) -> &[u64] {
@@ -57,9 +59,30 @@ impl Words {
     pub fn pointer_to(mut self, cuda: &Cuda, table: Self) -> Result<Self> {
         let buffer = cuda.allocate(8 * table.words.len() as u64, Fill::Any)?;
         cuda.write(&buffer, bytemuck::cast_slice(&table.words))?;
+        self.tables.extend(table.tables);
+        Ok(self.owned(buffer))
+    }
+
+    /// Adds a pointer to a buffer, which then lasts as long as the words.
+    pub fn owned(mut self, buffer: Buffer) -> Self {
         self.words.push(address(&buffer));
-        self.tables.extend(table.tables.into_iter().chain([buffer]));
-        Ok(self)
+        self.tables.push(buffer);
+        self
+    }
+
+    pub fn then(mut self, next: Self) -> Self {
+        self.tables.extend(next.tables);
+        self.and(next.words)
+    }
+
+    /// Notes where the next word goes.
+    pub fn marked(mut self) -> Self {
+        self.marks.push(self.words.len());
+        self
+    }
+
+    pub fn marks(&self) -> &[usize] {
+        &self.marks
     }
 
     fn column_at(self, data: u64, domain: Domain) -> Self {
@@ -75,7 +98,7 @@ impl Words {
     }
 
     /// An `Array<Column, N>`.
-    fn columns(self, columns: &[Column]) -> Self {
+    pub fn columns(self, columns: &[Column]) -> Self {
         match columns {
             [] => self.column(None),
             _ => columns.iter().fold(self, Self::column),

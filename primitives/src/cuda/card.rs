@@ -1,30 +1,58 @@
-//! Finds the driver, the GPU and a compiler for it, once for the process.
+//! Finds the driver and the GPU, and loads code into it.
 
+use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
 
 use bytesize::ByteSize;
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use cudarc::driver::{CudaContext, DriverError, result, sys};
 
-use super::WARP;
-use super::nvrtc::Nvrtc;
+use super::toolchain::Toolchain;
+use super::{WARP, shipped};
 use crate::{Error, Result};
 
 /// The oldest compute capability that the kernels are written for.
 const OLDEST_ARCHITECTURE: u32 = 75;
 const OLDEST_DRIVER: i32 = 12_000;
 
-/// The first GPU. Its context is kept to the end of the process, since making one takes a quarter second.
+/// The first GPU. Its context is made when it is first needed, which takes a quarter second, and is kept to the end of
+/// the process.
 pub(super) struct Card {
-    pub context: Arc<CudaContext>,
-    pub nvrtc: Nvrtc,
+    context: OnceLock<Result<Arc<CudaContext>>>,
+    fixed: OnceLock<Result<Loaded>>,
     /// The compute capability, as in `sm_90`.
     pub architecture: u32,
     pub multiprocessors: u64,
     pub resident_warps: u64,
+    /// The most shared memory that one block can have.
+    pub shared_bytes: u64,
     name: String,
     bytes: u64,
     driver: i32,
+}
+
+/// A handle of the driver's to a module or a function. Modules stay loaded to the end of the process.
+#[derive(Clone, Copy)]
+pub(super) struct Handle<T: Code>(pub T);
+pub(super) trait Code {}
+impl Code for sys::CUmodule {}
+impl Code for sys::CUfunction {}
+// SAFETY: the driver lets any thread use a module or a function, and neither is ever unloaded.
+unsafe impl<T: Code> Send for Handle<T> {}
+// SAFETY: as above.
+unsafe impl<T: Code> Sync for Handle<T> {}
+
+pub(super) type Loaded = Handle<sys::CUmodule>;
+pub(super) type Function = Handle<sys::CUfunction>;
+
+impl Loaded {
+    pub fn function(self, card: &Card, name: &CStr) -> Result<Function> {
+        card.enter()?;
+        // SAFETY: the module is loaded, in the context that this thread has just entered.
+        unsafe { result::module::get_function(self.0, name.to_owned()) }
+            .map(Handle)
+            .map_err(failed("find a kernel"))
+    }
 }
 
 /// Names the operation in a driver's error.
@@ -39,6 +67,28 @@ fn explain(error: DriverError) -> String {
     error.error_string().map_or_else(|_| format!("{:?}", error.0), |text| text.to_string_lossy().into_owned())
 }
 
+fn unavailable(why: String) -> Error {
+    Error::Unavailable(format!("no usable GPU: {why}"))
+}
+
+fn refused(error: DriverError) -> Error {
+    unavailable(format!("the NVIDIA driver says: {}", explain(error)))
+}
+
+/// The newest CUDA that the driver supports, as in 12080. Asking does not start it.
+pub(super) fn driver_version() -> Result<i32> {
+    let mut version = 0;
+    // SAFETY: the first call only loads the driver's library, as every CUDA program does. Any other call into
+    // cudarc would panic without it. The pointer is to a live integer.
+    unsafe {
+        if !sys::is_culib_present() {
+            return Err(Error::NoGpu("the NVIDIA driver (libcuda) is not installed".into()));
+        }
+        sys::cuDriverGetVersion(&mut version).result().map_err(refused)?;
+    }
+    Ok(version)
+}
+
 impl Card {
     pub fn get() -> Result<&'static Self> {
         static CARD: OnceLock<Result<Card>> = OnceLock::new();
@@ -46,25 +96,18 @@ impl Card {
     }
 
     fn find() -> Result<Self> {
-        let unavailable = |why: String| Error::Unavailable(format!("no usable GPU: {why}"));
-        // SAFETY: this only loads the driver's library, as every CUDA program does. Any other call into
-        // cudarc would panic without it.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(Error::NoGpu("the NVIDIA driver (libcuda) is not installed".into()));
-        }
-        let refused = |error| unavailable(format!("the NVIDIA driver says: {}", explain(error)));
+        let driver = driver_version()?;
         result::init()
             .map_err(|error| Error::NoGpu(format!("the NVIDIA driver says: {}", explain(error))))?;
-        let mut driver = 0;
-        // SAFETY: the library is present, and the pointer is to a live integer.
-        unsafe { sys::cuDriverGetVersion(&mut driver) }.result().map_err(refused)?;
         if driver < OLDEST_DRIVER {
             return Err(unavailable("the NVIDIA driver is older than CUDA 12; update it".into()));
         }
 
-        let context = CudaContext::new(0).map_err(refused)?;
-        let attribute = |which| context.attribute(which).map(|value| value.unsigned_abs()).map_err(refused);
-        let name = context.name().map_err(refused)?;
+        let device = result::device::get(0).map_err(refused)?;
+        // SAFETY: the driver has just given the device.
+        let attribute = |which| unsafe { result::device::get_attribute(device, which) };
+        let attribute = |which| attribute(which).map(i32::unsigned_abs).map_err(refused);
+        let name = result::device::get_name(device).map_err(refused)?;
         let architecture = 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         if architecture < OLDEST_ARCHITECTURE {
@@ -75,25 +118,59 @@ impl Card {
         }
         let multiprocessors = u64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?);
         let threads = u64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?);
-        let bytes = result::mem_get_info().map_err(refused)?.1 as u64;
-        let nvrtc = Nvrtc::find(architecture, Some(driver / 1000))
-            .map_err(|why| unavailable(format!("found the {name}, but {why}")))?;
+        // SAFETY: as above.
+        let bytes = unsafe { result::device::total_mem(device) }.map_err(refused)? as u64;
         let resident_warps = multiprocessors * threads / WARP;
-        Ok(Self { context, nvrtc, architecture, multiprocessors, resident_warps, name, bytes, driver })
+        let shared_bytes =
+            attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?.into();
+        Ok(Self {
+            context: OnceLock::new(),
+            fixed: OnceLock::new(),
+            architecture,
+            multiprocessors,
+            resident_warps,
+            shared_bytes,
+            name,
+            bytes,
+            driver,
+        })
     }
 
     pub fn describe(&self) -> String {
-        let Self { name, architecture, driver, nvrtc, .. } = self;
-        let (major, minor) = nvrtc.version;
+        let Self { name, architecture, driver, .. } = self;
+        let nvrtc = match Toolchain::get(*architecture) {
+            Ok(Toolchain { nvrtc, .. }) => format!("NVRTC {}.{}", nvrtc.version.0, nvrtc.version.1),
+            Err(why) => format!("rules are interpreted, which is slower: {why}"),
+        };
         let driver = format!("{}.{}", driver / 1000, driver % 1000 / 10);
-        format!(
-            "{name}, {}, sm_{architecture}, CUDA driver {driver}, NVRTC {major}.{minor}",
-            ByteSize(self.bytes)
-        )
+        format!("{name}, {}, sm_{architecture}, CUDA driver {driver}, {nvrtc}", ByteSize(self.bytes))
+    }
+
+    pub fn context(&self) -> Result<&Arc<CudaContext>> {
+        self.context.get_or_init(|| CudaContext::new(0).map_err(refused)).as_ref().map_err(Error::clone)
     }
 
     /// Makes the card the one that this thread's driver calls go to.
     pub fn enter(&self) -> Result<()> {
-        self.context.bind_to_thread().map_err(failed("bind a thread"))
+        self.context()?.bind_to_thread().map_err(failed("bind a thread"))
+    }
+
+    /// Loads a whole cubin, or PTX that ends in a NUL.
+    pub fn load(&self, image: &[u8]) -> Result<Loaded> {
+        self.enter()?;
+        // SAFETY: the image is as NVRTC made it: just now, or into the binary, or under a digest that has been checked.
+        unsafe { result::module::load_data(image.as_ptr().cast()) }
+            .map(Handle)
+            .map_err(failed("load a kernel"))
+    }
+
+    /// The kernels that ship with Corsac.
+    pub fn fixed(&self) -> Result<Loaded> {
+        let load = || {
+            let mut attempts = shipped::images(self.architecture).map(|image| self.load(&image?));
+            let best = attempts.next().unwrap_or_else(|| Err(unavailable("no kernels suit it".into())));
+            best.or_else(|error| attempts.find(Result::is_ok).unwrap_or(Err(error)))
+        };
+        self.fixed.get_or_init(load).clone()
     }
 }

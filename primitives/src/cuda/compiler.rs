@@ -1,158 +1,180 @@
-//! Turns CUDA source into loaded modules: on background threads, once for the process, and through the
-//! disk cache.
+//! Decides which kernels are compiled, and when.
+//!
+//! Every pipeline can run at once on the interpreter. The time that it takes there is its **heat**. A warm one is looked
+//! for in the cache. A hot one is compiled on another thread, and takes over at the next launch after that. A run that
+//! ends first leaves word in the cache, and the next run starts to compile it before it opens the card.
 
-use std::collections::HashMap;
+use std::cell::Cell;
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, RwLock};
+use std::time::{Duration, Instant};
 
-use cudarc::driver::{result, sys};
+use super::cache::Cache;
+use super::card::{Card, Function};
+use super::module::Module;
+use super::toolchain::Toolchain;
+use crate::{Compile, Error, Result, Settings, cpu};
 
-use super::cache::Entry;
-use super::card::{Card, failed};
-use super::nvrtc::Nvrtc;
-use crate::{Error, Result, Settings, cpu};
+/// About what it takes to read and load a cubin.
+const WARM: Duration = Duration::from_micros(200);
+/// A compile takes some hundreds of times this, but on a core that would be idle, and once for all later runs.
+const HOT: Duration = Duration::from_millis(1);
 
-const HEADERS: [(&str, &str); 11] = [
-    ("column.cuh", include_str!("kernels/column.cuh")),
-    ("lookup.cuh", include_str!("kernels/lookup.cuh")),
-    ("sink.cuh", include_str!("kernels/sink.cuh")),
-    ("pipeline.cuh", include_str!("kernels/pipeline.cuh")),
-    ("fold.cuh", include_str!("kernels/fold.cuh")),
-    ("integer.cuh", include_str!("kernels/integer.cuh")),
-    ("float.cuh", include_str!("kernels/float.cuh")),
-    ("calendar.cuh", include_str!("kernels/calendar.cuh")),
-    ("heap.cuh", include_str!("kernels/heap.cuh")),
-    ("text.cuh", include_str!("kernels/text.cuh")),
-    ("decimal.cuh", include_str!("kernels/decimal.cuh")),
-];
-
-/// Lambdas with `auto` parameters need the default of `__device__`.
-fn options(architecture: u32) -> [String; 5] {
-    let architecture = format!("--gpu-architecture=sm_{architecture}");
-    [&architecture, "--std=c++17", "--fmad=false", "--device-int128", "--device-as-default-execution-space"]
-        .map(String::from)
-}
-
-/// Compiles a kernel for the H100 with no GPU and no cache, to check that it compiles.
-pub fn compile_offline(source: &str) -> Result<Vec<u8>> {
-    const H100: u32 = 90;
-    static NVRTC: LazyLock<Result<Nvrtc>> =
-        LazyLock::new(|| Nvrtc::find(H100, None).map_err(Error::Unavailable));
-    NVRTC.as_ref().map_err(Error::clone)?.compile(source, &HEADERS, &options(H100))
-}
-
-/// A handle of the driver's to a module or a function. Modules stay loaded to the end of the process.
-#[derive(Clone, Copy)]
-pub(super) struct Handle<T: Loaded>(pub T);
-pub(super) trait Loaded {}
-impl Loaded for sys::CUmodule {}
-impl Loaded for sys::CUfunction {}
-// SAFETY: the driver lets any thread use a module or a function, and neither is ever unloaded.
-unsafe impl<T: Loaded> Send for Handle<T> {}
-// SAFETY: as above.
-unsafe impl<T: Loaded> Sync for Handle<T> {}
-
-pub(super) type Function = Handle<sys::CUfunction>;
-
-/// Some source, which is compiled by whichever thread gets to it first.
-#[derive(Clone)]
-pub(super) struct Module {
-    card: &'static Card,
-    never_compile: bool,
-    source: Arc<str>,
-    /// Holds nothing after a failure, so that another database can try again.
-    loaded: Arc<Mutex<Option<Handle<sys::CUmodule>>>>,
-}
-
-impl Module {
-    /// Waits for the module, and finds a kernel in it.
-    pub fn function(&self, name: &CStr) -> Result<Function> {
-        let module = self.load()?;
-        self.card.enter()?;
-        // SAFETY: the module is loaded, in the context that this thread has just entered.
-        unsafe { result::module::get_function(module.0, name.to_owned()) }
-            .map(Handle)
-            .map_err(failed("find a kernel"))
-    }
-
-    pub fn load(&self) -> Result<Handle<sys::CUmodule>> {
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(module) = *loaded {
-            return Ok(module);
-        }
-        let cubin = self.cubin()?;
-        self.card.enter()?;
-        // SAFETY: the image is a whole cubin: NVRTC has just made it, or its digest has been checked.
-        let module =
-            unsafe { result::module::load_data(cubin.as_ptr().cast()) }.map_err(failed("load a kernel"))?;
-        Ok(*loaded.insert(Handle(module)))
-    }
-
-    fn cubin(&self) -> Result<Vec<u8>> {
-        let (options, version) = (options(self.card.architecture), format!("{:?}", self.card.nvrtc.version));
-        let settings = options.iter().chain([&version]).map(String::as_str);
-        let entry = Entry::new(settings.chain(HEADERS.map(|header| header.1)).chain([&*self.source]));
-        if let Some(cubin) = entry.as_ref().and_then(Entry::read) {
-            return Ok(cubin);
-        }
-        if self.never_compile {
-            let why =
-                "compiling is turned off, and a kernel is not in the cache; run once with `--compile wait`";
-            return Err(Error::Unavailable(why.into()));
-        }
-        let cubin = self.card.nvrtc.compile(&self.source, &HEADERS, &options)?;
-        if let Some(entry) = entry {
-            let _ = entry.write(&cubin);
-        }
-        Ok(cubin)
-    }
-}
-
-/// One device's background threads.
+/// One device's compiler.
 pub(super) struct Compiler {
-    card: &'static Card,
-    never_compile: bool,
-    pool: rayon::ThreadPool,
+    mode: Compile,
+    pool: Arc<rayon::ThreadPool>,
     jobs: Arc<Jobs>,
+    waited: Cell<Duration>,
 }
 
 #[derive(Default)]
 struct Jobs {
+    cache: Option<Cache>,
     cancelled: AtomicBool,
     /// Each job that has started holds this for reading.
     running: RwLock<()>,
+    /// Why a kernel that should have been compiled was not.
+    trouble: OnceLock<String>,
+}
+
+impl Jobs {
+    /// The job is given nothing if it has been cancelled.
+    fn spawn(
+        self: &Arc<Self>,
+        pool: &rayon::ThreadPool,
+        job: impl FnOnce(Option<&Arc<Self>>) + Send + 'static,
+    ) {
+        let jobs = self.clone();
+        pool.spawn_fifo(move || {
+            let _running = jobs.running.read();
+            job((!jobs.cancelled.load(Relaxed)).then_some(&jobs));
+        });
+    }
+
+    fn start(self: &Arc<Self>, pool: &rayon::ThreadPool, module: Arc<Module>) {
+        self.spawn(pool, move |jobs| match jobs {
+            Some(jobs) => jobs.compile(&module),
+            None => module.started.store(false, Relaxed),
+        });
+    }
+
+    /// Without NVRTC, the module is left with no cubin.
+    fn compile(&self, module: &Module) {
+        if let Ok(toolchain) = Toolchain::get(module.architecture()) {
+            module.compile(toolchain, self.cache.as_ref());
+        }
+    }
 }
 
 impl Compiler {
-    pub fn new(card: &'static Card, settings: Settings) -> Result<Self> {
-        let pool = cpu::thread_pool(settings.threads)?;
-        Ok(Self { card, never_compile: settings.never_compile, pool, jobs: Arc::default() })
+    /// Takes up what earlier runs left hot.
+    pub fn new(settings: Settings) -> Result<Self> {
+        let (pool, mode) = (Arc::new(cpu::thread_pool(settings.threads)?), settings.compile);
+        let jobs = Arc::new(Jobs { cache: Cache::find(), ..Jobs::default() });
+        if mode == Compile::Background {
+            let threads = pool.clone();
+            jobs.spawn(&pool, move |jobs| {
+                let Some(jobs) = jobs else { return };
+                let modules = jobs.cache.iter().flat_map(Module::left_hot);
+                modules.filter(|it| !it.started.swap(true, Relaxed)).for_each(|it| jobs.start(&threads, it));
+            });
+        }
+        Ok(Self { mode, pool, jobs, waited: Cell::default() })
     }
 
-    /// The module for some source. If it is new to the process, it starts to compile.
-    pub fn start(&self, source: &str) -> Module {
-        static MODULES: OnceLock<Mutex<HashMap<Arc<str>, Module>>> = OnceLock::new();
-        let mut modules = MODULES.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner);
-        let Self { card, never_compile, .. } = *self;
-        if let Some(known) = modules.get(source) {
-            return Module { never_compile, ..known.clone() };
+    /// Looks for NVRTC now, since the cache is keyed by its version.
+    pub fn aim_at(&self, card: &'static Card) {
+        if self.mode != Compile::InterpretOnly {
+            self.jobs.spawn(&self.pool, |jobs| _ = jobs.map(|_| Toolchain::get(card.architecture)));
         }
-        let module = Module { card, never_compile, source: source.into(), loaded: Arc::default() };
-        modules.insert(module.source.clone(), module.clone());
-        let (job, jobs) = (module.clone(), self.jobs.clone());
-        self.pool.spawn_fifo(move || {
-            let _running = jobs.running.read();
-            if !jobs.cancelled.load(Relaxed) {
-                // Whoever needs the module meets the same failure, and reports it.
-                let _ = job.load();
-            }
-        });
+    }
+
+    /// The module for a source. If all are to be compiled, it starts now.
+    pub fn module(&self, card: &Card, source: &str) -> Arc<Module> {
+        let module = Module::of(card.architecture, source);
+        if self.mode == Compile::Wait && !module.started.swap(true, Relaxed) {
+            self.jobs.start(&self.pool, module.clone());
+        }
         module
+    }
+
+    /// A module's kernel, if every launch is to use it from now on.
+    pub fn loaded(&self, module: &Module) -> Option<Function> {
+        module.function.get()?.as_ref().ok().copied().filter(|_| self.mode != Compile::InterpretOnly)
+    }
+
+    /// A module's kernel, if a launch that is `likely` to take so long on the interpreter should use it.
+    pub fn function(
+        &self,
+        card: &Card,
+        (module, name): (&Module, &CStr),
+        likely: Duration,
+    ) -> Result<Option<Function>> {
+        let loaded = self.loaded(module);
+        if loaded.is_some() || self.mode == Compile::InterpretOnly {
+            return Ok(loaded);
+        }
+        let start = Instant::now();
+        if self.mode == Compile::Wait {
+            self.jobs.compile(module);
+            self.check_toolchain(module);
+        } else if Duration::from_nanos(module.heat.load(Relaxed)) + likely < WARM {
+            return Ok(None);
+        } else if let (Some(Ok(toolchain)), Some(cache)) =
+            (Toolchain::ready(card.architecture), &self.jobs.cache)
+            && !module.started.load(Relaxed)
+            && !module.sought.swap(true, Relaxed)
+        {
+            module.seek(toolchain, cache);
+        }
+        let load =
+            |cubin: &Result<Vec<u8>>| card.load(cubin.as_ref().map_err(Error::clone)?)?.function(card, name);
+        let function = module.cubin.get().map(|cubin| module.function.get_or_init(|| load(cubin)).clone());
+        self.waited.set(self.waited.get() + start.elapsed());
+        match function {
+            Some(Err(error)) if self.mode != Compile::Wait => {
+                self.jobs.trouble.get_or_init(|| error.to_string());
+                Ok(None)
+            }
+            function => function.transpose(),
+        }
+    }
+
+    /// Notes the time that a module's pipeline has just taken on the interpreter.
+    pub fn heat(&self, module: &Arc<Module>, time: Duration) {
+        let nanoseconds = time.as_nanos() as u64;
+        let heat = Duration::from_nanos(module.heat.fetch_add(nanoseconds, Relaxed) + nanoseconds);
+        if heat >= HOT
+            && self.mode == Compile::Background
+            && module.cubin.get().is_none()
+            && self.check_toolchain(module)
+            && !module.started.swap(true, Relaxed)
+        {
+            self.jobs.cache.iter().for_each(|cache| module.note_as_hot(cache));
+            self.jobs.start(&self.pool, module.clone());
+        }
+    }
+
+    /// Says whether there may be one.
+    fn check_toolchain(&self, module: &Module) -> bool {
+        let Some(Err(why)) = Toolchain::ready(module.architecture()) else { return true };
+        self.jobs.trouble.get_or_init(|| why.clone());
+        false
+    }
+
+    /// How long launches have waited for kernels to be compiled, read or loaded.
+    pub fn waited(&self) -> Duration {
+        self.waited.get()
+    }
+
+    pub fn trouble(&self) -> Option<&str> {
+        self.jobs.trouble.get().map(String::as_str)
     }
 }
 
-/// A process that exits while NVRTC is running can crash, so the jobs that have started are waited for.
+/// A process that runs its exit handlers while NVRTC is at work can crash, so the jobs that have started are waited for.
 impl Drop for Compiler {
     fn drop(&mut self) {
         self.jobs.cancelled.store(true, Relaxed);

@@ -30,45 +30,59 @@ pub(super) fn binary(op: BinaryOp, integer: &str, left: &str, right: &str) -> St
     }
 }
 
-/// A function's result; or if it interns, what to intern.
-pub(super) fn call(function: Function, arguments: &[String]) -> String {
+/// How some code names the heap and the arguments of a call.
+pub(super) struct Call<'a> {
+    pub heap: &'a str,
+    /// The argument at a position.
+    pub argument: &'a dyn Fn(usize) -> String,
+    /// The tuple of those from a position on.
+    pub rest: &'a dyn Fn(usize) -> String,
+}
+
+/// A function's result. If it interns, the code is for the whole warp, and may change `live` and `suspend`.
+pub(super) fn call(function: Function, Call { heap, argument, rest }: Call) -> String {
     use Function::*;
-    let all = arguments.iter().join(", ");
-    let plain = |name: &str| format!("{name}({all})");
-    let on_heap = |name: &str| format!("{name}(a.heap, {all})");
-    let decimals =
-        arguments.iter().tuples().map(|(a, unit)| format!("decimal(a.heap, {a}, {unit})")).join(", ");
-    match function {
-        Choose => plain("choose"),
-        Steps => plain("steps"),
-        Float(op) => format!("float_{}({all})", operation(op)),
-        RoundFloat(rounding) => format!("round_float(Rounding::{rounding:?}, {all})"),
-        SquareRoot => plain("square_root"),
-        IntToFloat => plain("int_to_float"),
-        FloatToInt => plain("float_to_int"),
-        Decimal(op) => format!("box(decimal_{}({decimals}))", operation(op)),
-        CompareDecimals => format!("compare_decimals({decimals})"),
-        RoundDecimal(rounding) => format!("box(round_decimal(Rounding::{rounding:?}, {decimals}))"),
-        DecimalToFloat => on_heap("decimal_to_float"),
-        DecimalToInt => format!("decimal_to_int({decimals})"),
-        Box => format!("box({decimals})"),
-        BoxHalves => format!("box(Decimal::of_halves({all}))"),
-        Rescale => on_heap("rescale"),
-        Limb => on_heap("limb"),
-        BoxLimbs => format!("box(scale_limbs({all}))"),
-        LimbsFit => plain("limbs_fit"),
-        CompareBytes => on_heap("compare_bytes"),
-        Concatenate => on_heap("concatenate"),
-        Length => on_heap("length"),
-        Substring => on_heap("substring"),
-        Like => on_heap("like"),
-        Pack => plain("pack"),
-        Unpack => on_heap("unpack"),
-        AddTime(unit) => timed(unit, "add_months", "add_time", &all),
-        TimeBetween(unit) => timed(unit, "months_between", "time_between", &all),
-        TimePart(field) => format!("Civil::of({all}).{}", member(field)),
-        MakeDatetime => plain("make_datetime"),
-        Result(fold) => format!("fold_result<{fold:?}>({all})"),
+    let first = |count| (0..count).map(argument).join(", ");
+    let plain = |name: &str, count| format!("{name}({})", first(count));
+    let on_heap = |name: &str, count| format!("{name}({heap}, {})", first(count));
+    let decimal = |at: usize| format!("decimal({heap}, {}, {})", argument(2 * at), argument(2 * at + 1));
+    let decimals = |count| (0..count).map(decimal).join(", ");
+    let value = match function {
+        Choose => plain("choose", 3),
+        Steps => plain("steps", 3),
+        Float(op) => plain(&format!("float_{}", operation(op)), 2),
+        RoundFloat(rounding) => format!("round_float(Rounding::{rounding:?}, {})", first(1)),
+        SquareRoot => plain("square_root", 1),
+        IntToFloat => plain("int_to_float", 1),
+        FloatToInt => plain("float_to_int", 1),
+        Decimal(op) => format!("box(decimal_{}({}))", operation(op), decimals(2)),
+        CompareDecimals => format!("compare_decimals({})", decimals(2)),
+        RoundDecimal(rounding) => format!("box(round_decimal(Rounding::{rounding:?}, {}))", decimals(1)),
+        DecimalToFloat => on_heap("decimal_to_float", 2),
+        DecimalToInt => format!("decimal_to_int({})", decimals(1)),
+        Box => format!("box({})", decimals(1)),
+        BoxHalves => format!("box(Decimal::of_halves({}))", first(2)),
+        Rescale => on_heap("rescale", 3),
+        Limb => on_heap("limb", 3),
+        BoxLimbs => format!("box(scale_limbs({}, {}))", first(2), rest(2)),
+        LimbsFit => format!("limbs_fit({}, {})", first(1), rest(1)),
+        CompareBytes => on_heap("compare_bytes", 2),
+        Concatenate => on_heap("concatenate", 2),
+        Length => on_heap("length", 1),
+        Substring => on_heap("substring", 3),
+        Like => on_heap("like", 2),
+        Pack => format!("pack({})", rest(0)),
+        Unpack => on_heap("unpack", 2),
+        AddTime(unit) => timed(unit, "add_months", "add_time", &first(2)),
+        TimeBetween(unit) => timed(unit, "months_between", "time_between", &first(2)),
+        TimePart(field) => format!("Civil::of({}).{}", first(1), member(field)),
+        MakeDatetime => plain("make_datetime", 6),
+        Result(fold) => plain(&format!("fold_result<{fold:?}>"), 1),
+    };
+    if function.interns() {
+        format!("intern({heap}, live, suspend, [&] {{ return {value}; }})")
+    } else {
+        value
     }
 }
 

@@ -6,18 +6,19 @@
 
 use std::fmt::Write;
 
-use corsac_kernel_ir::{Domain, Pipeline, Program, Register, Stage, Step, Translation, VariableId};
+use corsac_kernel_ir::{
+    Domain, Folder, Function, Pipeline, Program, Register, Stage, Step, Translation, VariableId,
+};
 use itertools::Itertools;
 
-use super::expression::{binary, call};
-use super::shape::{Folder, Shape};
+use super::expression::{Call, binary, call};
+use super::shape::{Shape, Skeleton};
 
-/// The source of a pipeline's kernel, which is named `pipeline`.
-pub fn generate(program: &Program, pipeline: &Pipeline) -> String {
-    let shape = Shape { program, pipeline };
-    let mut source = String::new();
+/// The structs `Arguments` and `Functor`.
+pub(super) fn functor(shape: Shape) -> String {
+    let (Shape { program, pipeline, .. }, mut source) = (shape, String::new());
     // Writing to a string cannot fail.
-    let _ = Generator { program, pipeline, shape, early_loads: shape.early_loads() }.write(&mut source);
+    let _ = Generator { program, pipeline, shape, early_loads: pipeline.early_loads() }.write(&mut source);
     source
 }
 
@@ -28,8 +29,15 @@ struct Generator<'a> {
     early_loads: Vec<(usize, Register)>,
 }
 
-fn names(registers: &[Register]) -> Vec<String> {
-    registers.iter().map(|register| format!("f.{register}")).collect()
+fn tuple_of(integer: &str, registers: &[Register]) -> String {
+    let names = registers.iter().map(|register| format!("f.{register}")).join(", ");
+    format!("Tuple<{integer}, {}>{{{{{names}}}}}", registers.len())
+}
+
+fn call_on(function: Function, arguments: &[Register]) -> String {
+    let (argument, rest) =
+        (&|at: usize| format!("f.{}", arguments[at]), &|at: usize| tuple_of("i64", &arguments[at..]));
+    call(function, Call { heap: "a.heap", argument, rest })
 }
 
 fn integer(narrow: bool) -> &'static str {
@@ -40,9 +48,6 @@ impl Generator<'_> {
     fn write(&self, out: &mut String) -> std::fmt::Result {
         let stages = self.pipeline.stages();
         let steps = || self.pipeline.steps.iter().enumerate();
-        for header in ["pipeline.cuh"].into_iter().chain(self.shape.headers()) {
-            writeln!(out, "#include \"{header}\"")?;
-        }
         writeln!(out, "\nstruct Arguments {{{}", if self.shape.uses_heap() { "\n  Heap heap;" } else { "" })?;
         for (at, step) in steps() {
             if let Some(argument) = self.argument(step) {
@@ -50,7 +55,12 @@ impl Generator<'_> {
             }
         }
         writeln!(out, "}};\n\nstruct Functor {{\n  static constexpr int STAGES = {};", stages.len())?;
-        writeln!(out, "  static constexpr bool SCANS = {};", self.shape.scans())?;
+        writeln!(
+            out,
+            "  static constexpr bool SCANS = {}, FOLLOWS = {};",
+            self.pipeline.scans(),
+            self.shape.follows()
+        )?;
         let early = || {
             let word = |to| if self.pipeline.domain(to).is_narrow() { "u32" } else { "u64" };
             self.early_loads.iter().map(move |&(at, to)| (at, word(to)))
@@ -63,21 +73,25 @@ impl Generator<'_> {
         let registers = self.pipeline.registers.iter().enumerate();
         let registers = registers.map(|(at, domain)| format!(" {} r{at};", integer(domain.is_narrow())));
         writeln!(out, "  struct Frame {{ Ahead ahead;{} }};\n", registers.format(""))?;
-        writeln!(out, "  const Schedule& schedule;\n  const Arguments& a;\n  bool suspend = false;")?;
+        match self.shape.skeleton {
+            Skeleton::Local(_) => writeln!(out, "  const i64* part;")?,
+            Skeleton::Pipeline | Skeleton::Rounds => writeln!(out, "  const Schedule& schedule;")?,
+        }
+        writeln!(out, "  const Arguments& a;\n  bool suspend = false;")?;
         let writers = Vec::from_iter(steps().filter_map(|(at, step)| Some((at, self.writer(at, step)?))));
         for (_, writer) in &writers {
             writeln!(out, "  {writer};")?;
         }
-        let start = self.shape.groups().map(|_| format!(" e{}.start();", self.pipeline.steps.len() - 1));
-        writeln!(out, "\n  INLINE void start() {{{} }}", start.unwrap_or_default())?;
+        let starts = steps().filter(|(_, step)| matches!(step, Step::Fold { .. }));
+        let starts = starts.map(|(at, _)| format!(" e{at}.start();"));
+        writeln!(out, "\n  INLINE void start() {{{} }}", starts.format(""))?;
         let reads = early().map(|(at, word)| format!(" ahead.w{at} = a.a{at}.word<{word}>(row);"));
         writeln!(out, "  INLINE void read(Ahead& ahead, u64 row) const {{{} }}", reads.format(""))?;
         for (number, stage) in stages.iter().enumerate() {
             self.write_stage(out, number, stage)?;
         }
         let flushes = writers.iter().map(|(at, _)| format!(" e{at}.flush(a.a{at}, suspend);"));
-        writeln!(out, "\n  INLINE void flush() {{{} }}\n}};\n", flushes.format(""))?;
-        writeln!(out, "PIPELINE_KERNEL(Functor, Arguments)")
+        writeln!(out, "\n  INLINE void flush() {{{} }}\n}};", flushes.format(""))
     }
 
     fn write_stage(&self, out: &mut String, number: usize, stage: &Stage) -> std::fmt::Result {
@@ -121,50 +135,74 @@ impl Generator<'_> {
 
     /// The type of a step's member of `Arguments`.
     fn argument(&self, step: &Step) -> Option<String> {
+        if let Some((_, member)) = self.shape.member(step) {
+            return Some(format!("Queue<{}>", member.rest.len()));
+        }
         Some(match step {
             Step::Load { .. } | Step::Fetch { .. } => "Column".into(),
             Step::Constant { .. } => "i64".into(),
             Step::Translate { .. } => "Table".into(),
             Step::Contains { set, tuple, .. } => {
-                format!("Relation<{}, {}>", self.shape.set(Some(*set)), tuple.len())
+                format!("Relation<{:?}, {}>", self.shape.set(Some(*set)), tuple.len())
             }
-            Step::Exists { key, .. } | Step::Probe { key, .. } | Step::Find { key, .. }
+            Step::Exists { key, .. }
+            | Step::Count { key, .. }
+            | Step::Probe { key, .. }
+            | Step::Find { key, .. }
                 if self.shape.searches(step) =>
             {
                 format!("SearchedIndex<{}>", key.len())
             }
-            Step::Exists { key, .. } | Step::Probe { key, .. } => {
+            Step::Exists { key, .. } | Step::Count { key, .. } | Step::Probe { key, .. } => {
                 format!("Index<{}, {}>", key.len(), self.shape.max_runs(step))
             }
             Step::Find { key, .. } => format!("UniqueIndex<{}>", key.len()),
-            Step::Emit { set, tuple, .. } => format!("Sink<{}, {}>", self.shape.set(*set), tuple.len()),
+            Step::Emit { set, tuple, .. } => format!("Sink<{:?}, {}>", self.shape.set(*set), tuple.len()),
             Step::Fold { values, .. } => format!("Groups<{}>", values.len()),
+            Step::Slot { .. } => "Groups<1>".into(),
+            Step::Improve { tuple, .. } => format!("Improvements<{}>", tuple.len()),
+            Step::Tally => "u64*".into(),
             Step::Position { .. }
             | Step::Binary { .. }
             | Step::Not { .. }
             | Step::Call { .. }
             | Step::Filter { .. }
             | Step::Require { .. }
+            | Step::Branch
+            | Step::Rejoin
             | Step::Range { .. } => return None,
         })
     }
 
     /// The declaration of a step's emitter or folder, if it has one.
     fn writer(&self, at: usize, step: &Step) -> Option<String> {
-        Some(match (step, self.shape.staged_rows(step)) {
-            (Step::Emit { log, tuple, .. }, Some(rows)) => {
-                let integer = integer(self.shape.is_narrow(tuple, self.program.columns(*log)));
-                format!("StagedEmitter<{at}, {integer}, {}, {rows}> e{at}{{schedule.burst}}", tuple.len())
+        let heap = if self.shape.uses_heap() { "&a.heap" } else { "nullptr" };
+        // Its type, and how it starts.
+        let emitter = |log: VariableId, tuple: &[Register]| match self.shape.staged_rows(step) {
+            Some(rows) => {
+                let integer = integer(self.pipeline.is_narrow(tuple, self.program.columns(log)));
+                (format!("StagedEmitter<{at}, {integer}, {}, {rows}>", tuple.len()), "{schedule.burst}")
             }
-            (Step::Emit { .. }, None) => format!("DirectEmitter e{at}{{}}"),
-            (Step::Fold { .. }, _) => {
-                let groups = self.shape.groups()?;
+            None => ("DirectEmitter".to_owned(), "{}"),
+        };
+        Some(match step {
+            Step::Emit { log, tuple, .. } if self.shape.member(step).is_none() => {
+                let (emitter, start) = emitter(*log, tuple);
+                format!("{emitter} e{at}{start}")
+            }
+            Step::Improve { groups, log, tuple, .. } => {
+                let ((emitter, start), fold) =
+                    (emitter(*log, tuple), self.program.as_groups(*groups)?.folds[0]);
+                format!("Improver<{fold:?}, {emitter}> e{at}{{{heap}, {emitter}{start}}}")
+            }
+            Step::Tally => format!("Tally e{at}{{}}"),
+            Step::Fold { .. } => {
+                let groups = self.program.folded(step)?;
                 let folds = groups.folds.iter().map(|fold| format!(", {fold:?}")).join("");
-                let heap = if self.shape.uses_heap() { "&a.heap" } else { "nullptr" };
                 match Folder::of(groups) {
                     Folder::Registers { slots } => format!("RegisterFolder<{slots}{folds}> e{at}{{{heap}}}"),
                     Folder::Cached { lines } => {
-                        format!("CachedFolder<{lines}{folds}> e{at}{{{heap}, schedule.burst}}")
+                        format!("CachedFolder<{at}, {lines}{folds}> e{at}{{{heap}, schedule.burst}}")
                     }
                 }
             }
@@ -177,34 +215,48 @@ impl Generator<'_> {
         let to = step.output()?;
         let result = integer(self.pipeline.domain(to).is_narrow());
         let value = match step {
+            Step::Load { column, .. } if let Some((_, member)) = self.shape.member(step) => {
+                let position = |columns: &[usize]| columns.iter().position(|other| other == column);
+                match position(&member.part) {
+                    Some(name) => format!("part[{name}]"),
+                    None => format!("a.a{at}.value<{result}>({}, row)", position(&member.rest)?),
+                }
+            }
             Step::Load { .. } if self.early_loads.contains(&(at, to)) => {
                 format!("a.a{at}.value_in(f.ahead.w{at}, row)")
             }
             Step::Load { .. } => format!("a.a{at}.value<{result}>(row)"),
+            Step::Fetch { row, .. } if self.shape.acquires(step) => {
+                format!("acquired(a.a{at}.value(f.{row}))")
+            }
             Step::Fetch { row, .. } => format!("a.a{at}.value<{result}>(f.{row})"),
             Step::Position { .. } => "row".into(),
             Step::Constant { .. } => format!("a.a{at}"),
             Step::Binary { op, left, right, .. } => {
-                let operands = integer(self.shape.is_narrow(&[*left, *right], &[]));
+                let operands = integer(self.pipeline.is_narrow(&[*left, *right], &[]));
                 binary(*op, operands, &format!("f.{left}"), &format!("f.{right}"))
             }
             Step::Not { from, .. } => format!("!f.{from}"),
-            Step::Call { function, arguments, .. } if !function.interns() => {
-                call(*function, &names(arguments))
-            }
+            Step::Call { function, arguments, .. } if !function.interns() => call_on(*function, arguments),
             Step::Translate { by: Translation::Encode(_), from, .. } => format!("a.a{at}.position(f.{from})"),
             Step::Translate { from, .. } => format!("a.a{at}.column.value(f.{from})"),
             Step::Contains { set, tuple, .. } => {
                 format!("contains(a.a{at}, {})", self.tuple(tuple, self.program.columns(*set)))
             }
             Step::Exists { index, key, .. } => format!("a.a{at}.exists({})", self.key(*index, key)),
+            Step::Count { index, key, .. } => format!("count(a.a{at}, {})", self.key(*index, key)),
+            Step::Slot { key, .. } => format!("a.a{at}.slot(f.{key})"),
             Step::Find { index, key, .. } => format!("a.a{at}.row({})", self.key(*index, key)),
             Step::Call { .. }
             | Step::Filter { .. }
             | Step::Require { .. }
+            | Step::Branch
+            | Step::Rejoin
             | Step::Probe { .. }
             | Step::Range { .. }
             | Step::Emit { .. }
+            | Step::Improve { .. }
+            | Step::Tally
             | Step::Fold { .. } => return None,
         };
         Some(format!("f.{to} = {value}"))
@@ -213,12 +265,28 @@ impl Generator<'_> {
     /// The statement for a step with no [`Self::assignment`], unless it is an expansion.
     fn for_whole_warp(&self, at: usize, step: &Step) -> Option<String> {
         Some(match step {
-            Step::Call { to, function, arguments } => {
-                let value = call(*function, &names(arguments));
-                format!("f.{to} = intern(a.heap, live, suspend, [&] {{ return {value}; }})")
+            Step::Call { to, function, arguments } => format!("f.{to} = {}", call_on(*function, arguments)),
+            Step::Branch => format!("const bool before{at} = live"),
+            Step::Rejoin => {
+                format!(
+                    "live = before{}",
+                    self.pipeline.steps[..at].iter().rposition(|it| *it == Step::Branch)?
+                )
             }
             Step::Filter { condition } => format!("live = live && f.{condition}"),
             Step::Require { condition } => format!("live = schedule.require(live, f.{condition})"),
+            Step::Emit { log, tuple, .. } if let Some((_, member)) = self.shape.member(step) => {
+                let rest = member.rest.iter().map(|&at| (tuple[at], self.program.columns(*log)[at]));
+                let (registers, columns): (Vec<_>, Vec<_>) = rest.unzip();
+                format!("a.a{at}.push(live, {})", self.tuple(&registers, &columns))
+            }
+            Step::Improve { key, log, tuple, .. } => {
+                format!(
+                    "e{at}.emit(a.a{at}, live, f.{key}, {}, suspend)",
+                    self.tuple(tuple, self.program.columns(*log))
+                )
+            }
+            Step::Tally => format!("e{at}.rows += live"),
             Step::Emit { log, tuple, .. } => {
                 format!(
                     "e{at}.emit(a.a{at}, live, {}, suspend)",
@@ -226,8 +294,7 @@ impl Generator<'_> {
                 )
             }
             Step::Fold { key, values, .. } => {
-                let values = values.iter().map(|value| format!(", f.{value}")).join("");
-                format!("e{at}.fold(a.a{at}, live, suspend, f.{key}{values})")
+                format!("e{at}.fold(a.a{at}, live, suspend, f.{key}, {})", tuple_of("i64", values))
             }
             _ => return None,
         })
@@ -235,8 +302,7 @@ impl Generator<'_> {
 
     /// Registers as a tuple that will meet `columns`.
     fn tuple(&self, registers: &[Register], columns: &[Domain]) -> String {
-        let integer = integer(self.shape.is_narrow(registers, columns));
-        format!("Tuple<{integer}, {}>{{{{{}}}}}", registers.len(), names(registers).join(", "))
+        tuple_of(integer(self.pipeline.is_narrow(registers, columns)), registers)
     }
 
     fn key(&self, index: VariableId, registers: &[Register]) -> String {

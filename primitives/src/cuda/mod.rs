@@ -1,48 +1,64 @@
 //! The device that is an NVIDIA GPU, through the driver API and NVRTC, both found at run time.
 //!
-//! The kernels are in `kernels/`. The fixed ones work on rows of any width. A pipeline is a hand-written
-//! skeleton around a small functor, which [`generate`] writes from its bytecode.
+//! The kernels are in `kernels/`. The fixed ones work on rows of any width, and are `shipped` in the binary. A pipeline is
+//! a hand-written skeleton around a functor, on one of two `tiers`: a fixed functor interprets a script that `assemble`
+//! writes from its bytecode, or `generate` writes one for the `compiler`.
 
 mod arguments;
+mod assemble;
 mod cache;
 mod card;
 mod compiler;
+mod control;
 mod executable;
 mod expression;
 mod fixed;
 mod generate;
+mod layout;
+mod local;
+mod module;
 mod nvrtc;
+mod opcode;
+mod rounds;
+mod script;
 mod shape;
+mod shipped;
+mod source;
 mod stream;
+mod tiers;
+mod toolchain;
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use corsac_kernel_ir::{Pipeline, Program};
+use corsac_kernel_ir::{Kernel, Local, Program, WARP, WARPS, Wave};
 
 use self::card::Card;
 use self::compiler::Compiler;
-pub use self::compiler::compile_offline;
-use self::executable::{Compiled, Control};
+use self::control::Control;
 use self::fixed::Fixed;
-pub use self::generate::generate;
+pub use self::shipped::ship;
+pub use self::source::sources;
 pub(crate) use self::stream::Memory;
 use self::stream::Stream;
+pub use self::toolchain::{Usage, compile_offline};
 use crate::{
-    Buffer, Column, Device, Executable, Fill, Groups, Heap, Ledger, Neighbours, Profile, Result, Run, Set,
-    Settings, Slice, Ties, Transfer, UniqueIndex,
+    Buffer, Column, Device, Executable, Fill, Groups, Heap, Ledger, LocalExecutable, Neighbours, Profile,
+    Result, Run, Set, Settings, Slice, Ties, Transfer, UniqueIndex,
 };
 
 /// The shape of every block, as in `column.cuh`.
-const WARP: u64 = 32;
-const WARPS: u64 = 8;
 const BLOCK: u64 = WARP * WARPS;
 
 /// Left to the driver, for code and for the stacks of threads.
 const DRIVER_BYTES: u64 = 256 << 20;
+/// More than the shared memory that a skeleton declares.
+const SKELETON_SHARED_BYTES: u64 = 2 << 10;
+/// Few waves have more launches that are worth running at once than these and the main stream.
+const SIDE_STREAMS: usize = 3;
 
-/// One stream of work on the first GPU.
+/// One sequence of work on the first GPU.
 pub struct Cuda {
     card: &'static Card,
     stream: Arc<Stream>,
@@ -53,18 +69,20 @@ pub struct Cuda {
     control: Control,
 }
 
-/// The card, driver and compiler that [`Cuda::open`] would use, in words; or why it would fail.
+/// The card, driver and compiler that [`Cuda::open`] would use, in words; or why there is no card to use.
 pub fn describe() -> Result<String> {
-    Card::get().map(Card::describe)
+    let card = Card::get()?;
+    card.fixed().map(|_| card.describe())
 }
 
 impl Cuda {
-    /// Opens the card, and starts to compile the fixed kernels.
+    /// Starts the compiler, and beside it the driver, which takes some tenths of a second.
     pub fn open(settings: Settings) -> Result<Self> {
+        card::driver_version()?;
+        let compiler = Compiler::new(settings)?;
         let card = Card::get()?;
-        let compiler = Compiler::new(card, settings)?;
-        let fixed = Fixed::start(&compiler);
-        let stream = Arc::new(Stream::new(card)?);
+        compiler.aim_at(card);
+        let stream = Arc::new(Stream::new(card, if settings.one_stream { 0 } else { SIDE_STREAMS })?);
         let limit =
             stream.free_bytes()?.saturating_sub(DRIVER_BYTES).min(settings.memory_limit.unwrap_or(u64::MAX));
         let profile = Profile {
@@ -75,11 +93,27 @@ impl Cuda {
             foresight: 192 << 20,
             bits_per_table: 32,
             free_offsets: 1 << 17,
+            least_parts: 2 * card.multiprocessors,
+            small_round: 512,
             tiny: false,
         };
         let control = Control::new(&stream)?;
         let ledger = Ledger::new("GPU", limit);
-        Ok(Self { card, stream, ledger, profile: profile.with(settings), compiler, fixed, control })
+        card.fixed()?;
+        Ok(Self {
+            card,
+            stream,
+            ledger,
+            profile: profile.with(settings),
+            compiler,
+            fixed: Fixed::default(),
+            control,
+        })
+    }
+
+    /// The most shared memory that a launch can ask for.
+    fn free_shared_bytes(&self) -> u64 {
+        self.card.shared_bytes - SKELETON_SHARED_BYTES
     }
 }
 
@@ -109,9 +143,12 @@ impl Device for Cuda {
         self.stream.synchronize()
     }
 
-    fn wait_until_ready(&self) -> Result<Duration> {
-        let start = Instant::now();
-        self.fixed.wait().map(|()| start.elapsed())
+    fn compile_wait(&self) -> Duration {
+        self.compiler.waited()
+    }
+
+    fn warning(&self) -> Option<String> {
+        self.compiler.trouble().map(|why| format!("rules were interpreted, which is slower: {why}"))
     }
 
     fn transfer(&self, transfer: &Transfer) -> Result<()> {
@@ -136,6 +173,10 @@ impl Device for Cuda {
 
     fn select(&self, column: &Column, rows: u64, bound: u64) -> Result<Column> {
         fixed::select(self, column, rows, bound)
+    }
+
+    fn draw(&self, rows: &Slice, seed: u64, bound: u64, drawn: &Column) -> Result<()> {
+        fixed::draw(self, rows, seed, bound, drawn)
     }
 
     fn measure(&self, rows: &Slice, bounds: &Column) -> Result<()> {
@@ -174,7 +215,16 @@ impl Device for Cuda {
         fixed::fill_heap(self, heap, codes)
     }
 
-    fn prepare<'a>(&'a self, program: &Program, pipeline: &Pipeline) -> Box<dyn Executable + 'a> {
-        Box::new(Compiled::new(self, program, pipeline))
+    fn prepare<'a>(&'a self, program: &Program, kernel: &Kernel) -> Box<dyn Executable + 'a> {
+        let repeats = matches!(kernel, Kernel::Wave(Wave { repeats: true, .. }));
+        Box::new(executable::Kernels::new(self, program, kernel.pipelines(), repeats))
+    }
+
+    fn prepare_local<'a>(
+        &'a self,
+        program: &Program,
+        local: &Local,
+    ) -> Option<Box<dyn LocalExecutable + 'a>> {
+        Some(Box::new(local::Blocks::new(self, program, local)?))
     }
 }

@@ -22,6 +22,12 @@ type GetIntegers = unsafe extern "C" fn(*mut c_int) -> c_int;
 type GetSize = unsafe extern "C" fn(Handle, *mut usize) -> c_int;
 type GetBytes = unsafe extern "C" fn(Handle, *mut u8) -> c_int;
 
+#[derive(Clone, Copy)]
+pub(super) enum Output {
+    Cubin,
+    Ptx,
+}
+
 pub(super) struct Nvrtc {
     pub version: (c_int, c_int),
     architectures: Vec<c_int>,
@@ -30,6 +36,7 @@ pub(super) struct Nvrtc {
     destroy: unsafe extern "C" fn(*mut Handle) -> c_int,
     log: (GetSize, GetBytes),
     cubin: (GetSize, GetBytes),
+    ptx: (GetSize, GetBytes),
     /// Keeps the functions above loaded.
     _libraries: Vec<Library>,
 }
@@ -111,13 +118,30 @@ impl Nvrtc {
             let destroy = *library.get("nvrtcDestroyProgram")?;
             let log = (*library.get("nvrtcGetProgramLogSize")?, *library.get("nvrtcGetProgramLog")?);
             let cubin = (*library.get("nvrtcGetCUBINSize")?, *library.get("nvrtcGetCUBIN")?);
+            let ptx = (*library.get("nvrtcGetPTXSize")?, *library.get("nvrtcGetPTX")?);
             libraries.push(library);
-            Ok(Self { version, architectures, create, compile, destroy, log, cubin, _libraries: libraries })
+            Ok(Self {
+                version,
+                architectures,
+                create,
+                compile,
+                destroy,
+                log,
+                cubin,
+                ptx,
+                _libraries: libraries,
+            })
         }
     }
 
-    /// Compiles `source`, which may include `headers` (each a name and a text), to a cubin.
-    pub fn compile(&self, source: &str, headers: &[(&str, &str)], options: &[String]) -> Result<Vec<u8>> {
+    /// Compiles `source`, which may include `headers` (each a name and a text). Gives the output and the log.
+    pub fn compile(
+        &self,
+        source: &str,
+        headers: &[(&str, &str)],
+        options: &[String],
+        output: Output,
+    ) -> Result<(Vec<u8>, String)> {
         let source = c_strings([source])?;
         let names = c_strings(headers.iter().map(|header| header.0))?;
         let texts = c_strings(headers.iter().map(|header| header.1))?;
@@ -135,16 +159,21 @@ impl Nvrtc {
                 return Err(Error::Compile(format!("NVRTC could not start (status {status})")));
             }
             let status = (self.compile)(program, options.len() as c_int, pointers(&options).as_ptr());
-            let (get_size, get_bytes) = if status == 0 { self.cubin } else { self.log };
-            let mut size = 0;
-            get_size(program, &mut size);
-            let mut bytes = vec![0; size];
-            get_bytes(program, bytes.as_mut_ptr());
+            let get = |(get_size, get_bytes): (GetSize, GetBytes)| {
+                let mut size = 0;
+                get_size(program, &mut size);
+                let mut bytes = vec![0; size];
+                get_bytes(program, bytes.as_mut_ptr());
+                bytes
+            };
+            let log = String::from_utf8_lossy(&get(self.log)).trim_end_matches('\0').to_owned();
+            let outcome = match (status, output) {
+                (0, Output::Cubin) => Ok((get(self.cubin), log)),
+                (0, Output::Ptx) => Ok((get(self.ptx), log)),
+                _ => Err(Error::Compile(log)),
+            };
             (self.destroy)(&mut program);
-            match status {
-                0 => Ok(bytes),
-                _ => Err(Error::Compile(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned())),
-            }
+            outcome
         }
     }
 }

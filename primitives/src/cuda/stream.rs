@@ -3,17 +3,20 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use cudarc::driver::{CudaStream, DriverError, result, sys};
+use cudarc::driver::{CudaEvent, CudaStream, DriverError, result, sys};
 
 use super::BLOCK;
 use super::arguments::Words;
-use super::card::{Card, failed};
-use super::compiler::Function;
+use super::card::{Card, Function, failed};
 use crate::{Buffer, Fill, Result};
 
 pub(super) struct Stream {
     card: &'static Card,
     stream: Arc<CudaStream>,
+    /// The point in it that the side streams start from.
+    fork: CudaEvent,
+    /// Streams for kernels that run beside it, each with the point where it has ended.
+    sides: Vec<(Arc<CudaStream>, CudaEvent)>,
     /// Keeps all that is freed, so that a warm allocation never reaches the operating system.
     pool: sys::CUmemoryPool,
 }
@@ -30,13 +33,29 @@ pub(crate) struct Memory {
 }
 
 /// Host memory that kernels can write.
-pub(super) struct Pinned<const WORDS: usize> {
-    words: *mut [u64; WORDS],
+pub(super) struct Pinned {
+    words: *mut [u64],
     stream: Arc<Stream>,
 }
 
 // SAFETY: it owns its memory, which is tied to no thread.
-unsafe impl<const WORDS: usize> Send for Pinned<WORDS> {}
+unsafe impl Send for Pinned {}
+
+/// The threads of a launch.
+#[derive(Clone, Copy)]
+pub(super) struct Grid {
+    pub blocks: u64,
+    pub threads: u64,
+    /// The shared memory of each block, beyond what the kernel declares.
+    pub shared_bytes: u64,
+}
+
+impl Grid {
+    /// Blocks of the usual shape.
+    pub fn of(blocks: u64) -> Self {
+        Self { blocks, threads: BLOCK, shared_bytes: 0 }
+    }
+}
 
 pub(super) fn address(buffer: &Buffer) -> u64 {
     match buffer.memory() {
@@ -45,10 +64,35 @@ pub(super) fn address(buffer: &Buffer) -> u64 {
     }
 }
 
+/// A kernel, and what to launch it with.
+pub(super) type Queued = (Function, Grid, [Words; 2]);
+
+/// # Safety
+///
+/// As for [`Stream::launch`]. The stream must be alive, and its context entered.
+unsafe fn launch_on(
+    stream: sys::CUstream,
+    function: Function,
+    grid: Grid,
+    parameters: &[Words],
+) -> Result<()> {
+    let mut pointers =
+        Vec::from_iter(parameters.iter().map(|words| words.as_slice().as_ptr().cast_mut().cast::<c_void>()));
+    let (shared, block, grid) =
+        (grid.shared_bytes as u32, (grid.threads as u32, 1, 1), (grid.blocks as u32, 1, 1));
+    // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
+    unsafe { result::launch_kernel(function.0, grid, block, shared, stream, &mut pointers) }
+        .map_err(failed("launch a kernel"))
+}
+
 impl Stream {
-    pub fn new(card: &'static Card) -> Result<Self> {
+    /// With so many streams beside it.
+    pub fn new(card: &'static Card, sides: usize) -> Result<Self> {
         card.enter()?;
-        let stream = card.context.new_stream().map_err(failed("create a stream"))?;
+        let context = card.context()?;
+        let pair = || Ok((context.new_stream()?, context.new_event(None)?));
+        let (stream, fork) = pair().map_err(failed("create a stream"))?;
+        let sides = (0..sides).map(|_| pair().map_err(failed("create a stream"))).collect::<Result<_>>()?;
         let mut keep = u64::MAX;
         // SAFETY: zeros are valid for every property, and are the defaults. The attribute takes a u64.
         let pool = unsafe {
@@ -60,7 +104,7 @@ impl Stream {
                 result::mem_pool::set_attribute(pool, threshold, (&raw mut keep).cast()).map(|()| pool)
             })
         };
-        Ok(Self { card, stream, pool: pool.map_err(failed("create a memory pool"))? })
+        Ok(Self { card, stream, fork, sides, pool: pool.map_err(failed("create a memory pool"))? })
     }
 
     fn enter(&self) -> Result<sys::CUstream> {
@@ -115,22 +159,56 @@ impl Stream {
     ///
     /// Each entry must have the layout of the kernel's parameter, and must describe memory of this stream
     /// that is as large as the kernel takes it to be.
-    pub unsafe fn launch(&self, function: Function, blocks: u64, parameters: &[Words]) -> Result<()> {
-        let mut pointers = Vec::from_iter(
-            parameters.iter().map(|words| words.as_slice().as_ptr().cast_mut().cast::<c_void>()),
-        );
-        let (grid, block) = ((blocks as u32, 1, 1), (BLOCK as u32, 1, 1));
-        // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
-        unsafe { result::launch_kernel(function.0, grid, block, 0, self.enter()?, &mut pointers) }
-            .map_err(failed("launch a kernel"))
+    pub unsafe fn launch(&self, function: Function, grid: Grid, parameters: &[Words]) -> Result<()> {
+        // SAFETY: the caller vouches for the parameters, and the stream lives as long as `self`.
+        unsafe { launch_on(self.enter()?, function, grid, parameters) }
+    }
+
+    /// Queues kernels that may run at the same time. They come after all earlier work, and before all later work.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::launch`], for each. None may need another to have ended.
+    pub unsafe fn launch_together(&self, kernels: &[Queued]) -> Result<()> {
+        let (main, sides) =
+            (self.enter()?, &self.sides[..self.sides.len().min(kernels.len().saturating_sub(1))]);
+        let order = |event: &CudaEvent, first: &CudaStream, then: &[&CudaStream]| {
+            event.record(first).and_then(|()| then.iter().try_for_each(|stream| stream.wait(event)))
+        };
+        if !sides.is_empty() {
+            let streams = Vec::from_iter(sides.iter().map(|side| &*side.0));
+            order(&self.fork, &self.stream, &streams).map_err(failed("order its streams"))?;
+        }
+        let streams = [main].into_iter().chain(sides.iter().map(|side| side.0.cu_stream())).cycle();
+        let launched = kernels.iter().zip(streams).try_for_each(|((function, grid, parameters), stream)| {
+            // SAFETY: the caller vouches for the parameters. The main stream waits for each side stream below, so memory
+            // is freed only after the kernels have ended.
+            unsafe { launch_on(stream, *function, *grid, parameters) }
+        });
+        let joined = sides.iter().try_for_each(|(stream, done)| order(done, stream, &[&self.stream]));
+        launched.and(joined.map_err(failed("order its streams")))
+    }
+
+    /// Lets a kernel be launched with this much shared memory, which the card must have.
+    pub fn allow_shared(&self, function: Function, bytes: u64) -> Result<()> {
+        self.enter()?;
+        let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: functions are never unloaded.
+        unsafe { result::function::set_function_attribute(function.0, attribute, bytes as i32) }
+            .map_err(failed("size a launch"))
     }
 
     /// How many blocks of a kernel the card can run at once.
-    pub fn resident_blocks(&self, function: Function) -> Result<u64> {
+    pub fn resident_blocks(&self, function: Function, threads: u64, shared_bytes: u64) -> Result<u64> {
         self.enter()?;
         // SAFETY: functions are never unloaded.
-        let blocks =
-            unsafe { result::occupancy::max_active_block_per_multiprocessor(function.0, BLOCK as i32, 0) };
+        let blocks = unsafe {
+            result::occupancy::max_active_block_per_multiprocessor(
+                function.0,
+                threads as i32,
+                shared_bytes as usize,
+            )
+        };
         Ok(u64::from(blocks.map_err(failed("size a launch"))?.unsigned_abs()).max(1)
             * self.card.multiprocessors)
     }
@@ -154,33 +232,38 @@ impl Drop for Memory {
     }
 }
 
-impl<const WORDS: usize> Pinned<WORDS> {
-    pub fn new(stream: &Arc<Stream>) -> Result<Self> {
+impl Pinned {
+    pub fn new(stream: &Arc<Stream>, count: usize) -> Result<Self> {
         stream.enter()?;
-        // SAFETY: the memory is as large as the array, and is zeroed before anything reads it.
+        // SAFETY: the memory has room for `count` words, and is zeroed before anything reads it.
         let words = unsafe {
-            let words = result::malloc_host(size_of::<[u64; WORDS]>(), sys::CU_MEMHOSTALLOC_DEVICEMAP);
-            let words = words.map_err(failed("pin host memory"))?.cast::<[u64; WORDS]>();
-            words.write([0; WORDS]);
-            words
+            let words = result::malloc_host(8 * count, sys::CU_MEMHOSTALLOC_DEVICEMAP);
+            let words = words.map_err(failed("pin host memory"))?.cast::<u64>();
+            words.write_bytes(0, count);
+            std::ptr::slice_from_raw_parts_mut(words, count)
         };
         Ok(Self { words, stream: stream.clone() })
     }
 
-    /// With unified addressing, the same on the card as on the host.
-    pub fn address(&self) -> u64 {
-        self.words as u64
+    pub fn words(&self) -> usize {
+        self.words.len()
     }
 
-    /// Waits for the stream, and reads what its kernels wrote.
-    pub fn download(&self) -> Result<[u64; WORDS]> {
+    /// With unified addressing, the same on the card as on the host.
+    pub fn address(&self) -> u64 {
+        self.words.addr() as u64
+    }
+
+    /// Waits for the stream, and reads the first `count` words that its kernels wrote.
+    pub fn download(&self, count: usize) -> Result<Vec<u64>> {
+        assert!(count <= self.words());
         self.stream.synchronize()?;
-        // SAFETY: the memory is live, and no kernel is writing to it now.
-        Ok(unsafe { self.words.read_volatile() })
+        // SAFETY: the words are in bounds, and no kernel is writing to them now.
+        Ok((0..count).map(|at| unsafe { self.words.cast::<u64>().add(at).read_volatile() }).collect())
     }
 }
 
-impl<const WORDS: usize> Drop for Pinned<WORDS> {
+impl Drop for Pinned {
     fn drop(&mut self) {
         let _ = self.stream.synchronize();
         // SAFETY: the memory came from `malloc_host`, no kernel is using it, and it is freed once.

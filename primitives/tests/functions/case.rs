@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use corsac_kernel_ir::{
-    self as ir, BinaryOp, Block, Domain, Function, Fusion, Home, Kernel, NO_CODE, Origin, Pipeline, Program,
+    self as ir, BinaryOp, Block, Domain, Function, Home, Kernel, NO_CODE, Origin, Pipeline, Program,
     Register, RelationId, Step, Terminator, VariableId, VariableKind, Version,
 };
 use corsac_primitives::{Column, Device, Heap, Log, Result, Settings, cuda};
@@ -106,7 +106,7 @@ impl Case {
     }
 
     pub fn log(&mut self, columns: &[Domain], home: Home, sorted: bool) -> VariableId {
-        let log = ir::Log { columns: columns.to_vec(), home, sorted, counted: false };
+        let log = ir::Log { columns: columns.to_vec(), home, sorted, pinned: false };
         self.program.declare("log".into(), VariableKind::Log(log))
     }
 
@@ -136,7 +136,7 @@ impl Case {
         pipeline.steps.push(Step::Emit { log, set: None, tuple });
         self.kernels.push(Kernel::Pipeline(pipeline));
         self.program.blocks = vec![Block { kernels: self.kernels.clone(), terminator: Terminator::Return }];
-        self.program = ir::finish(self.program.clone(), Fusion::Off);
+        self.program = ir::finish(self.program.clone(), &[ir::Pass::Fusion]);
     }
 
     /// Runs it as it would be run, and again with buffers so small that everything suspends and grows.
@@ -144,8 +144,8 @@ impl Case {
         for tiny_buffers in [false, true] {
             let device = open(Settings { tiny_buffers, ..Settings::default() }).unwrap();
             let mut store = self.load(&device);
-            let options = Options { deadline: None, compile_first: true, bit_sets: true };
-            let outcome = corsac_runtime::run(&device, &self.program, &mut store, options);
+            let options = Options { deadline: None, gives_way: None, bit_sets: true, analyze: false };
+            let outcome = corsac_runtime::Run::new(&device, self.program.clone(), options).finish(&mut store);
             let Some(mut expected) = self.expected.clone() else {
                 assert!(matches!(outcome.unwrap_err().cause, Cause::Overflow));
                 continue;
@@ -200,11 +200,11 @@ fn download(device: &dyn Device, mut store: Store) -> Vec<Row> {
 
 /// Compiles each distinct kernel of some cases.
 pub fn compile(cases: &[Case]) {
-    let sources = cases
-        .iter()
-        .flat_map(|case| case.program.pipelines().map(|each| cuda::generate(&case.program, each)));
-    for source in BTreeSet::from_iter(sources) {
-        let cubin = cuda::compile_offline(&source).unwrap_or_else(|error| panic!("{error}\n{source}"));
-        assert!(cubin.starts_with(b"\x7fELF"));
+    let sources = cases.iter().flat_map(|Case { program, .. }| {
+        program.blocks[0].kernels.iter().flat_map(|it| cuda::sources(program, it))
+    });
+    for source in BTreeSet::from_iter(sources.map(|(_, source)| source)) {
+        let usage = cuda::compile_offline(&source).unwrap_or_else(|error| panic!("{error}\n{source}"));
+        assert!(usage.registers > 0);
     }
 }

@@ -10,6 +10,15 @@ mod text;
 
 use corsac_primitives::cpu::Cpu;
 use corsac_primitives::cuda::Cuda;
+use corsac_primitives::{Compile, Result, Settings};
+
+fn compiled(settings: Settings) -> Result<Cuda> {
+    Cuda::open(Settings { compile: Compile::Wait, ..settings })
+}
+
+fn interpreted(settings: Settings) -> Result<Cuda> {
+    Cuda::open(Settings { compile: Compile::InterpretOnly, ..settings })
+}
 
 macro_rules! on_each_device {
     ($($module:ident::$case:ident)*) => {
@@ -19,11 +28,18 @@ macro_rules! on_each_device {
                 super::$module::$case().iter().for_each(|case| case.check(super::Cpu::open));
             })*
         }
-        mod gpu {
+        mod gpu_compiled {
             $(#[test]
             #[ignore = "needs a GPU"]
             fn $case() {
-                super::$module::$case().iter().for_each(|case| case.check(super::Cuda::open));
+                super::$module::$case().iter().for_each(|case| case.check(super::compiled));
+            })*
+        }
+        mod gpu_interpreted {
+            $(#[test]
+            #[ignore = "needs a GPU"]
+            fn $case() {
+                super::$module::$case().iter().for_each(|case| case.check(super::interpreted));
             })*
         }
         mod nvrtc {

@@ -1,8 +1,8 @@
 //! Builds a program of one block, with its inputs, and runs it.
 
 use corsac_kernel_ir::{
-    self as ir, Block, Domain, Function, Fusion, Home, Kernel, Origin, Pipeline, Program, Register,
-    RelationId, Step, Terminator, VariableId, VariableKind, Version,
+    self as ir, Block, Domain, Function, Home, Kernel, Origin, Pipeline, Program, Register, RelationId, Step,
+    Terminator, VariableId, VariableKind, Version,
 };
 use corsac_primitives::{Column, Device, Log, Settings};
 use corsac_runtime::{Error, Report, Store};
@@ -40,7 +40,7 @@ impl Bench {
 
     pub fn log(&mut self, columns: &[Domain], home: fn(RelationId) -> Home, sorted: bool) -> VariableId {
         let (id, columns) = (self.program.variables.len(), columns.to_vec());
-        let log = ir::Log { columns, home: home(RelationId(id)), sorted, counted: false };
+        let log = ir::Log { columns, home: home(RelationId(id)), sorted, pinned: false };
         self.program.declare(format!("log{id}"), VariableKind::Log(log))
     }
 
@@ -77,8 +77,9 @@ impl Bench {
 
     pub fn run(&mut self) -> Result<Report, Error> {
         let blocks = vec![Block { kernels: self.kernels.clone(), terminator: Terminator::Return }];
-        let program = ir::finish(Program { blocks, ..self.program.clone() }, Fusion::Off);
-        let report = corsac_runtime::run(&*self.device, &program, &mut self.store, OPTIONS);
+        let program = ir::finish(Program { blocks, ..self.program.clone() }, &[ir::Pass::Fusion]);
+        let report =
+            corsac_runtime::Run::new(&*self.device, program.clone(), OPTIONS).finish(&mut self.store);
         self.store.heap.pull(&*self.device).unwrap();
         report
     }

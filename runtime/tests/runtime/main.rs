@@ -1,11 +1,16 @@
-//! Hand-written Kernel IR against a few lines of plain Rust, on each device.
+//! Hand-written Kernel IR against a few lines of plain Rust, on each device and each tier.
 
-use corsac_primitives::{Device, Settings};
+use corsac_primitives::cuda::Cuda;
+use corsac_primitives::{Compile, Device, Settings};
 use corsac_runtime::Options;
 
 type Open = fn(Settings) -> Box<dyn Device>;
 
-const OPTIONS: Options = Options { deadline: None, compile_first: true, bit_sets: true };
+const OPTIONS: Options = Options { deadline: None, gives_way: None, bit_sets: true, analyze: false };
+
+fn gpu(compile: Compile, settings: Settings) -> Box<dyn Device> {
+    Box::new(Cuda::open(Settings { compile, ..settings }).unwrap())
+}
 
 macro_rules! on_each_device {
     ($($test:ident)*) => {
@@ -15,11 +20,18 @@ macro_rules! on_each_device {
                 super::$test(|settings| Box::new(corsac_primitives::cpu::Cpu::open(settings).unwrap()));
             })*
         }
-        mod gpu {
+        mod gpu_compiled {
             $(#[test]
             #[ignore = "needs a GPU"]
             fn $test() {
-                super::$test(|settings| Box::new(corsac_primitives::cuda::Cuda::open(settings).unwrap()));
+                super::$test(|settings| crate::gpu(corsac_primitives::Compile::Wait, settings));
+            })*
+        }
+        mod gpu_interpreted {
+            $(#[test]
+            #[ignore = "needs a GPU"]
+            fn $test() {
+                super::$test(|settings| crate::gpu(corsac_primitives::Compile::InterpretOnly, settings));
             })*
         }
     };

@@ -187,7 +187,24 @@ fn a_repeated_key_names_its_relation_and_its_rows(open: Open) {
     assert!(!bench.store.logs.contains_key(&relation));
 }
 
+fn a_copy_gets_its_room_at_once_and_a_selection_from_its_rate(open: Open) {
+    const ROWS: i64 = 1_000_000;
+    for (selects, most_chunks) in [(false, 1), (true, 3)] {
+        let mut bench = Bench::new(open(Settings { threads: Some(2), ..Settings::default() }));
+        let rows = Vec::from_iter((0..ROWS).map(|at| vec![at, at % 2]));
+        let input = bench.input(&[Domain::ROWS, Domain::BOOLEAN], &rows);
+        let (mut pipeline, loaded) = bench.scan(input);
+        pipeline.steps.extend(selects.then_some(Step::Filter { condition: loaded[1] }));
+        let output = bench.emit(pipeline, &loaded);
+        bench.run().unwrap();
+        let log = &bench.store.logs[&RelationId(output.0)];
+        assert_eq!(log.count(), ROWS as u64 >> u32::from(selects));
+        assert!(log.chunks().len() <= most_chunks, "{} chunks", log.chunks().len());
+    }
+}
+
 on_each_device! {
+    a_copy_gets_its_room_at_once_and_a_selection_from_its_rate
     find_needs_no_directory_when_every_key_is_there_in_order
     find_goes_straight_to_keys_that_lie_close
     find_hashes_keys_that_lie_apart

@@ -13,7 +13,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Instant;
 
-use corsac_frontend::PredicateId;
+use corsac_frontend::{PredicateId, Type};
 use corsac_kernel_ir::{Coding, Domain};
 use corsac_planner::{self as planner, Catalog, Keys, Load, Specialized, Statistics, input_of};
 use corsac_primitives::{self as primitives, Column, Device, Heap, Log, Slice, sorting};
@@ -38,6 +38,8 @@ pub(super) struct Loaded {
     pub string_bytes: u64,
     /// The strings of rules whose codes the catalog has.
     strings: HashSet<Arc<str>>,
+    /// The type of each column that is loaded. Specializing gives one number to different hidden predicates.
+    types: Vec<Type>,
 }
 
 pub(super) enum Outcome {
@@ -50,8 +52,13 @@ impl Loaded {
     /// Whether another program can run on these inputs.
     pub fn serves(&self, specialized: &Specialized) -> bool {
         self.loads == specialized.loads
+            && self.types == loaded_types(specialized)
             && planner::strings(&specialized.program).iter().all(|text| self.strings.contains(text))
     }
+}
+
+fn loaded_types(Specialized { program, loads }: &Specialized) -> Vec<Type> {
+    loads.iter().flat_map(|load| &program[load.predicate].columns).map(|column| column.ty).collect()
 }
 
 impl Engine {
@@ -60,15 +67,18 @@ impl Engine {
         specialized: &Specialized,
         times: &mut Evaluation,
     ) -> Result<Outcome, Error> {
-        let start = Instant::now();
+        let (start, loads) = (Instant::now(), specialized.loads.iter());
+        let needs_gpu = self.gpu.is_due_for(loads.map(|load| self.inputs.size(load.predicate)).sum());
         let Self { program, inputs, guesses, .. } = self;
-        let staged = self.threads.run(|| Staged::new(program, specialized, inputs, guesses))?;
-        // The kernels that sort have been compiling since the device was opened.
-        let waited = self.device.wait_until_ready().map_err(device_error)?;
-        let outcome = self.send(specialized, staged)?;
+        let staged = self.threads.run(|| Staged::new(program, specialized, inputs, guesses));
+        times.load += start.elapsed();
+        if needs_gpu {
+            self.move_to_gpu(times)?;
+        }
+        let start = Instant::now();
+        let outcome = self.send(specialized, staged?)?;
         self.device.synchronize().map_err(device_error)?;
-        times.compile_wait += waited;
-        times.load += start.elapsed().saturating_sub(waited);
+        times.load += start.elapsed();
         Ok(outcome)
     }
 
@@ -95,9 +105,9 @@ impl Engine {
             store.dictionaries.insert(id, Column::upload(device, domain, values).map_err(device_error)?);
         }
         let strings = planner::strings(program).into_iter().collect();
-        let loads = specialized.loads.clone();
+        let (loads, types) = (specialized.loads.clone(), loaded_types(specialized));
         let mut loaded =
-            Loaded { loads, store: store.into(), catalog, column_bytes: 0, string_bytes, strings };
+            Loaded { loads, store: store.into(), catalog, column_bytes: 0, string_bytes, strings, types };
 
         let mut keyless = Vec::new();
         for &Load { predicate, keys, .. } in &specialized.loads {

@@ -201,9 +201,9 @@ fn orderings_are_drawn() {
 #[test]
 fn faults_are_drawn_but_rare() {
     Cpu.program("a constraint that holds", |it| !it.constraints.is_empty() && oracle::evaluate(it).is_ok());
-    let seeds = CPU_SEEDS.filter(|&seed| generate::is_meant_to_fail(seed));
+    let seeds = CPU_SEEDS[0].clone().filter(|&seed| generate::is_meant_to_fail(seed));
     let faults = parallel::map(seeds, |seed| oracle::evaluate(&generate::program(seed)).err());
-    assert!(faults.len() * 20 <= CPU_SEEDS.count(), "{} programs are meant to fail", faults.len());
+    assert!(faults.len() * 20 <= CPU_SEEDS[0].clone().count(), "{} programs are meant to fail", faults.len());
     let has = |kind: fn(&Fault) -> bool| faults.iter().flatten().any(kind);
     assert!(has(|it| matches!(it, Fault::TwoValues(_))), "{faults:?}");
     assert!(has(|it| matches!(it, Fault::Overflow(_))), "{faults:?}");

@@ -3,6 +3,7 @@
 //! Features are read off the finished programs, so a draw that the generator always discards does not count.
 
 mod datalog;
+mod graphs;
 mod language;
 
 use std::collections::BTreeSet;
@@ -10,7 +11,7 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 
-use crate::random::GPU_SEEDS;
+use crate::random::{CPU_SEEDS, GPU_SEEDS};
 use crate::syntax::{Literal, Predicate, Program, Rule, Term, Variable, atoms, literals, terms};
 use crate::value::Value;
 use crate::{generate, oracle, parallel};
@@ -18,18 +19,26 @@ use crate::{generate, oracle, parallel};
 /// The first of the CPU's programs, which include the GPU's.
 static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| parallel::map(0..96, generate::program));
 
+/// All of the CPU's programs over graphs, which start with the GPU's.
+static GRAPHS: LazyLock<Vec<Program>> =
+    LazyLock::new(|| parallel::map(CPU_SEEDS[1].clone(), generate::program));
+
 /// Where a feature must occur. What takes kernels of its own must be among the GPU's programs.
 #[derive(Clone, Copy, Debug)]
 enum Among {
     Gpu,
     Cpu,
+    GraphsOnGpu,
+    GraphsOnCpu,
 }
 
 impl Among {
     fn programs(self) -> &'static [Program] {
         match self {
-            Self::Gpu => &PROGRAMS[GPU_SEEDS.start as usize..GPU_SEEDS.end as usize],
+            Self::Gpu => &PROGRAMS[GPU_SEEDS[0].start as usize..GPU_SEEDS[0].end as usize],
             Self::Cpu => &PROGRAMS,
+            Self::GraphsOnGpu => &GRAPHS[..GPU_SEEDS[1].clone().count()],
+            Self::GraphsOnCpu => &GRAPHS,
         }
     }
 

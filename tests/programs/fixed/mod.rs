@@ -1,8 +1,12 @@
 //! Programs written by hand, for the shapes and sizes that chance would not reach.
 
 mod aggregates;
+mod best;
+mod demand;
 mod faults;
+mod fusion;
 mod limits;
+mod loops;
 mod operations;
 mod recursion;
 mod values;
@@ -42,6 +46,36 @@ programs! {
     recursion::alias_analysis,
     recursion::two_thousand_rounds,
     recursion::growing_heap,
+    loops::parts_of_two_members,
+    loops::parts_with_a_cut,
+    loops::tests_with_joins,
+    loops::generations_that_turn_dense,
+    loops::chain_with_bursts,
+    loops::triangles_around_a_hub,
+    best::helpers_see_only_final_values,
+    best::least_of_endless_walks,
+    best::labels_along_a_chain,
+    best::fares_between_ports,
+    best::overflow_of_a_beaten_value,
+    best::distance_too_large,
+    best::distance_too_small,
+    best::decimal_doubles_for_ever,
+    best::decimals_at_the_ends_of_a_word,
+    demand::one_end_of_a_long_chain,
+    demand::walk_along_a_long_chain,
+    demand::many_seeds,
+    demand::one_generation,
+    demand::through_helpers,
+    demand::distances_from_one_node,
+    demand::distance_from_one_node_too_large,
+    demand::nothing_to_start_from,
+    demand::endless_elsewhere,
+    demand::member_that_nothing_asks_for,
+    demand::facts_and_rows_in_the_recursion,
+    demand::entities_by_name,
+    demand::two_values_where_they_are_asked_for,
+    fusion::rules_that_share_a_scan,
+    fusion::joins_on_one_key,
     limits::forty_filtering_disjunctions,
     limits::forty_atom_disjunctions,
     limits::forty_binding_disjunctions,

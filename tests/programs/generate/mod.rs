@@ -5,11 +5,14 @@
 //! every recursion ends, and a fault in one rule is seldom hidden by another.
 
 mod atom;
+mod best;
 mod body;
 mod definitions;
+mod graphs;
 mod groups;
 mod layers;
 mod literal;
+pub mod queries;
 mod scope;
 mod spelling;
 mod term;
@@ -39,10 +42,18 @@ pub enum Theme {
     Language,
     /// Aggregates over a fact table and its dimensions, whose columns are functions.
     Warehouse,
+    /// Recursion through `min` and `max`, cyclic bodies and linear recursions, over a graph.
+    Graphs,
 }
+
+/// The seeds from this one on have the theme [`Theme::Graphs`].
+pub const FIRST_GRAPH: u64 = 1_000_000;
 
 impl Theme {
     pub fn of(seed: u64) -> Self {
+        if seed >= FIRST_GRAPH {
+            return Self::Graphs;
+        }
         [Self::Datalog, Self::Language, Self::Warehouse][seed as usize % 3]
     }
 }
@@ -51,10 +62,15 @@ impl Theme {
 pub fn program(seed: u64) -> Program {
     let (mut rng, theme) = (StdRng::seed_from_u64(seed), Theme::of(seed));
     let large = seed / 3 % 16 == 2;
-    let size = if large { rng.random_range(1500..2500) } else { rng.random_range(4..24) };
+    let size = rng.random_range(match (theme, large) {
+        (Theme::Graphs, true) => 200..300,
+        (Theme::Graphs, false) => 8..24,
+        (_, true) => 1500..2500,
+        (_, false) => 4..24,
+    });
     let mut types = vec![Type::Int; 3];
     match theme {
-        Theme::Datalog => types.extend(vec![Type::String; pick(&mut rng, &[0, 0, 1, 7])]),
+        Theme::Datalog | Theme::Graphs => types.extend(vec![Type::String; pick(&mut rng, &[0, 0, 1, 7])]),
         Theme::Language => {
             types.extend(Type::PRIMITIVE[1..].choose_multiple(&mut rng, 2).flat_map(|&ty| [ty; 3]))
         }
@@ -67,6 +83,7 @@ pub fn program(seed: u64) -> Program {
     match theme {
         Theme::Datalog | Theme::Language => generator.add_layers(),
         Theme::Warehouse => generator.add_queries(),
+        Theme::Graphs => generator.add_graph_rules(seed - FIRST_GRAPH),
     }
     if is_meant_to_fail(seed) {
         generator.add_fault();
@@ -75,7 +92,7 @@ pub fn program(seed: u64) -> Program {
 }
 
 pub fn is_meant_to_fail(seed: u64) -> bool {
-    Theme::of(seed) != Theme::Datalog && seed % 20 == 13
+    matches!(Theme::of(seed), Theme::Language | Theme::Warehouse) && seed % 20 == 13
 }
 
 struct Generator {
@@ -158,6 +175,21 @@ impl Generator {
             self.add(draw);
         }
         self.add_any_draft();
+    }
+
+    /// Types of weight and kinds of plain rule take turns.
+    fn add_graph_rules(&mut self, turn: u64) {
+        use Type::*;
+        self.add_graph([Int, Decimal, Int, Float, String, Int, Datetime, Int, Boolean][turn as usize % 9]);
+        // The oracle goes over the whole of these recursions in each of many rounds.
+        let limit = std::mem::replace(&mut self.limit, 12_000);
+        (0..pick(&mut self.rng, &[1, 1, 2])).for_each(|_| _ = self.add(|drawer| drawer.best_paths()));
+        let plain: [Draw; 2] = [|drawer| drawer.cycle(), |drawer| drawer.linear_recursion()];
+        self.add(plain[turn as usize % 2]);
+        self.limit = limit;
+        if self.rng.random_bool(0.25) {
+            self.add(AGGREGATE);
+        }
     }
 
     fn add_any_draft(&mut self) {

@@ -2,6 +2,7 @@
 //!
 //! The one concession to speed is that an atom with a known argument visits only the rows that hold that value.
 
+mod best;
 mod builtins;
 pub mod calendar;
 mod grouping;
@@ -12,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use self::best::improving;
 pub use self::numbers::{calculate, spell_decimal};
 use self::solve::values;
 pub use self::solve::{Binding, value};
@@ -35,7 +37,7 @@ pub enum Stop {
 pub enum Fault {
     /// For one key of this function.
     TwoValues(String),
-    /// Of a total in this function.
+    /// Of a total in this function, or of a value that it improves.
     Overflow(String),
     Violation,
 }
@@ -95,6 +97,10 @@ impl Model {
 
     /// Applies the rules until they derive nothing new, and returns how many rounds derived something.
     pub fn saturate(&mut self, rules: &[Rule], fuel: &mut Fuel) -> Result<usize, Stop> {
+        let functions = improving(rules);
+        if !functions.is_empty() {
+            return self.improve(rules, &functions, fuel);
+        }
         let mut grew = false;
         for (predicate, row) in self.group(rules, fuel)? {
             grew |= self.insert(predicate, row)?;

@@ -8,20 +8,9 @@ INLINE u64* claim(u64* words, u64 bits, u32 width, u64 hash, u64 row_part) {
   return words + probe.slot * width;
 }
 
-// A warp takes `batches` of WARP keys, which is fewer than WARP. Its lanes first search all the rows for the
-// start of each batch. Each key is then sought between two of those, in rows that are already in the cache.
 template <class Key> INLINE void write_offsets(const Rows& sorted, u64* offsets, u64 count, u32 batches, Key key_of) {
-  const auto start_of = [&](u64 key, u64 first, u64 end) {
-    return partition_point(first, end, [&](u64 row) { return key_of(row) < key; });
-  };
-  for_each((count + batches * WARP - 1) / (batches * WARP) * WARP, [&](u64 thread) {
-    const u64 first_key = thread / WARP * batches * WARP;
-    const u64 start = start_of(first_key + min(lane(), batches) * WARP, 0, sorted.count);
-    for (u32 batch = 0; batch < batches; ++batch) {
-      const u64 key = first_key + batch * WARP + lane();
-      const u64 first = __shfl_sync(ALL_LANES, start, batch), end = __shfl_sync(ALL_LANES, start, batch + 1);
-      if (key < count) offsets[key] = sorted.first + start_of(key, first, end);
-    }
+  search_in_order(count, sorted.count, batches, [&](u64 key, u64 rank) { offsets[key] = sorted.first + rank; }, [&](u64 key) {
+    return [=](u64 row) { return key_of(row) < key; };
   });
 }
 

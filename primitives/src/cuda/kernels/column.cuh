@@ -33,6 +33,23 @@ template <class Before> INLINE u64 partition_point(u64 first, u64 end, Before be
   return first;
 }
 
+// Calls store(i, rank) for each i below `count`, over the whole grid. The rank is how many of `rows` satisfy the test that
+// before(i) gives, and never falls as i rises.
+//
+// A warp takes `batches` of WARP, which is fewer than WARP. Its lanes first search all the rows for the start of each
+// batch. Each i is then sought between two of those, in rows that are already in the cache.
+template <class Store, class Before> INLINE void search_in_order(u64 count, u64 rows, u32 batches, Store store, Before before) {
+  for_each((count + batches * WARP - 1) / (batches * WARP) * WARP, [&](u64 thread) {
+    const u64 origin = thread / WARP * batches * WARP, first_of_batch = origin + min(lane(), batches) * WARP;
+    const u64 start = first_of_batch < count ? partition_point(0, rows, before(first_of_batch)) : rows;
+    for (u32 batch = 0; batch < batches; ++batch) {
+      const u64 i = origin + batch * WARP + lane();
+      const u64 first = __shfl_sync(ALL_LANES, start, batch), end = __shfl_sync(ALL_LANES, start, batch + 1);
+      if (i < count) store(i, partition_point(first, end, before(i)));
+    }
+  });
+}
+
 // The end of the group that starts at `first`. It gallops, since most groups are short.
 template <class InGroup> INLINE u64 group_end(u64 first, u64 end, InGroup in_group) {
   u64 stride = 1;
@@ -102,12 +119,26 @@ struct Column {
   INLINE u64 extend_key(u64 key, u64 offset) const { return key * (span + 1) + offset; }
 };
 
-// C++ has no empty arrays, so an array of N has one element that nothing reads when N is 0.
-template <class T, int N> using Array = T[N > 0 ? N : 1];
+// In place of a number of columns, in the interpreting kernels, which learn it as they run.
+constexpr int ANY = -1;
 
-// Unrolling keeps a tuple in registers. A wide one would not fit there, and would be slow to compile.
+// C++ has no empty arrays, so an array of N has one element that nothing reads when N is 0. An array of ANY lies
+// elsewhere.
+template <class T, int N> struct ArrayOf { using Type = T[N > 0 ? N : 1]; };
+template <class T> struct ArrayOf<T, ANY> { using Type = const T*; };
+template <class T, int N> using Array = typename ArrayOf<T, N>::Type;
+
+// `count` is N, unless that is ANY. Unrolling keeps a tuple in registers. A wide one would not fit there, and would be
+// slow to compile.
 #define PRAGMA(text) _Pragma(#text)
-#define FOR_EACH_COLUMN(c, N) PRAGMA(unroll (N <= 12 ? 12 : 1)) for (int c = 0; c < N; ++c)
+#define FOR_EACH_OF(c, N, count) PRAGMA(unroll (N != ANY && N <= 12 ? 12 : 1)) for (int c = 0; c < (count); ++c)
+#define FOR_EACH_COLUMN(c, N) FOR_EACH_OF(c, N, N)
+
+// The shared memory whose size the launch chooses.
+INLINE u8* dynamic_shared() {
+  extern __shared__ uint4 dynamic_lines[];
+  return reinterpret_cast<u8*>(dynamic_lines);
+}
 
 // Spreads the bits of a word over all of its hash.
 INLINE u64 mix(u64 word) {
@@ -116,30 +147,39 @@ INLINE u64 mix(u64 word) {
   return word ^ word >> 32;
 }
 
-// Values in registers, for generated code.
+// Values in registers. `script.cuh` has those of ANY.
+template <class T, int N> struct Values {
+  Array<T, N> items;
+
+  INLINE T operator[](int c) const { return items[c]; }
+  INLINE int size() const { return N; }
+};
+
 template <class T, int N> struct Tuple {
   using Offset = typename Unsigned<T>::Type;
-  Array<T, N> values;
+  Values<T, N> values;
+
+  INLINE int size() const { return values.size(); }
 
   // T holds every value of the column too.
   INLINE Offset offset(const Column* columns, int c) const { return Offset(values[c]) - Offset(columns[c].min); }
 
   INLINE bool within(const Column* columns) const {
     bool inside = true;
-    FOR_EACH_COLUMN(c, N) inside &= offset(columns, c) <= Offset(columns[c].span);
+    FOR_EACH_OF(c, N, size()) inside &= offset(columns, c) <= Offset(columns[c].span);
     return inside;
   }
 
   // The tuple's number among all tuples over the columns, which it lies within.
   INLINE u64 key(const Column* columns) const {
     u64 key = 0;
-    FOR_EACH_COLUMN(c, N) key = columns[c].extend_key(key, offset(columns, c));
+    FOR_EACH_OF(c, N, size()) key = columns[c].extend_key(key, offset(columns, c));
     return key;
   }
 
   INLINE u64 hash() const {
     u64 hash = 0;
-    FOR_EACH_COLUMN(c, N) hash = mix(hash + u64(i64(values[c])));
+    FOR_EACH_OF(c, N, size()) hash = mix(hash + u64(i64(values[c])));
     return hash;
   }
 };

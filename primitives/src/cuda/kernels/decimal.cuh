@@ -41,7 +41,7 @@ INLINE Decimal decimal(const Heap& heap, i64 a, i64 unit) {
 // What to intern for a decimal, if it is in range.
 INLINE Packed<2> box(const Decimal a) {
   if (a.magnitude >= decimal_limit()) return {};
-  return pack(swap_bytes(u64(u128(a.count()) >> 64) ^ u64(MIN_INT)), swap_bytes(u64(a.count())));
+  return pack(Tuple<i64, 2>{{i64(swap_bytes(u64(u128(a.count()) >> 64) ^ u64(MIN_INT))), i64(swap_bytes(u64(a.count())))}});
 }
 
 INLINE Decimal decimal_add(const Decimal a, const Decimal b) {
@@ -127,21 +127,23 @@ INLINE i64 limb(const Heap& heap, i64 code, i64 shift, i64 width) {
 
 // The sum of each limb times 2 to the power of `width` times its position, from the highest down. Once it has
 // grown far out of range, the lower limbs cannot bring it back.
-INLINE Decimal sum_limbs(i64) { return {0, false}; }
-template <class... Higher> INLINE Decimal sum_limbs(i64 width, i64 lowest, Higher... higher) {
-  const Decimal sum = sum_limbs(width, higher...);
+template <int N> INLINE Decimal sum_limbs(i64 width, const Tuple<i64, N>& limbs) {
   const u32 shift = u32(width) % 64;
-  if (sum.magnitude >> (123 - shift)) return Decimal::none();
-  return Decimal::of(Decimal{sum.magnitude << shift, sum.negative}.count() + lowest);
+  Decimal sum{0, false};
+  FOR_EACH_OF(c, N, limbs.size()) {
+    if (sum.magnitude >> (123 - shift)) return Decimal::none();
+    sum = Decimal::of(Decimal{sum.magnitude << shift, sum.negative}.count() + limbs.values[limbs.size() - 1 - c]);
+  }
+  return sum;
 }
 
-template <class... Limbs> INLINE Decimal scale_limbs(i64 unit, i64 width, Limbs... limbs) {
-  const Decimal sum = sum_limbs(width, limbs...);
+template <int N> INLINE Decimal scale_limbs(i64 unit, i64 width, const Tuple<i64, N>& limbs) {
+  const Decimal sum = sum_limbs(width, limbs);
   if (!sum.exists() || (sum.magnitude >> 64) * u64(unit) >> 59) return Decimal::none();
   return {sum.magnitude * u64(unit), sum.negative};
 }
 
-template <class... Limbs> INLINE bool limbs_fit(i64 width, Limbs... limbs) {
-  const Decimal sum = sum_limbs(width, limbs...);
+template <int N> INLINE bool limbs_fit(i64 width, const Tuple<i64, N>& limbs) {
+  const Decimal sum = sum_limbs(width, limbs);
   return sum.magnitude <= u64(MAX_INT) + sum.negative;
 }

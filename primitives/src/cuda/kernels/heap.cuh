@@ -43,22 +43,20 @@ template <class Other> INLINE int compare(const Bytes& a, const Other& b) {
 
 // Whole words in registers.
 template <int N> struct Packed {
-  u64 words[N];
-  u64 size = 0;
+  Values<i64, N> words;
+  u64 size;
 
   INLINE bool exists() const { return size != 0; }
 
   // `at` is a multiple of 8. An index that is not a constant would move the words to memory.
   INLINE u64 word(u64 at) const {
     u64 word = 0;
-    FOR_EACH_COLUMN(c, N) word = at == 8 * c ? words[c] : word;
+    FOR_EACH_OF(c, N, words.size()) word = at == 8 * c ? u64(words[c]) : word;
     return word;
   }
 };
 
-template <class... Words> INLINE Packed<sizeof...(Words)> pack(Words... words) {
-  return {{u64(words)...}, 8 * sizeof...(Words)};
-}
+template <int N> INLINE Packed<N> pack(const Tuple<i64, N>& words) { return {words.values, 8 * u64(words.size())}; }
 
 template <class Value> INLINE u64 hash_bytes(const Value& value) {
   u64 hash = mix(value.size);
@@ -165,8 +163,15 @@ INLINE i64 unpack(const Heap& heap, i64 code, i64 position) {
 
 INLINE int compare_bytes(const Heap& heap, i64 a, i64 b) { return a == b ? 0 : compare(heap[a], heap[b]); }
 
+// A word that was read from such a fold while other blocks write it. The bytes of its code can then be read too.
+INLINE i64 acquired(i64 word) {
+  __threadfence();
+  return word;
+}
+
 // The fold that keeps the code whose bytes come first, if SIGN is -1, or last, if it is 1. See `fold.cuh`.
 template <int SIGN> struct ByBytes {
+  static constexpr bool IS_EXTREME = true;
   static INLINE u64 word(i64 code) { return u64(code) + 1; }
   static INLINE i64 result(u64 word) { return i64(word - 1); }
 
@@ -174,16 +179,17 @@ template <int SIGN> struct ByBytes {
     return a == 0 || (b != 0 && compare_bytes(*heap, result(b), result(a)) == SIGN) ? b : a;
   }
 
-  static INLINE void merge(const Heap* heap, u64* into, u64 word) {
-    for (u64 seen = *static_cast<volatile u64*>(into); seen != word;) {
+  static INLINE u64 offer(const Heap* heap, u64* into, u64 word) {
+    for (u64 seen = *static_cast<volatile u64*>(into);;) {
       // The code that is there may be one that another block has just made.
       if (seen > heap->loaded) __threadfence();
-      if (combine(heap, seen, word) == seen) return;
+      if (seen == word || combine(heap, seen, word) == seen) return seen;
       const u64 expected = seen;
-      if ((seen = atomicCAS(into, expected, word)) == expected) return;
+      if ((seen = atomicCAS(into, expected, word)) == expected) return seen;
     }
   }
 
+  static INLINE void merge(const Heap* heap, u64* into, u64 word) { offer(heap, into, word); }
   static INLINE void merge_shared(const Heap* heap, u64* into, u64 word) { merge(heap, into, word); }
 };
 

@@ -76,10 +76,10 @@ struct RowSet {
   template <class T, int N> INLINE bool holds(u64 row, const Column* columns, const Tuple<T, N>& tuple) const {
     // Pairs with the fence before the row number was published.
     __threadfence();
-    const u64 later = partition_point(1, chunk_count, [&](u64 at) { return chunks[at * (N + 1)] <= row; });
-    const u64* chunk = chunks + (later - 1) * (N + 1);
+    const u64 later = partition_point(1, chunk_count, [&](u64 at) { return chunks[at * (tuple.size() + 1)] <= row; });
+    const u64* chunk = chunks + (later - 1) * (tuple.size() + 1);
     bool same = true;
-    FOR_EACH_COLUMN(c, N) {
+    FOR_EACH_OF(c, N, tuple.size()) {
       Column column = columns[c];
       column.data = reinterpret_cast<u8*>(chunk[1 + c]);
       same &= column.fresh_offset(row - chunk[0]) == tuple.offset(columns, c);
@@ -119,7 +119,7 @@ struct Directory {
 template <int N, int MAX_RUNS> struct Index {
   Array<Column, N> key;
   u64 run_count;
-  Directory directories[MAX_RUNS];
+  Array<Directory, MAX_RUNS> directories;
 
   INLINE u32 runs() const { return MAX_RUNS == 1 ? run_count != 0 : u32(run_count); }
 
@@ -138,7 +138,7 @@ template <int N, int MAX_RUNS> struct Index {
       if (!has_tag(pair.x, hash)) continue;
       const u64 first = (pair.x & ROW_MASK) - 1;
       bool same = true;
-      FOR_EACH_COLUMN(c, N) same &= key[c].template value<T>(first) == tuple.values[c];
+      FOR_EACH_OF(c, N, tuple.size()) same &= key[c].template value<T>(first) == tuple.values[c];
       if (same) return {first, pair.y - first};
     }
   }
@@ -168,7 +168,7 @@ template <int N> struct UniqueIndex {
       if (!has_tag(entry, hash)) continue;
       const u64 row = (entry & ROW_MASK) - RowSet::FIRST_ROW;
       bool same = true;
-      FOR_EACH_COLUMN(c, N) same &= key[c].template value<T>(row) == tuple.values[c];
+      FOR_EACH_OF(c, N, tuple.size()) same &= key[c].template value<T>(row) == tuple.values[c];
       if (same) return i64(row);
     }
   }
@@ -184,7 +184,7 @@ template <int N> struct SearchedIndex {
   // Negative, zero or positive.
   template <class T> INLINE int compare(u64 row, const Tuple<T, N>& tuple) const {
     int order = 0;
-    FOR_EACH_COLUMN(c, N) {
+    FOR_EACH_OF(c, N, tuple.size()) {
       const T value = key[c].template value<T>(row);
       if (!order) order = (value > tuple.values[c]) - (value < tuple.values[c]);
     }
@@ -208,6 +208,13 @@ template <int N> struct SearchedIndex {
     return {u64(first), group_end(first, rows, [&](u64 row) { return compare(row, tuple) == 0; }) - first};
   }
 };
+
+// How many rows of either kind of index have a key.
+template <class Index, class T, int N> INLINE i64 count(const Index& index, const Tuple<T, N>& tuple) {
+  u64 rows = 0;
+  for (u32 run = 0; run < index.runs(); ++run) rows += index.find(run, tuple).count;
+  return i64(rows);
+}
 
 // The marks of a table of groups, which is hashed unless `bits` is 0.
 struct GroupSlots {

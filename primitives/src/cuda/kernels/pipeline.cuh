@@ -1,7 +1,8 @@
-// The skeleton of every pipeline. It owns the schedule, which `launch.rs` describes; a generated functor
-// owns the meaning. A worker is a warp, and a batch is one row for each lane. The functor has:
+// The skeleton of every pipeline. It owns the schedule, which `launch.rs` describes; a functor, generated
+// or interpreting, owns the meaning. A worker is a warp, and a batch is one row for each lane. The functor has:
 //
 //   STAGES                            how many stages there are
+//   FOLLOWS                           whether its source may be a sink of its wave
 //   SCANS                             whether the first stage takes the path for long scans
 //   Ahead, read(ahead, row)           on that path, the words of a row that are loaded a batch early
 //   Frame                             the registers, and those words
@@ -15,47 +16,118 @@
 #include "integer.cuh"
 #include "sink.cuh"
 
-constexpr int MAX_STAGES = 5, MAX_SINKS = 8;
+constexpr int MAX_STAGES = 5;
 
 template <int K> struct Stage {};
 
-// The counters of a launch, each on a line of its own. They are zero between launches.
+// The counters of a launch, each on a line of its own. They are zero between waves. The last three are only reported.
 enum Counter {
-  TASKS, BLOCKS_DONE, GROUPS, UNMET, HEAP_FULL,
-  EMITTED, ENTRIES = EMITTED + MAX_SINKS, ROWS = ENTRIES + MAX_STAGES, COUNTERS = ROWS + MAX_STAGES
+  TASKS, BLOCKS_DONE, UNMET, HEAP_FULL, TALLY, CYCLES,
+  ENTRIES, ROWS = ENTRIES + MAX_STAGES, END_ROW = ROWS + MAX_STAGES, SHIFT, REPEATS, COUNTERS
 };
 static_assert(COUNTERS <= WARP, "a lane reports each");
 constexpr u32 COUNTER_STRIDE = 16;
 
 struct Backlog { u64 *offsets, *frames; };
 
+// Some pieces of these rows of the source, or of a backlog.
+struct Share { u64 shift, first_piece, end_piece, tasks, first_row, end_row; };
+
+// Counters, and the host memory that receives them. So a wave needs no copy and no memset.
+struct Counters {
+  u64 *lines, *report;
+
+  INLINE u64* at(u32 which) const { return lines + which * COUNTER_STRIDE; }
+  INLINE void send(u32 which) const { report[which] = atomicExch(at(which), 0ull); }
+};
+
+// For the whole warp. Counts it in, and says whether it is the last of `all`. It then sees what the others wrote.
+INLINE bool is_last(u64* counter, u64 all) {
+  u64 arrived = 0;
+  if (lane() == 0) {
+    __threadfence();
+    arrived = atomicAdd(counter, 1ull) + 1;
+  }
+  if (__shfl_sync(ALL_LANES, arrived, 0) != all) return false;
+  __threadfence();
+  return true;
+}
+
 struct Schedule {
-  u64* counters;
-  // Host memory, which receives the counters when the launch ends.
-  u64* report;
-  u64 stage, shift, first_piece, end_piece, tasks;
-  // The work: these rows of the source, or if it has any entries, a backlog.
-  u64 first_row, end_row, entries;
+  Counters counters;
+  // What the wave has added to its sinks and tables. Its last launches, of which there are `finalists`, run side by
+  // side, and whichever ends last reports them. They count themselves in one more counter. Other launches have none.
+  Counters totals;
+  u64 total_count, finalists;
+  Share share;
+  // If it follows a sink, the count of the rows that come after the share's. The share then has the most
+  // pieces to make, if its largest shift allows.
+  const u64* more;
+  // The work is a backlog if that has any entries.
+  u64 stage, entries;
   Backlog input;
   Backlog output[MAX_STAGES];
   // `patience` is a power of two. A warp stages at most `burst` rows for each emit.
   u64 patience, stamina, burst;
 
-  INLINE u64* counter(u32 which) const { return counters + which * COUNTER_STRIDE; }
+  INLINE u64* counter(u32 which) const { return counters.at(which); }
 
   // Whether a row is still live after a requirement.
   INLINE bool require(bool live, bool condition) const {
     if (live && !condition) *counter(UNMET) = 1;
     return live && condition;
   }
+
+  // The rows that the sink has now, from `first` on.
+  INLINE Share follow(u64 first) const {
+    const u64 end = share.end_row + *static_cast<const volatile u64*>(more);
+    u64 shift = 0, pieces = end - first;
+    for (; shift < share.shift && pieces > share.end_piece; ++shift) pieces = (pieces + 1) / 2;
+    return {shift, 0, pieces, (pieces + WARP - 1) / WARP, first, end};
+  }
+
+  // For one warp, once all the workers have ended.
+  INLINE void report(u64 end_row, u64 shift, u64 repeats) const {
+    if (lane() < END_ROW) counters.send(lane());
+    else if (lane() < COUNTERS) counters.report[lane()] = lane() == END_ROW ? end_row : lane() == SHIFT ? shift : repeats;
+    if (finalists > 1 && !is_last(totals.at(total_count), finalists)) return;
+    if (finalists > 1 && lane() == 0) *totals.at(total_count) = 0;
+    for (u32 total = lane(); total < total_count; total += WARP) totals.send(total);
+  }
 };
+
+// A thread's count of the rows that reach a step.
+struct Tally {
+  u64 rows = 0;
+
+  INLINE void flush(u64* counter, bool&) {
+    const u64 sum = warp_prefix_sum(rows);
+    if (lane() == WARP - 1 && sum) atomicAdd(counter, sum);
+  }
+};
+
+// The first lane whose matches end after `number`.
+INLINE u32 owner_of(u32 number, u32 end) {
+  u32 owner = 0;
+#pragma unroll
+  for (u32 step = WARP / 2; step; step /= 2)
+    if (__shfl_sync(ALL_LANES, end, owner + step - 1) <= number) owner += step;
+  return owner;
+}
+
+// Gives a row of stage K the registers of the lane that it is a match of.
+template <class Functor, int K, class Frame> INLINE void inherit(const Functor& functor, Stage<K>, Frame& frame, u32 owner) {
+  functor.carry(Stage<K>{}, frame, [&](auto& value) { value = __shfl_sync(ALL_LANES, value, owner); });
+}
+
+// The most matches that a lane takes on at once, so that a warp's sum fits 32 bits.
+constexpr u64 MAX_MATCHES = 1 << 26;
 
 template <class Functor> struct Worker {
   using Frame = typename Functor::Frame;
-  // A lane with more matches than this leaves them to the next launch, so that a warp's sum fits 32 bits.
-  static constexpr u64 MAX_MATCHES = 1 << 26;
 
   const Schedule& schedule;
+  const Share& share;
   Functor& functor;
   u32 batches = 0;
   bool others_idle = false;
@@ -63,24 +135,23 @@ template <class Functor> struct Worker {
   static INLINE u64 warps() { return u64{gridDim.x} * WARPS; }
 
   // Each warp's first task is its own number. The counter hands out the rest.
-  INLINE void run() {
+  INLINE void run(u64 task) {
     functor.start();
-    for (u64 task = u64{blockIdx.x} * WARPS + threadIdx.x / WARP; task < schedule.tasks;) {
+    while (task < share.tasks) {
       Frame frame{};
-      const Matches piece = fetch(schedule.first_piece + task * WARP + lane(), frame);
+      const Matches piece = fetch(share.first_piece + task * WARP + lane(), frame);
       expand<0>(frame, piece);
-      if (functor.suspend || schedule.tasks <= warps()) break;
+      if (functor.suspend || share.tasks <= warps()) break;
       if (lane() == 0) task = warps() + atomicAdd(schedule.counter(TASKS), 1ull);
       task = __shfl_sync(ALL_LANES, task, 0);
     }
     functor.flush();
-    report();
   }
 
   INLINE Matches fetch(u64 piece, Frame& frame) const {
-    if (piece >= schedule.end_piece) return {};
-    const u32 shift = u32(schedule.shift);
-    Matches whole{schedule.first_row, schedule.end_row - schedule.first_row};
+    if (piece >= share.end_piece) return {};
+    const u32 shift = u32(share.shift);
+    Matches whole{share.first_row, share.end_row - share.first_row};
     if (schedule.entries) {
       const u64* offsets = schedule.input.offsets;
       const auto first_piece = [&](u64 entry) { return (offsets[entry] >> shift) + entry; };
@@ -143,7 +214,7 @@ template <class Functor> struct Worker {
           scan.read(*this, number + WARP);
         } else {
           const u32 owner = owner_of(number, end);
-          functor.carry(Stage<K>{}, frame, [&](auto& value) { value = __shfl_sync(ALL_LANES, value, owner); });
+          inherit(functor, Stage<K>{}, frame, owner);
           row = __shfl_sync(ALL_LANES, origin, owner) + number;
         }
         live = functor.run(Stage<K>{}, frame, row, number < total);
@@ -163,20 +234,11 @@ template <class Functor> struct Worker {
     return {origin + next, end - next};
   }
 
-  // The first lane whose matches end after `number`.
-  static INLINE u32 owner_of(u32 number, u32 end) {
-    u32 owner = 0;
-#pragma unroll
-    for (u32 step = WARP / 2; step; step /= 2)
-      if (__shfl_sync(ALL_LANES, end, owner + step - 1) <= number) owner += step;
-    return owner;
-  }
-
   INLINE void count_batch() {
     if (++batches & (u32(schedule.patience) - 1)) return;
     functor.suspend |= others_idle || batches >= schedule.stamina;
     const u64 taken = warps() + *static_cast<volatile u64*>(schedule.counter(TASKS));
-    others_idle = __any_sync(ALL_LANES, taken >= schedule.tasks);
+    others_idle = __any_sync(ALL_LANES, taken >= share.tasks);
   }
 
   template <int K> INLINE u32 frame_words() const {
@@ -210,21 +272,25 @@ template <class Functor> struct Worker {
     functor.carry(Stage<K>{}, frame, [&](auto& value) { value = i64(*++word); });
     return first;
   }
-
-  // The last block to finish moves the counters to the host, so a launch needs no copy and no memset.
-  INLINE void report() const {
-    __syncthreads();
-    if (threadIdx.x >= WARP) return;
-    u64 finished = 0;
-    if (lane() == 0) {
-      __threadfence();
-      finished = atomicAdd(schedule.counter(BLOCKS_DONE), 1ull) + 1;
-    }
-    if (__shfl_sync(ALL_LANES, finished, 0) != gridDim.x) return;
-    __threadfence();
-    if (lane() < COUNTERS) schedule.report[lane()] = atomicExch(schedule.counter(lane()), 0ull);
-  }
 };
+
+// Runs a share on the whole grid. The last block to finish reports.
+template <class Functor> INLINE void run_share(const Schedule& schedule, const Share& share, Functor& functor) {
+  Worker<Functor>{schedule, share, functor}.run(u64{blockIdx.x} * WARPS + threadIdx.x / WARP);
+  __syncthreads();
+  if (threadIdx.x < WARP && is_last(schedule.counter(BLOCKS_DONE), gridDim.x)) schedule.report(share.end_row, share.shift, 0);
+}
+
+template <class Functor> INLINE void run_pipeline(const Schedule& schedule, Functor functor) {
+  if constexpr (Functor::FOLLOWS) {
+    __shared__ Share share;
+    if (threadIdx.x == 0) share = schedule.more ? schedule.follow(schedule.share.first_row) : schedule.share;
+    __syncthreads();
+    run_share(schedule, share, functor);
+  } else {
+    run_share(schedule, schedule.share, functor);
+  }
+}
 
 // Arguments that would not fit in a kernel's parameters, beside the schedule, are passed through memory.
 constexpr u32 MAX_PARAMETER_WORDS = 448;
@@ -240,6 +306,5 @@ template <class Arguments> struct Passed<Arguments, false> {
 #define PIPELINE_KERNEL(Functor, Arguments)                                                         \
   extern "C" __global__ void __launch_bounds__(BLOCK)                                               \
   pipeline(IN_PLACE Schedule schedule, IN_PLACE Passed<Arguments> passed) {                         \
-    Functor functor{schedule, passed.get()};                                                        \
-    Worker<Functor>{schedule, functor}.run();                                                       \
+    run_pipeline(schedule, Functor{schedule, passed.get()});                                        \
   }

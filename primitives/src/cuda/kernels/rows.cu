@@ -30,6 +30,15 @@ extern "C" __global__ void __launch_bounds__(BLOCK) list_marked(const u64* place
   });
 }
 
+extern "C" __global__ void __launch_bounds__(BLOCK) draw(IN_PLACE Rows rows, u64 seed, u64 bound, u64* drawn, u64 words) {
+  for_each(rows.count, [&](u64 row) {
+    if (mix(rows.hash(row) + seed) > bound) return;
+    const u64 at = 1 + atomicAdd(drawn, rows.arity);
+    if (at + rows.arity > words) return;
+    for (u32 c = 0; c < rows.arity; ++c) drawn[at + c] = rows.column(c).value(rows.first + row);
+  });
+}
+
 // Raises a word to the largest `value` of any lane. Most warps find it high enough, and need no atomic.
 INLINE void raise_to(u64* word, u64 value) {
   value = warp_max(value);
@@ -64,10 +73,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK) measure(IN_PLACE Rows rows, 
 
 constexpr u64 MERGE_STEPS = 8;
 
-// Merge path: each thread finds, by binary search, where its equal share of the merge starts in both
-// inputs. It calls visit(l, r, from_left) for each step, with l and r rows taken before it.
-template <class Visit> INLINE void walk_merge(const Rows& left, const Rows& right, bool ties_left, Visit visit) {
-  const auto left_first = [&](u64 l, u64 r) { return left.compare(l, right, r) < int(ties_left); };
+// Merge path: each thread finds, by binary search, where its equal share of the merge starts in both inputs.
+extern "C" __global__ void __launch_bounds__(BLOCK) merge_order(IN_PLACE Rows left, IN_PLACE Rows right, u64* order) {
+  const auto left_first = [&](u64 l, u64 r) { return left.compare(l, right, r) <= 0; };
   const u64 steps = left.count + right.count;
   for_each((steps + MERGE_STEPS - 1) / MERGE_STEPS, [&](u64 share) {
     const u64 diagonal = share * MERGE_STEPS, least = diagonal - min(diagonal, right.count);
@@ -75,19 +83,26 @@ template <class Visit> INLINE void walk_merge(const Rows& left, const Rows& righ
     for (u64 step = diagonal; step < min(diagonal + MERGE_STEPS, steps); ++step) {
       const u64 r = step - l;
       const bool from_left = r == right.count || (l < left.count && left_first(l, r));
-      visit(l, r, from_left);
+      order[step] = from_left ? l : left.count + r;
       l += from_left;
     }
   });
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK) merge_order(IN_PLACE Rows left, IN_PLACE Rows right, u64* order) {
-  walk_merge(left, right, true, [&](u64 l, u64 r, bool from_left) { order[l + r] = from_left ? l : left.count + r; });
-}
-
+// Neighbouring lanes take neighbouring rows of `left`, so that reads and writes coalesce.
 extern "C" __global__ void __launch_bounds__(BLOCK)
-merge_ranks(IN_PLACE Rows left, IN_PLACE Rows right, u64 ties_left, u64* ranks) {
-  walk_merge(left, right, ties_left, [&](u64 l, u64 r, bool from_left) {
-    if (from_left) ranks[l] = r;
-  });
+merge_ranks(IN_PLACE Rows left, IN_PLACE Rows right, u64 ties_left, u64* ranks, u64 batches) {
+  const auto store = [&](u64 l, u64 rank) { ranks[l] = rank; };
+  if (left.arity == 1) {
+    search_in_order(left.count, right.count, u32(batches), store, [&](u64 l) {
+      return [&, value = left.near[0].value(left.first + l)](u64 r) {
+        const i64 other = right.near[0].value(right.first + r);
+        return ties_left ? other < value : other <= value;
+      };
+    });
+  } else {
+    search_in_order(left.count, right.count, u32(batches), store, [&](u64 l) {
+      return [&, l](u64 r) { return left.compare(l, right, r) >= int(ties_left); };
+    });
+  }
 }

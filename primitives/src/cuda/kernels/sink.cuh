@@ -4,7 +4,7 @@
 
 template <class Set, int N> struct Sink {
   Relation<Set, N> relation;
-  // Counts the rows written in this launch.
+  // Counts the rows written in this wave.
   u64* emitted;
   // Where they start: in the last chunk, and in the whole log.
   u64 chunk_row, log_row;
@@ -26,7 +26,7 @@ template <class Set, int N> struct Sink {
     if (!lanes) return 0;
     const u64 at = reserve(__popc(lanes), suspend) + rank_in(lanes);
     if (fresh) {
-      FOR_EACH_COLUMN(c, N) relation.columns[c].store(chunk_row + at, tuple.offset(relation.columns, c));
+      FOR_EACH_OF(c, N, tuple.size()) relation.columns[c].store(chunk_row + at, tuple.offset(relation.columns, c));
     }
     return log_row + at;
   }
@@ -61,41 +61,50 @@ struct DirectEmitter {
   template <class Set, int N> INLINE void flush(const Sink<Set, N>&, bool&) {}
 };
 
-// Collects up to ROWS tuples in shared memory, so that one atomic and whole lines serve many batches.
-// STEP tells apart the emits of one kernel, each of which needs memory of its own.
-template <int STEP, class T, int N, u32 ROWS> struct StagedEmitter {
-  using Offset = typename Unsigned<T>::Type;
-  u32 staged = 0;
-  // Flushes once it holds more than this, which is at most ROWS - WARP.
+// Collects tuples in a `Room` of the warp's own, so that one atomic and whole lines serve many batches.
+template <class Room> struct Stager {
+  Room room;
+  u32 staged;
+  // Flushes once it holds more than this, which leaves room for a batch.
   u32 threshold;
 
-  INLINE explicit StagedEmitter(u64 burst) : threshold(min(ROWS, u32(burst)) - WARP) {}
-
-  static INLINE Offset* stage(int column) {
-    __shared__ Offset stages[WARPS][N][ROWS];
-    return stages[threadIdx.x / WARP][column];
-  }
-
-  template <class Set> INLINE void emit(const Sink<Set, N>& sink, bool live, const Tuple<T, N>& tuple, bool& suspend) {
+  template <class Set, class T, int N>
+  INLINE void emit(const Sink<Set, N>& sink, bool live, const Tuple<T, N>& tuple, bool& suspend) {
     const Column* columns = sink.relation.columns;
     const bool fresh = live && sink.relation.set.insert(tuple.key(columns));
     const u32 lanes = __ballot_sync(ALL_LANES, fresh);
     if (fresh) {
-      FOR_EACH_COLUMN(c, N) stage(c)[staged + rank_in(lanes)] = tuple.offset(columns, c);
+      FOR_EACH_OF(c, N, room.size()) room.column(c)[staged + rank_in(lanes)] = tuple.offset(columns, c);
     }
     staged += __popc(lanes);
     if (staged > threshold) flush(sink, suspend);
   }
 
-  template <class Set> INLINE void flush(const Sink<Set, N>& sink, bool& suspend) {
+  template <class Set, int N> INLINE void flush(const Sink<Set, N>& sink, bool& suspend) {
     if (!staged) return;
     __syncwarp();
     const u64 first = sink.chunk_row + sink.reserve(staged, suspend);
 #pragma unroll 1
     for (u32 i = lane(); i < staged; i += WARP) {
-      FOR_EACH_COLUMN(c, N) sink.relation.columns[c].store(first + i, stage(c)[i]);
+      FOR_EACH_OF(c, N, room.size()) sink.relation.columns[c].store(first + i, room.column(c)[i]);
     }
     __syncwarp();
     staged = 0;
   }
+};
+
+// STEP tells apart the emits of one kernel, each of which needs memory of its own.
+template <int STEP, class T, int N, u32 ROWS> struct SharedRoom {
+  using Offset = typename Unsigned<T>::Type;
+
+  INLINE int size() const { return N; }
+
+  INLINE Offset* column(int c) const {
+    __shared__ Offset rooms[WARPS][N][ROWS];
+    return rooms[threadIdx.x / WARP][c];
+  }
+};
+
+template <int STEP, class T, int N, u32 ROWS> struct StagedEmitter : Stager<SharedRoom<STEP, T, N, ROWS>> {
+  INLINE explicit StagedEmitter(u64 burst) : Stager<SharedRoom<STEP, T, N, ROWS>>{{}, 0, min(ROWS, u32(burst)) - WARP} {}
 };

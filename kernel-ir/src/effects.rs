@@ -1,0 +1,62 @@
+//! Which variables each kernel reads and writes.
+
+use crate::{Kernel, Pipeline, Program, Sort, Step, VariableId};
+
+impl Program {
+    /// The variables that a kernel reads. Using a set or an index reads its log too, since either may
+    /// point into it.
+    pub fn reads(&self, kernel: &Kernel) -> Vec<VariableId> {
+        match kernel {
+            Kernel::Allocate(_) | Kernel::Free(_) | Kernel::Advance(_) | Kernel::Forget(_) => vec![],
+            Kernel::Build(variable) => vec![self.log_of(*variable).0],
+            Kernel::MergeMatch { left, right, .. } => vec![*left, *right],
+            Kernel::Close(read)
+            | Kernel::Sort(Sort { from: read, .. })
+            | Kernel::Host { inputs: read, .. }
+            | Kernel::CheckKeys { log: read, .. } => vec![*read],
+            Kernel::Pipeline(_) | Kernel::Wave(_) => self.read_by(kernel.pipelines()),
+            Kernel::Local(local) => self.read_by(&local.pipelines),
+        }
+    }
+
+    fn read_by(&self, pipelines: &[Pipeline]) -> Vec<VariableId> {
+        let used = pipelines.iter().flat_map(|pipeline| &pipeline.steps).filter_map(Step::variable);
+        let sources = pipelines.iter().filter_map(|pipeline| Some(pipeline.source?.0));
+        let with_log = |used| [used, self.as_groups(used).map_or(self.log_of(used).0, |_| used)];
+        distinct(used.flat_map(with_log).chain(sources))
+    }
+
+    /// The variables that a kernel changes.
+    pub fn writes(&self, kernel: &Kernel) -> Vec<VariableId> {
+        match kernel {
+            Kernel::Allocate(variable)
+            | Kernel::Free(variable)
+            | Kernel::Advance(variable)
+            | Kernel::Forget(variable)
+            | Kernel::Build(variable)
+            | Kernel::MergeMatch { matches: variable, .. }
+            | Kernel::Sort(Sort { to: variable, .. })
+            | Kernel::Host { outputs: variable, .. } => vec![*variable],
+            Kernel::Close(groups) => vec![self.log_of(*groups).0],
+            Kernel::CheckKeys { .. } => vec![],
+            Kernel::Pipeline(_) | Kernel::Wave(_) => {
+                let emits = kernel.pipelines().iter().flat_map(Pipeline::emits);
+                let folds = kernel.pipelines().iter().flat_map(Pipeline::folds);
+                distinct(emits.flat_map(|(log, set)| set.into_iter().chain([log])).chain(folds))
+            }
+            Kernel::Local(local) => distinct(local.members.iter().map(|member| member.log)),
+        }
+    }
+
+    /// The variables that a kernel reads or changes.
+    pub fn mentions(&self, kernel: &Kernel) -> Vec<VariableId> {
+        distinct(self.reads(kernel).into_iter().chain(self.writes(kernel)))
+    }
+}
+
+fn distinct(variables: impl Iterator<Item = VariableId>) -> Vec<VariableId> {
+    let mut variables = Vec::from_iter(variables);
+    variables.sort_unstable();
+    variables.dedup();
+    variables
+}

@@ -1,0 +1,284 @@
+//! Runs the pipelines of a wave to their ends: makes room in their sinks, launches them, and resumes what they leave.
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use corsac_kernel_ir::{self as ir, Kernel, Pipeline, Step, VariableId, Version};
+use corsac_primitives::{Column, Crew, Executable, Feed, Launch, Outcome, Sink, Table, Wave, Work};
+
+use crate::Cause;
+use crate::error::Stop;
+use crate::interpreter::Interpreter;
+use crate::targets::{Demand, Targets, forecast};
+
+/// Room that is made ahead of need takes at most this part of the memory that is left.
+const SPARE_SHARE: u64 = 16;
+/// About what a row takes in a hash table.
+const SET_BYTES_PER_ROW: u64 = 16;
+/// After this many small rounds, more are likely, and the device is asked to repeat them.
+const SMALL_ROUNDS: u64 = 16;
+/// The rows that a wave that repeats is taken to read.
+const REPEATED_ROWS: u64 = 1 << 12;
+
+/// How far one pipeline has got with its source.
+struct Progress {
+    /// The rows before this have been run, or are pending.
+    taken: u64,
+    /// Each with the chunk that it is on. The handles are copied, since the source may be a log that the wave adds to.
+    pending: Vec<(Rc<[Column]>, Work)>,
+}
+
+/// A launch that is about to be made.
+struct Turn {
+    pipeline: usize,
+    /// With none, it follows its source.
+    work: Option<(Rc<[Column]>, Work)>,
+    crew: Crew,
+}
+
+impl Interpreter<'_, '_> {
+    pub(crate) fn run_wave(&mut self, kernel: &Kernel, executable: &dyn Executable) -> Result<(), Stop> {
+        let pipelines = kernel.pipelines();
+        let start =
+            |pipeline| Progress { taken: self.variables.source_rows(pipeline).start, pending: Vec::new() };
+        let mut progress = Vec::from_iter(pipelines.iter().map(start));
+        if matches!(kernel, Kernel::Wave(ir::Wave { repeats: true, .. })) && !self.options.analyze {
+            self.repeat(pipelines, executable, &mut progress)?;
+        }
+        loop {
+            pipelines
+                .iter()
+                .zip(&mut progress)
+                .for_each(|(pipeline, progress)| self.refill(pipeline, progress));
+            let (turns, targets) = self.take_turns(pipelines, executable, &mut progress)?;
+            let Some(first) = turns.first().map(|turn| &pipelines[turn.pipeline]) else { break };
+            let start = self
+                .options
+                .analyze
+                .then(|| self.device.synchronize().map(|()| Instant::now()))
+                .transpose()?;
+            self.launch(pipelines, executable, &mut progress, (turns, &targets), false)?;
+            if let Some(start) = start {
+                self.report.costs.entry(first.origin).or_default().time += start.elapsed();
+            }
+        }
+        for pipeline in pipelines.iter().filter(|_| self.options.analyze) {
+            self.report.costs.entry(pipeline.origin).or_default().scanned +=
+                self.variables.delta_rows(pipeline);
+        }
+        Ok(())
+    }
+
+    /// If the round is small, has the device run it and the next ones. Each pipeline is left where it got to, and the
+    /// deltas reach as far as any of them did.
+    fn repeat(
+        &mut self,
+        pipelines: &[Pipeline],
+        executable: &dyn Executable,
+        progress: &mut [Progress],
+    ) -> Result<(), Stop> {
+        let rows = pipelines.iter().map(|it| self.variables.delta_rows(it)).sum::<u64>();
+        let profile = self.device.profile();
+        *self.small_rounds += u64::from(rows <= profile.small_round);
+        if rows > profile.small_round || *self.small_rounds < if profile.tiny { 2 } else { SMALL_ROUNDS } {
+            return Ok(());
+        }
+        let Some(crew) = executable.repeating_crew() else { return Ok(()) };
+        let mut targets = Targets::default();
+        pipelines
+            .iter()
+            .for_each(|it| targets.add(it, crew, if profile.tiny { 64 } else { REPEATED_ROWS }, |_| None));
+        self.make_room(&targets)?;
+        let is_in_last_chunk = |(pipeline, progress): (&Pipeline, &Progress)| {
+            let chunk = pipeline.source.and_then(|(log, _)| self.variables.log(log).chunks().last());
+            chunk.is_some_and(|chunk| chunk.rows.start <= progress.taken)
+        };
+        if pipelines.iter().zip(&*progress).all(is_in_last_chunk) {
+            let turns = (0..pipelines.len()).map(|pipeline| Turn { pipeline, work: None, crew }).collect();
+            self.launch(pipelines, executable, progress, (turns, &targets), true)?;
+            for (pipeline, progress) in pipelines.iter().zip(progress) {
+                if let Some((log, Version::Delta)) = pipeline.source {
+                    self.variables.log_mut(log).extend_delta(progress.taken);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes work of the rows of a source that are yet to be taken.
+    fn refill(&self, pipeline: &Pipeline, Progress { taken, pending }: &mut Progress) {
+        let rows = *taken..self.variables.source_rows(pipeline).end;
+        if rows.is_empty() {
+            return;
+        }
+        let (work, before) = (|rows| Work::source(self.device.profile(), rows), pending.len());
+        match pipeline.source {
+            Some((log, _)) => {
+                let slices = self.variables.log(log).slices(rows.clone());
+                pending.extend(slices.map(|(_, slice)| (slice.columns.into(), work(slice.rows))));
+            }
+            None => pending.push((Rc::default(), work(rows.clone()))),
+        }
+        pending[before..].reverse();
+        *taken = rows.end;
+    }
+
+    /// A launch for each pipeline that has work, or whose source an earlier one is about to write.
+    fn take_turns(
+        &mut self,
+        pipelines: &[Pipeline],
+        executable: &dyn Executable,
+        progress: &mut [Progress],
+    ) -> Result<(Vec<Turn>, Targets), Stop> {
+        let busy = progress.iter().filter(|progress| !progress.pending.is_empty()).count().max(1) as u64;
+        let spare = self.device.ledger().available() / SPARE_SHARE / busy;
+        let (mut turns, mut targets) = (Vec::new(), Targets::default());
+        for (at, (pipeline, progress)) in pipelines.iter().zip(progress).enumerate() {
+            let left = progress.pending.iter().map(|(_, work)| work.rows_left()).sum::<u64>();
+            let work = progress.pending.pop();
+            let rows = match (&work, pipeline.source) {
+                (Some((_, work)), _) => work.rows(),
+                (None, Some((log, Version::New))) if let Some(demand) = targets.logs.get(&log) => {
+                    demand.likely
+                }
+                (None, _) => continue,
+            };
+            let row_bytes = self.row_bytes(pipeline);
+            let crew = executable.crew(at, work.as_ref().map(|(_, work)| work), spare / row_bytes)?;
+            let likely = rows.saturating_mul(2).min(spare.min(self.device.profile().foresight) / row_bytes);
+            let done = (progress.taken - self.variables.source_rows(pipeline).start).saturating_sub(left);
+            let ahead = |log| {
+                forecast(pipeline, self.variables.log(log).count(), done, left).filter(|_| work.is_some())
+            };
+            targets.add(pipeline, crew, likely, ahead);
+            turns.push(Turn { pipeline: at, work, crew });
+            if self.options.analyze {
+                break;
+            }
+        }
+        Ok((turns, targets))
+    }
+
+    /// About what all that a pipeline writes for one row takes.
+    fn row_bytes(&self, pipeline: &Pipeline) -> u64 {
+        let bytes = |(log, set): (VariableId, Option<VariableId>)| {
+            let columns = self.program.columns(log).iter().map(|column| column.bytes() as u64);
+            columns.chain(set.map(|_| SET_BYTES_PER_ROW)).sum::<u64>()
+        };
+        pipeline
+            .emits()
+            .chain(pipeline.folds().map(|groups| (groups, Some(groups))))
+            .map(bytes)
+            .sum::<u64>()
+            .max(1)
+    }
+
+    /// Gives each log and each table room for its demand, and returns their limits.
+    fn make_room(&mut self, targets: &Targets) -> Result<[Vec<u64>; 2], Cause> {
+        let (mut logs, mut tables) = (Vec::new(), Vec::new());
+        for (&log, &Demand { set, overshoot, likely, forecast }) in &targets.logs {
+            let room = match forecast {
+                Some(rows) => {
+                    let least = overshoot + likely.min(rows / 2);
+                    self.variables.log_mut(log).reserve_ahead(self.device, least, overshoot + rows)?
+                }
+                None => self.variables.reserve(log, set, overshoot + likely)?,
+            };
+            let limit = room - overshoot;
+            logs.push(if self.device.profile().tiny {
+                limit.min(self.variables.log(log).count() / 8)
+            } else {
+                limit
+            });
+        }
+        for (&groups, &Demand { overshoot, .. }) in &targets.tables {
+            tables.push(self.variables.groups_mut(groups).reserve(self.device, overshoot)? - overshoot);
+        }
+        Ok([logs, tables])
+    }
+
+    fn launch(
+        &mut self,
+        pipelines: &[Pipeline],
+        executable: &dyn Executable,
+        progress: &mut [Progress],
+        (turns, targets): (Vec<Turn>, &Targets),
+        repeats: bool,
+    ) -> Result<(), Stop> {
+        let busiest = turns.iter().max_by_key(|turn| turn.work.as_ref().map(|(_, work)| work.rows()));
+        let busiest = busiest.map(|turn| &pipelines[turn.pipeline]);
+        // The branches of a pipeline have other origins than its own.
+        let blame = busiest.filter(|it| !it.steps.contains(&Step::Branch)).map(|it| it.origin);
+        let room = self.watch.check().and_then(|()| self.make_room(targets));
+        let [log_limits, table_limits] = room.map_err(|cause| Stop::from(cause).within(blame))?;
+        let sinks = Vec::from_iter(targets.logs.iter().zip(log_limits).map(|((&log, demand), limit)| Sink {
+            log: self.variables.log(log),
+            set: demand.set.map(|set| self.variables.set(set)),
+            limit,
+        }));
+        let tables = targets.tables.keys().zip(table_limits);
+        let tables =
+            Vec::from_iter(tables.map(|(&id, limit)| Table { groups: self.variables.groups(id), limit }));
+
+        // For each launch: its pipeline, the chunk that it is on, and if it follows, where that starts.
+        let (mut places, mut feeds) = (Vec::new(), Vec::new());
+        for Turn { pipeline, work, crew } in turns {
+            let (columns, rows, start) = match work {
+                Some((columns, work)) => (columns, Feed::Work(work), None),
+                None => {
+                    let sink =
+                        pipelines[pipeline].source.and_then(|(log, _)| targets.logs.get_index_of(&log));
+                    let Some((sink, Some(chunk))) = sink.map(|sink| (sink, sinks[sink].log.chunks().last()))
+                    else {
+                        unreachable!("a launch follows only a sink of its wave, which has room")
+                    };
+                    let first = progress[pipeline].taken - chunk.rows.start;
+                    (chunk.columns.as_slice().into(), Feed::Follow { sink, first }, Some(chunk.rows.start))
+                }
+            };
+            places.push((pipeline, columns, start));
+            feeds.push((crew, rows));
+        }
+        let launches = places.iter().zip(feeds).map(|((pipeline, columns, _), (crew, rows))| {
+            let bindings = self
+                .bind(&pipelines[*pipeline], |step| targets.binding(&pipelines[*pipeline], columns, step));
+            Launch { pipeline: *pipeline, bindings, crew, rows }
+        });
+        let wave = Wave { sinks: &sinks, tables: &tables, heap: &self.store.heap, repeats };
+        let outcome =
+            executable.launch(&wave, launches.collect()).map_err(|cause| Stop::from(cause).within(blame))?;
+
+        self.commit(targets, &outcome);
+        let landed = || places.iter().map(|place| &pipelines[place.0]).zip(&outcome.launches);
+        if let Some((pipeline, _)) = landed().find(|(_, landing)| landing.heap_full) {
+            let rows = self.variables.source_rows(pipeline);
+            return Err(Stop::HeapFull(rows.end - rows.start));
+        } else if let Some((pipeline, _)) = landed().find(|(_, landing)| landing.unmet) {
+            return Err(Stop::from(Cause::Overflow).within(Some(pipeline.origin)));
+        }
+        for ((at, columns, start), landing) in places.into_iter().zip(outcome.launches) {
+            progress[at].taken = start.map_or(progress[at].taken, |start| start + landing.followed_to);
+            progress[at].pending.extend(landing.unfinished.into_iter().map(|work| (columns.clone(), work)));
+            if self.options.analyze {
+                self.report.costs.entry(pipelines[at].origin).or_default().tally += landing.tally;
+            }
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, targets: &Targets, outcome: &Outcome) {
+        targets
+            .logs
+            .keys()
+            .zip(&outcome.emitted)
+            .for_each(|(&log, &rows)| self.variables.log_mut(log).commit(rows));
+        targets
+            .tables
+            .keys()
+            .zip(&outcome.groups)
+            .for_each(|(&id, &slots)| self.variables.groups_mut(id).commit(slots));
+        self.report.launches += 1;
+        self.report.rounds += outcome.repeats;
+        self.report.suspensions += u64::from(outcome.launches.iter().any(|it| !it.unfinished.is_empty()));
+    }
+}

@@ -1,0 +1,111 @@
+//! Runs one stratum, and plans its loop again when its relations have outgrown the plan.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use corsac_frontend::{Program, Stratum};
+use corsac_kernel_ir::{RelationId, Version};
+use corsac_planner::{Catalog, Plan, Subject, Survey, result_of};
+use corsac_runtime::{self as runtime, Pause, Run, Store};
+
+use super::{Analysis, Engine};
+use crate::Pass;
+
+/// While every member has fewer rows than this, any plan is quick.
+const FEW_ROWS: u64 = 1 << 10;
+/// A plan serves until a member has grown by a factor. That starts at the least, and doubles each time that the plan
+/// turns out to be the same.
+const LEAST_GROWTH: u64 = 4;
+const MOST_GROWTH: u64 = 16;
+
+/// What a stratum's evaluation took.
+pub(super) struct Evaluated {
+    pub planning: Duration,
+    pub report: runtime::Report,
+    /// If the options ask for one.
+    pub analysis: Option<Analysis>,
+}
+
+impl Engine {
+    pub(super) fn run_stratum(
+        &self,
+        (program, stratum): (&Program, &Stratum),
+        catalog: &Catalog,
+        store: &mut Store,
+        options: runtime::Options,
+    ) -> Result<Evaluated, runtime::Error> {
+        let (start, waited) = (Instant::now(), self.device.compile_wait());
+        let plan_for =
+            |survey: Option<&Survey>| self.plan(program, stratum, catalog, survey).tallied(options.analyze);
+        let first = plan_for(None);
+        let mut run = Run::new(&*self.device, self.kernels(&first, catalog, true), options);
+        let (mut planning, subjects) = (start.elapsed(), first.subjects());
+        let few_rows = if self.device.profile().tiny { 2 } else { FEW_ROWS };
+        let watched = stratum
+            .predicates
+            .iter()
+            .filter(|_| !subjects.is_empty() && !self.options.disabled.contains(&Pass::Replanning));
+        let first_marks = HashMap::from_iter(watched.map(|&member| (result_of(member), few_rows)));
+        let (mut plan, mut marks, mut growth) = (None::<Plan>, first_marks.clone(), LEAST_GROWTH);
+        let begin_analysis = || options.analyze.then(|| Analysis::new(program, stratum));
+        let (mut survey, mut analysis) = (Survey::default(), begin_analysis());
+        loop {
+            match run.proceed(store, &marks)? {
+                Pause::Done => break,
+                Pause::Restarted => {
+                    (plan, marks, growth, analysis) =
+                        (None, first_marks.clone(), LEAST_GROWTH, begin_analysis());
+                }
+                Pause::Grown => {
+                    let start = Instant::now();
+                    self.update(&mut survey, &run, store, catalog, &subjects)?;
+                    let new = plan_for(Some(&survey));
+                    if new.repeats_like(plan.as_ref().unwrap_or(&first)) {
+                        growth = MOST_GROWTH.min(2 * growth);
+                    } else {
+                        if let Some(analysis) = &mut analysis {
+                            analysis.add(program, plan.as_ref().unwrap_or(&first), Some(&mut run.report));
+                        }
+                        run.switch(self.kernels(&new, catalog, false), store);
+                        (plan, growth) = (Some(new), LEAST_GROWTH);
+                    }
+                    marks.extend(
+                        run.logs().map(|(relation, log)| (relation, few_rows.max(growth * log.count()))),
+                    );
+                    planning += start.elapsed();
+                }
+            }
+        }
+        if let Some(analysis) = &mut analysis {
+            analysis.add(program, plan.as_ref().unwrap_or(&first), Some(&mut run.report));
+            let sizes = stratum
+                .predicates
+                .iter()
+                .map(|&it| (program[it].name.clone(), store.logs[&result_of(it)].count()));
+            analysis
+                .finish(sizes.collect(), start.elapsed().saturating_sub(self.device.compile_wait() - waited));
+        }
+        Ok(Evaluated { planning, report: run.report, analysis })
+    }
+
+    /// Measures the members of a run that has paused. An input is sampled only once.
+    fn update(
+        &self,
+        survey: &mut Survey,
+        run: &Run,
+        store: &Store,
+        catalog: &Catalog,
+        subjects: &[Subject],
+    ) -> Result<(), runtime::Error> {
+        let members: HashMap<RelationId, _> = run.logs().collect();
+        members.iter().for_each(|(&relation, log)| survey.add_member(relation, log.domains(), log.count()));
+        for (seed, &subject @ (relation, version)) in (0..).zip(subjects) {
+            let input = || store.logs.get(&relation).filter(|_| !survey.has_sample(subject));
+            let Some(log) = members.get(&relation).copied().or_else(input) else { continue };
+            let rows = if version == Version::Delta { log.rows(Version::New) } else { log.held() };
+            let columns = log.sample(&*self.device, rows.clone(), Survey::SAMPLE_ROWS, seed)?;
+            survey.add_sample(catalog, subject, rows.end - rows.start, log.domains(), columns);
+        }
+        Ok(())
+    }
+}
