@@ -9,6 +9,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from comparison.jobs import Job
 
@@ -33,6 +34,18 @@ class Measurement:
 
 
 @dataclass(frozen=True)
+class Start:
+    """A process that evaluates once, from an empty cache of kernels."""
+
+    device: str
+    ms: float
+    startup_ms: float
+    plan_ms: float
+    compile_wait_ms: float
+    process_ms: float
+
+
+@dataclass(frozen=True)
 class Corsac:
     binary: Path
     repeat: int
@@ -41,58 +54,113 @@ class Corsac:
 
     def measure(self, job: Job, device: str, *flags: str) -> Measurement:
         """The warm time for all of a job's predicates, checking their counts and then their values."""
-        arguments: list[str | Path] = [job.program, *flags]
-        arguments += ["-F", job.input] if job.input.is_dir() else ["--input", f"edge={job.input}"]
-        rows = job.rows | dict.fromkeys(job.values, 1)
-        counts = [word for predicate in rows for word in ("--count", predicate)]
-        output, measurement = self.repeated([*arguments, *counts], device)
-        expect(sorted(output.splitlines()), sorted(f"{name}\t{count}" for name, count in rows.items()))
-        for predicate, value in job.values.items():
-            command = self.command([*arguments, "--print", predicate], device)
-            expect(execute(command, self.timeout).strip(), value)
+        arguments, lines = request(job)
+        output, measurement = self.repeated([*arguments, *flags], device)
+        expect(output.splitlines(), lines)
         return measurement
+
+    def measure_cold(self, job: Job, device: str) -> Start:
+        arguments, lines = request(job)
+        output, start = self.cold(arguments, device)
+        expect(output.splitlines(), lines)
+        return start
 
     def repeated(self, arguments: list[str | Path], device: str) -> tuple[str, Measurement]:
         """What a run with repeats prints, which the caller must check, and its statistics."""
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "stats.json")
-            command = self.command([*arguments, "--repeat", str(self.repeat), "--stats", file], device)
-            start = time.perf_counter()
-            output = execute(command, self.timeout)
-            elapsed = time.perf_counter() - start
-            stats = json.loads(file.read_text())
-        if stats["device"] != device:
-            raise RunError(f"it ran on the {stats['device']}")
+        output, stats, process_ms = self.observe([*arguments, "--repeat", str(self.repeat)], device, "wait")
         return output, Measurement(
             ms=statistics.median(stats["ms"]["evaluate"][1:]),
             plan_ms=stats["ms"]["plan"] / self.repeat,
             load_ms=stats["ms"]["load"],
-            process_ms=elapsed * 1000 - sum(stats["ms"]["evaluate"][1:]),
+            process_ms=process_ms - sum(stats["ms"]["evaluate"][1:]),
             peak_bytes=stats["peak_bytes"],
             input_bytes=stats["input_bytes"],
         )
 
-    def command(self, arguments: list[str | Path], device: str) -> list[str | Path]:
-        options = ["--device", device, "-j", str(self.threads), "--compile", "wait"]
+    def cold(self, arguments: list[str | Path], device: str) -> tuple[str, Start]:
+        """What a run with no cached kernel prints, which the caller must check, and its statistics."""
+        with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as drivers:
+            # CUDA has a cache of its own, which would keep what it compiled for an earlier run.
+            caches = {"CORSAC_CACHE": ours, "CUDA_CACHE_PATH": drivers}
+            output, stats, process_ms = self.observe(arguments, device, "background", **caches)
+        return output, Start(
+            device=stats["device"],
+            ms=stats["ms"]["evaluate"][0],
+            startup_ms=stats["ms"]["startup"],
+            plan_ms=stats["ms"]["plan"],
+            compile_wait_ms=stats["ms"]["compile_wait"],
+            process_ms=process_ms,
+        )
+
+    def observe(
+        self, arguments: list[str | Path], device: str, compiling: str, **environment: str
+    ) -> tuple[str, dict[str, Any], float]:
+        """What a run prints, what it writes for `--stats`, and the milliseconds of its whole process."""
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "stats.json")
+            command = self.command([*arguments, "--stats", file], device, compiling)
+            start = time.perf_counter()
+            output = execute(command, self.timeout, **environment)
+            elapsed = time.perf_counter() - start
+            stats = json.loads(file.read_text())
+        if device not in ("auto", stats["device"]):
+            raise RunError(f"it ran on the {stats['device']}")
+        return output, stats, elapsed * 1000
+
+    def command(self, arguments: list[str | Path], device: str, compiling: str = "wait") -> list[str | Path]:
+        options = ["--device", device, "-j", str(self.threads), "--compile", compiling]
         return [self.binary.absolute(), "run", *arguments, *options]
 
 
 @dataclass(frozen=True)
-class Peer:
-    """A binary that takes an edge list and prints a line that ends in `N pairs<TAB>T ms`."""
+class Baseline:
+    """Hand-written CUDA. It takes an edge list and methods, and prints a line for each method."""
+
+    binary: Path
+    timeout: float
+
+    def best(self, job: Job, methods: list[str]) -> tuple[float, str]:
+        """The time and the name of the fastest method. One that is out of room is passed over."""
+        names = [f"{job.program.stem}:{method}" for method in methods]
+        output = execute([self.binary.absolute(), job.input, *names], self.timeout)
+        results = re.findall(r":(\w+)\t(\d+) pairs\t([\d.]+) ms$", output, re.MULTILINE)
+        if not results or len(results) + output.count("\tout of room") != len(methods):
+            raise RunError(f"it printed {output.strip()!r}")
+        for _, pairs, _ in results:
+            expect(int(pairs), job.tuples)
+        return min((float(ms), method) for method, _, ms in results)
+
+
+@dataclass(frozen=True)
+class Ascent:
+    """A build of benches/ascent."""
 
     binary: Path
     threads: int
     timeout: float
 
-    def milliseconds(self, job: Job, *arguments: str) -> float:
-        command: list[str | Path] = [self.binary.absolute(), job.input, *arguments]
+    def milliseconds(self, job: Job) -> float:
+        command: list[str | Path] = [self.binary.absolute(), job.input, job.program.stem]
         output = execute(command, self.timeout, RAYON_NUM_THREADS=str(self.threads))
-        result = re.search(r"\t(\d+) pairs\t([\d.]+) ms$", output, re.MULTILINE)
+        result = re.fullmatch(r"(.*)\n([\d.]+) ms\n", output, re.DOTALL)
         if not result:
             raise RunError(f"it printed {output.strip()!r}")
-        expect(int(result[1]), job.tuples)
+        expect(sorted(result[1].splitlines()), sorted(count_lines(job.rows)))
         return float(result[2])
+
+
+def request(job: Job) -> tuple[list[str | Path], list[str]]:
+    """The arguments that ask Corsac for all of a job's predicates, and the lines that it must print."""
+    arguments: list[str | Path] = [job.program]
+    arguments += ["-F", job.input] if job.input.is_dir() else ["--input", f"edge={job.input}"]
+    rows = job.rows | dict.fromkeys(job.values, 1)
+    counts = [word for predicate in rows for word in ("--count", predicate)]
+    prints = [word for predicate in job.values for word in ("--print", predicate)]
+    return [*arguments, *counts, *prints], [*count_lines(rows), *job.values.values()]
+
+
+def count_lines(rows: dict[str, int]) -> list[str]:
+    return [f"{predicate}\t{count}" for predicate, count in rows.items()]
 
 
 def execute(command: list[str | Path], timeout: float, **environment: str) -> str:

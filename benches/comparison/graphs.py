@@ -1,12 +1,22 @@
-"""Edge lists: two integers a line."""
+"""Edge lists in text files."""
 
 from pathlib import Path
+
+from comparison.jobs import OWN_PROGRAMS, Job
 
 MASK = 2**64 - 1
 
 
 def count_nodes(graph: Path) -> int:
     return len(set(map(int, graph.read_bytes().split())))
+
+
+def write_chain(folder: Path, edges: int) -> Job:
+    """Reachability from one end of a path, which takes a round for each edge."""
+    (folder / "edge.tsv").write_text("".join(f"{node}\t{node + 1}\t1\n" for node in range(edges)))
+    (folder / "start.tsv").write_text("0\n")
+    checksum = str(edges * (edges + 1) // 2)
+    return Job(OWN_PROGRAMS / "reachability.logic", folder, {"reached": edges + 1}, {"checksum": checksum})
 
 
 def write_scattered(graph: Path, copy: Path, seed: int) -> None:

@@ -53,8 +53,14 @@ def mebibytes(size: Figure) -> str:
     return size if isinstance(size, str) else cell(size / 2**20, 0)
 
 
+def ratio(numerator: Figure, denominator: Figure) -> str:
+    if isinstance(numerator, str) or isinstance(denominator, str):
+        return ABSENT
+    return cell(numerator / denominator, 2)
+
+
 class Ratios:
-    """A column of ratios, with its geometric mean."""
+    """A column of ratios, with its mean, which is geometric by default."""
 
     def __init__(self) -> None:
         self.known: list[float] = []
@@ -62,13 +68,12 @@ class Ratios:
 
     def add(self, numerator: Figure, denominator: Figure) -> str:
         self.rows += 1
-        if isinstance(numerator, str) or isinstance(denominator, str):
-            return ABSENT
-        self.known.append(numerator / denominator)
-        return cell(self.known[-1], 2)
+        if not isinstance(numerator, str) and not isinstance(denominator, str):
+            self.known.append(numerator / denominator)
+        return ratio(numerator, denominator)
 
-    def mean(self) -> str:
+    def mean(self, average: Callable[[list[float]], float] = statistics.geometric_mean) -> str:
         if not self.known:
             return ABSENT
         partial = f" ({len(self.known)} of {self.rows})" if len(self.known) < self.rows else ""
-        return f"**{statistics.geometric_mean(self.known):.2f}**{partial}"
+        return f"**{average(self.known):.2f}**{partial}"

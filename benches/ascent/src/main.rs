@@ -1,43 +1,48 @@
-//! Transitive closure with Ascent's parallel evaluator: `ascent-peer EDGES.tsv`.
+//! Runs a program with Ascent's parallel evaluator: `ascent-peer INPUT tc|sg|cspa|el`.
 //!
-//! Prints `FILE<TAB>tc:ascent<TAB>N pairs<TAB>T ms`. The time covers what Corsac's `evaluate` does: building
-//! the indexes and reaching the fixpoint. `RAYON_NUM_THREADS` sets the number of threads.
+//! `INPUT` is an edge list for `tc` and `sg`, and a folder of `.facts` files for the others. It prints
+//! `PREDICATE<TAB>ROWS` for each result, and then `T ms`. The time covers what Corsac's `evaluate` does:
+//! building the indexes and reaching the fixpoint. `RAYON_NUM_THREADS` sets the number of threads.
+//!
+//! Ascent joins atoms as they are written, but for swapping the first two by size. So each body here stands
+//! in the fastest order that was found for it.
 
-use std::error::Error;
-use std::time::Instant;
+mod cspa;
+mod el;
+mod facts;
+mod graphs;
 
-use ascent::ascent_par;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
-ascent_par! {
-    struct Closure;
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-    relation edge(u32, u32);
-    relation path(u32, u32);
-
-    path(x, y) <-- edge(x, y);
-    path(x, z) <-- path(x, y), edge(y, z);
+struct Outcome {
+    time: Duration,
+    rows: Vec<(&'static str, usize)>,
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let file = std::env::args().nth(1).ok_or("usage: ascent-peer EDGES.tsv")?;
-    let mut closure = Closure { edge: read_edges(&file)?.into_iter().collect(), ..Closure::default() };
+const USAGE: &str = "usage: ascent-peer INPUT tc|sg|cspa|el";
 
-    let start = Instant::now();
-    closure.run();
-    let ms = start.elapsed().as_secs_f64() * 1e3;
-
-    println!("{file}\ttc:ascent\t{} pairs\t{ms:.2} ms", closure.path.len());
+fn main() -> Result<()> {
+    let [_, input, program] = &Vec::from_iter(std::env::args())[..] else { return Err(USAGE.into()) };
+    let run = match program.as_str() {
+        "tc" => graphs::closure,
+        "sg" => graphs::same_generation,
+        "cspa" => cspa::aliases,
+        "el" => el::classify,
+        _ => return Err(USAGE.into()),
+    };
+    let Outcome { time, rows } = run(Path::new(input))?;
+    for (predicate, count) in rows {
+        println!("{predicate}\t{count}");
+    }
+    println!("{:.2} ms", time.as_secs_f64() * 1e3);
     Ok(())
 }
 
-/// The distinct edges of a file, since Ascent keeps any repeats in its input.
-fn read_edges(file: &str) -> Result<Vec<(u32, u32)>, Box<dyn Error>> {
-    let mut edges = Vec::new();
-    for line in std::fs::read_to_string(file)?.lines() {
-        let (from, to) = line.split_once('\t').ok_or_else(|| format!("{file}: no tab in {line:?}"))?;
-        edges.push((from.parse()?, to.parse()?));
-    }
-    edges.sort_unstable();
-    edges.dedup();
-    Ok(edges)
+fn timed(run: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    run();
+    start.elapsed()
 }

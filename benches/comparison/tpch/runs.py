@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from comparison.engines import Corsac, Measurement, execute
+from comparison.engines import Corsac, Measurement, Start, execute
 from comparison.tpch import answers
 from comparison.tpch.answers import Row
 from comparison.tpch.queries import SCHEMA, Query
@@ -16,11 +16,18 @@ class Runs:
     device: str
     data: Path
 
-    def warm(self, query: Query, expected: list[Row]) -> Measurement:
+    def warm(self, query: Query, expected: list[Row], *flags: str) -> Measurement:
         with tempfile.TemporaryDirectory() as folder:
-            printed, measurement = self.corsac.repeated(self.arguments(query, folder), self.device)
+            arguments = [*self.arguments(query, folder), *flags]
+            printed, measurement = self.corsac.repeated(arguments, self.device)
         answers.check(printed, expected)
         return measurement
+
+    def cold(self, query: Query, expected: list[Row]) -> Start:
+        with tempfile.TemporaryDirectory() as folder:
+            printed, start = self.corsac.cold(self.arguments(query, folder), self.device)
+        answers.check(printed, expected)
+        return start
 
     def once(self, query: Query, expected: list[Row]) -> None:
         with tempfile.TemporaryDirectory() as folder:

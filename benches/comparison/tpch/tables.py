@@ -4,8 +4,11 @@ import statistics
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from functools import partial
 
+from comparison.fusion.tables import FusionTable
 from comparison.report import ABSENT, Figure, Report, cell, mebibytes
+from comparison.startup.tables import ColdTable
 from comparison.tpch.parameters import Draws
 from comparison.tpch.peer import DuckDB
 from comparison.tpch.queries import NUMBERS, Query
@@ -81,6 +84,24 @@ def warm(report: Report, runs: Runs, numbers: Sequence[int]) -> None:
             f"{power(duckdb.scale, loaded):,.0f} with each query's load from Parquet to the device. DuckDB's "
             f"is {power(duckdb.scale, in_memory):,.0f} without loading. The refresh functions are left out."
         )
+
+
+def cold(report: Report, runs: Runs, numbers: Sequence[int]) -> None:
+    duckdb = DuckDB(runs.data, runs.corsac.threads, in_memory=False)
+    table = ColdTable(report, title("cold starts", runs, duckdb), "Query")
+    for query in map(Query.read, numbers):
+        expected = duckdb.answer(query)
+        table.row(str(query), partial(runs.warm, query, expected), partial(runs.cold, query, expected))
+
+
+def fusion(report: Report, runs: Runs, numbers: Sequence[int]) -> None:
+    duckdb = DuckDB(runs.data, runs.corsac.threads, in_memory=False)
+    caption = f"A time stands only where the answer agrees with DuckDB {duckdb.version}'s."
+    table = FusionTable(report, title("fusion", runs, duckdb), "Query", caption, [])
+    for query in map(Query.read, numbers):
+        _, cells = table.compare(str(query), partial(runs.warm, query, duckdb.answer(query)))
+        report.row(*cells)
+    table.finish()
 
 
 def title(subject: str, runs: Runs, duckdb: DuckDB) -> str:

@@ -1,0 +1,1 @@
+"""R-MAT graphs: `generate` draws one, `reference` has SciPy answer for it, and `cache` keeps both."""
