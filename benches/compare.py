@@ -8,6 +8,7 @@ A table is made for each list that is given:
     benches/compare.py --corsac target/release/corsac --chains 100000 1000000 \\
         --cache GRAPHS --rmat distances:24:28 triangles:20:24
     benches/compare.py --corsac target/release/corsac --tpch SF10
+    benches/compare.py --corsac target/release/corsac --device cpu --cache FILES --csv 100 1000
     benches/compare.py --corsac target/release/corsac --programs PROGRAMS --data DATA \\
         --cold tc:fe_sphere cspa:xz --small-jobs --tpch-cold SF10
     benches/compare.py --corsac target/release/corsac --patterns --copy-bandwidth 2800 \\
@@ -24,6 +25,8 @@ at work on a graph, it waits.
 
 `--small-jobs` and `--patterns` generate their inputs too. `--patterns` needs `numpy` and `pyarrow`, and about
 3.6 times BYTES of disk, under `--cache` or else in a temporary folder.
+
+`--csv` needs the Python package `duckdb`, and keeps the files that it generates under `--cache`.
 
 The TPC-H tables take folders that `tpchgen-cli parquet` has filled, and need the Python package `duckdb`.
 `--tpch-answers` comes first, and so also fills the cache of kernels. The cold runs and the small jobs neither
@@ -101,6 +104,14 @@ def arguments() -> argparse.ArgumentParser:
         help="the cost of a round, by reachability along a path of each length, on --device",
     )
     group.add_argument(
+        "--csv",
+        nargs="+",
+        type=int,
+        default=[],
+        metavar="MB",
+        help="loading CSV files of about these sizes, on --device, beside DuckDB",
+    )
+    group.add_argument(
         "--small-jobs",
         action="store_true",
         help="whole processes from an empty cache, --repeat of each: 1,000 rules with `--device auto`,\n"
@@ -134,7 +145,7 @@ def arguments() -> argparse.ArgumentParser:
     )
     group.add_argument("--orders", type=int, default=3, help="shuffles of each program (default: 3)")
     group.add_argument(
-        "--cache", type=Path, metavar="DIR", help="where --rmat and --patterns keep their data"
+        "--cache", type=Path, metavar="DIR", help="where --rmat, --csv and --patterns keep their data"
     )
     group.add_argument("--prepare", action="store_true", help="only fills --cache for --rmat and --patterns")
     group.add_argument(
@@ -187,15 +198,19 @@ def main() -> int:
             args.copy_bandwidth is not None and not args.copy_bandwidth > 0,
             "--copy-bandwidth must be positive",
         ),
-        (not (listed or tpch or drawn or args.chains or args.small_jobs), "name at least one table"),
+        (
+            not (listed or tpch or drawn or args.chains or args.csv or args.small_jobs),
+            "name at least one table",
+        ),
         (not (args.corsac or args.prepare), "the tables need --corsac"),
         (listed and not (args.programs and args.data), "these tables need --programs and --data"),
-        (args.rmat and not args.cache, "--rmat needs --cache"),
+        ((args.rmat or args.csv) and not args.cache, "--rmat and --csv need --cache"),
+        (any(not 1 <= size <= 1600 for size in args.csv), "--csv takes from 1 to 1,600 MB"),
         (args.prepare and not (drawn and args.cache), "--prepare needs --cache, and --rmat or --patterns"),
     ]:
         if broken:
             parser.error(rule)
-    packages = (["duckdb"] if tpch else []) + (["numpy", "pyarrow"] if drawn else [])
+    packages = (["duckdb"] if tpch or args.csv else []) + (["numpy", "pyarrow"] if drawn else [])
     packages += ["scipy"] if args.rmat else []
     if missing := [package for package in packages if not importlib.util.find_spec(package)]:
         parser.error(f"these tables need more packages: pip install {' '.join(missing)}")
@@ -250,6 +265,11 @@ def main() -> int:
         startup_tables.small_jobs(report, corsac, args.device, args.seed)
     if args.patterns:
         fusion_tables.patterns(report, corsac, patterns(args), args.device, args.copy_bandwidth)
+    if args.csv:
+        # Only this table and those of TPC-H need DuckDB to be installed.
+        from comparison import loading
+
+        loading.table(report, corsac, [size * 10**6 for size in args.csv], args.device, args.cache)
     if tpch:
         tpch_tables(report, corsac, args)
     return 1 if report.faults else 0

@@ -60,8 +60,12 @@ impl Error {
 
     /// Not a `From`, which would make the inner crate's type a part of the public API.
     pub(crate) fn from_formats(error: corsac_formats::Error) -> Self {
-        let message = error.to_string();
+        let mut message = error.to_string();
         let (kind, source) = match error {
+            corsac_formats::Error::TooLarge { .. } => {
+                message += "\n  help: raise the memory limit; a row takes 8 bytes or more for each value while it is read";
+                (ErrorKind::OutOfMemory, None)
+            }
             corsac_formats::Error::Io { source, .. } => (ErrorKind::Io, Some(source)),
             corsac_formats::Error::Unsupported { .. } | corsac_formats::Error::Data { .. } => {
                 (ErrorKind::Data, None)

@@ -1,4 +1,4 @@
-//! The choices that a caller has about how a program runs. None of them changes a result.
+//! The choices that a caller has about how a program runs. None of them changes the rows of a result.
 
 use std::time::Duration;
 
@@ -21,12 +21,12 @@ pub struct Options {
     pub open_in_background: bool,
     /// How many CPU threads to use, at least one. The default is one for each core.
     pub threads: Option<usize>,
-    /// The most bytes that evaluation may hold, on the host and the GPU together. Rows that the database
-    /// keeps on the host count too, and those of an attached file count once they are on the device.
+    /// The most bytes to hold, on the host and the GPU together, which includes the rows of a file while it is read. By
+    /// default the GPU's memory can all be used, and most of the host's [`available_memory`](crate::available_memory).
     pub memory_limit: Option<u64>,
     /// The most bytes to allocate on the GPU.
     pub device_memory: Option<u64>,
-    /// The longest that one call of [`Database::evaluate`](crate::Database::evaluate) may take.
+    /// The longest that one call of [`Database::evaluate`](crate::Database::evaluate) may take, once it has read its files.
     pub timeout: Option<Duration>,
     /// When GPU kernels are compiled.
     pub compile: Compile,
@@ -35,6 +35,9 @@ pub struct Options {
     /// Whether the program may read and write the files that its own text names. Leave it off for a program
     /// that you do not trust.
     pub allow_files: bool,
+    /// Whether to put an apostrophe before each string in CSV and TSV that a spreadsheet would take for a formula. It is
+    /// part of the string if the text is read back.
+    pub escape_formulas: bool,
     /// Starts every buffer so small that it overflows. This is for Corsac's own tests: neither it nor the
     /// `testing` feature is part of the stable API.
     #[cfg(feature = "testing")]

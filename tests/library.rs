@@ -158,13 +158,15 @@ fn a_written_file_loads_as_the_same_rows() {
     let mut database = open(program);
     database.insert("lane", &lanes).unwrap();
     database.evaluate(&["lane"]).unwrap();
-    for name in ["lane.tsv", "lane.csv", "lane.facts", "lane.csv.gz"] {
+    for name in
+        ["lane.tsv", "lane.csv", "lane.facts", "lane.csv.gz", "lane.jsonl", "lane.parquet", "lane.arrow"]
+    {
         database.write_file("lane", folder.path().join(name)).unwrap();
         let mut copy = open(program);
         copy.load_file("lane", folder.path().join(name)).unwrap();
         assert_eq!(evaluate(&mut copy, "lane"), lanes, "{name}");
     }
-    check_error(database.write_file("lane", folder.path().join("lane.parquet")), ErrorKind::Usage, "Parquet");
+    check_error(database.write_file("lane", folder.path().join("lane.xlsx")), ErrorKind::Usage, "use .tsv");
 }
 
 #[test]

@@ -68,7 +68,7 @@ impl Values {
         }
     }
 
-    fn array(&self) -> &dyn Array {
+    pub(crate) fn array(&self) -> &dyn Array {
         match self {
             Self::Int(array) => array,
             Self::Decimal(array) => array,

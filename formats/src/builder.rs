@@ -8,7 +8,7 @@ use arrow_buffer::{Buffer, OffsetBuffer};
 use arrow_schema::{DECIMAL128_MAX_PRECISION, DataType};
 use corsac_values::{Decimal, Type, Value};
 
-use crate::error::excerpt;
+use crate::notation::Notation;
 use crate::{Fault, Values, cell};
 
 /// The values so far.
@@ -55,21 +55,23 @@ impl Builder {
 
     /// Adds the value that some text spells. An integer must be within `range`.
     #[inline]
-    pub(crate) fn push_text(&mut self, text: &[u8], range: &RangeInclusive<i64>) -> Result<(), Fault> {
+    pub(crate) fn push_text(
+        &mut self,
+        text: &[u8],
+        range: &RangeInclusive<i64>,
+        notation: Notation,
+    ) -> Result<(), Fault> {
         match self {
-            Self::Int(values) => values.push(cell::integer(text, range)?),
-            Self::Decimal(values) => match cell::short_decimal(text) {
+            Self::Int(values) => values.push(cell::integer(text, range, notation)?),
+            Self::Decimal(values) => match cell::short_decimal(text, notation) {
                 Some((digits, places)) => values.push_digits(digits, places),
-                None => values.push(cell::decimal(text)?),
+                None => values.push(cell::decimal(text, notation)?),
             },
-            Self::Float(values) => values.push(cell::float(text)?.get()),
+            Self::Float(values) => values.push(cell::float(text, notation)?.get()),
             Self::Boolean(values) => values.push(cell::boolean(text)?),
-            Self::Datetime(values) => values.push(cell::datetime(text)?.0),
+            Self::Datetime(values) => values.push(cell::datetime(text, notation)?.0),
             Self::String { bytes, offsets } => {
-                if !text.is_ascii() && str::from_utf8(text).is_err() {
-                    return Err(Fault::NotUtf8(excerpt(text)));
-                }
-                bytes.extend_from_slice(text);
+                bytes.extend_from_slice(cell::string(text)?);
                 offsets.push(bytes.len() as i64);
             }
         }

@@ -4,12 +4,13 @@ use std::ops::RangeInclusive;
 
 use corsac_values::Type;
 
+use crate::notation::Notation;
 use crate::{Fault, cell};
 
 /// One column of a file.
 #[derive(Clone, Debug)]
 pub struct Column {
-    /// What a header would call it. A file can have a header only if every column has a name.
+    /// What a header would call it. A header is recognised only if every column has a name.
     pub name: Option<String>,
     /// The type of its values. An entity is written as its code, and cannot be read.
     pub ty: Type,
@@ -22,20 +23,27 @@ impl Column {
         self.range.clone().unwrap_or(i64::MIN..=i64::MAX)
     }
 
-    /// Whether a header's cell names this column, letter case and surrounding spaces aside.
-    pub(crate) fn is_named(&self, cell: &[u8]) -> bool {
-        let cell = String::from_utf8_lossy(cell.trim_ascii());
-        self.name.as_ref().is_some_and(|name| name.to_lowercase() == cell.to_lowercase())
+    /// Why `cell` is no value of this column, if it is none.
+    pub(crate) fn check(&self, cell: &[u8], notation: Notation) -> Result<(), Fault> {
+        match self.ty {
+            Type::Int | Type::Entity => cell::integer(cell, &self.integers(), notation).map(drop),
+            Type::Decimal => cell::decimal(cell, notation).map(drop),
+            Type::Float => cell::float(cell, notation).map(drop),
+            Type::Boolean => cell::boolean(cell).map(drop),
+            Type::Datetime => cell::datetime(cell, notation).map(drop),
+            Type::String => cell::string(cell).map(drop),
+        }
+    }
+
+    /// Whether `cell` is a value of this column, however the rest of the file settles its notation and encoding.
+    pub(crate) fn accepts(&self, cell: &[u8], notation: Notation) -> bool {
+        self.ty == Type::String || notation.settled().any(|notation| self.check(cell, notation).is_ok())
     }
 
     /// Whether `cell` is a value of this column or a damaged one, as opposed to prose.
-    pub(crate) fn resembles(&self, cell: &[u8]) -> bool {
-        match self.ty {
-            Type::String => true,
-            Type::Boolean => cell::boolean(cell).is_ok(),
-            Type::Decimal | Type::Float if cell::float(cell).is_ok() => true,
-            _ => matches!(cell.trim_ascii(), [b'+' | b'-' | b'0'..=b'9', ..]),
-        }
+    pub(crate) fn resembles(&self, cell: &[u8], notation: Notation) -> bool {
+        let starts_as_number = matches!(cell.trim_ascii(), [b'+' | b'-' | b'0'..=b'9', ..]);
+        starts_as_number && self.ty != Type::Boolean || self.accepts(cell, notation)
     }
 
     /// Places a fault in this column, which the file has at `position`, counted from 0.
@@ -44,14 +52,7 @@ impl Column {
     }
 }
 
-/// If `cells` name every column once, the column that each of them names.
-pub(crate) fn header_order<'a>(
-    columns: &[Column],
-    cells: impl Iterator<Item = &'a [u8]>,
-) -> Option<Vec<usize>> {
-    let mut order = Vec::new();
-    for cell in cells {
-        order.push((0..columns.len()).find(|at| columns[*at].is_named(cell) && !order.contains(at))?);
-    }
-    (!order.is_empty() && order.len() == columns.len()).then_some(order)
+/// What a written file calls the column at `position`, counted from 0, if that has no name.
+pub(crate) fn default_name(position: usize) -> String {
+    format!("column{}", position + 1)
 }

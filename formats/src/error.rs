@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use arrow_schema::ArrowError;
 use corsac_values::Type;
 
+use crate::notation::Question;
+
 /// A failure to read or write a file.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages show what the fields hold")]
@@ -21,6 +23,9 @@ pub enum Error {
     /// The file's contents are at fault.
     #[error("{}{place}: {fault}", path.display())]
     Data { path: PathBuf, place: Place, fault: Fault },
+    /// Its rows take more than the [`Allowance`](crate::Allowance).
+    #[error("out of host memory while reading {}", path.display())]
+    TooLarge { path: PathBuf },
     /// A batch is not as this crate makes them.
     #[error(transparent)]
     Batch(#[from] ArrowError),
@@ -35,11 +40,20 @@ impl Error {
         Self::Data { path: path.to_owned(), place, fault }
     }
 
+    /// The same error, if its line was counted in a part of the file that starts after so many.
+    pub(crate) fn after(mut self, lines: u64) -> Self {
+        if let Self::Data { place, .. } = &mut self {
+            *place = place.after(lines);
+        }
+        self
+    }
+
     pub(crate) fn reading(path: &Path, source: io::Error) -> Self {
         Self::Io { action: "read", path: path.to_owned(), source }
     }
 
-    pub(crate) fn writing(path: &Path, source: io::Error) -> Self {
+    /// The operating system refused to write `path`.
+    pub fn writing(path: &Path, source: io::Error) -> Self {
         Self::Io { action: "write", path: path.to_owned(), source }
     }
 }
@@ -51,8 +65,15 @@ pub enum Place {
     File,
     /// A line of text, counted from 1.
     Line(u64),
-    /// A row of a Parquet file, counted from 1.
+    /// A row of a Parquet or Arrow file, counted from 1.
     Row(u64),
+}
+
+impl Place {
+    /// The same place, if it was counted in a part of the file that starts after so many lines.
+    pub(crate) fn after(self, lines: u64) -> Self {
+        if let Self::Line(line) = self { Self::Line(lines + line) } else { self }
+    }
 }
 
 impl fmt::Display for Place {
@@ -69,8 +90,14 @@ impl fmt::Display for Place {
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say what each variant means")]
 pub enum Fault {
-    #[error("the file is {0}; save it as UTF-8 text, plain or gzipped")]
-    Encoding(&'static str),
+    #[error("the file is {0}; save it as CSV, plain or compressed with gzip or zstd")]
+    Foreign(&'static str),
+    #[error("the values could be separated by {0} or by {1}; say which with --delimiter, or add a header")]
+    TwoDelimiters(&'static str, &'static str),
+    #[error(
+        "the record is longer than {0} MiB; look for a quote that is never closed, or for missing line ends"
+    )]
+    LongRecord(usize),
     #[error("a carriage return stands inside the line; save the file with LF or CRLF line ends")]
     CarriageReturn,
     #[error("column {0}: the quote is never closed; close it, and write a quote inside the value as \"\"")]
@@ -85,18 +112,49 @@ pub enum Fault {
     NotTheEmptyTuple(String),
     #[error("column {position}{}: {fault}", name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default())]
     InColumn { position: usize, name: Option<String>, fault: Box<Fault> },
-    #[error("{fault}. If this line is a header, delete it or name the columns {names}")]
+    #[error(
+        "{fault}. If this line is a header, name the columns {names} or pass --header yes; pass over titles with --skip-lines"
+    )]
     InFirstRow { fault: Box<Fault>, names: String },
+    #[error(
+        "{0} looks like a header, but has rows above it; delete it, or pass over those with --skip-lines"
+    )]
+    LateHeader(String),
     #[error("the cell is empty; write {} there or delete the row", describe(*.0).0)]
     Empty(Type),
     #[error("{value} is not {}; write it {}, or declare the column as a string", describe(*ty).0, describe(*ty).1)]
     Misspelt { value: String, ty: Type },
     #[error("{value} is outside {} to {}; correct it, or declare a type that holds it", range.start(), range.end())]
     OutOfRange { value: String, range: RangeInclusive<i64> },
-    #[error("{0} is not UTF-8; save the file as UTF-8")]
-    NotUtf8(String),
-    #[error("the file cannot be read as Parquet ({0}); write or copy it again")]
-    Parquet(String),
+    #[error("{0} can be read in two ways, and nothing in the file says which; {remedy}", remedy = match .1 {
+        Question::DecimalMark => "pass --decimal-mark point or --decimal-mark comma",
+        Question::DateOrder => "pass --date-order dmy or --date-order mdy",
+    })]
+    Ambiguous(String, Question),
+    #[error("{value} is not written as in a file that has {file_has}; write all the values alike")]
+    Contrary { value: String, file_has: &'static str },
+    #[error(
+        "{0} is not UTF-8, nor in the encoding of the rest of the file; correct it, or name a text file's encoding with --encoding"
+    )]
+    NotText(String),
+    #[error("the line is no JSON object or array ({0}); write each row as one, on a line of its own")]
+    Json(String),
+    #[error("the row has {0}; give it one value for each key")]
+    Key(String),
+    #[error("{0} is not a single value; flatten it")]
+    Nested(String),
+    #[error(
+        "a Matrix Market file that is {0} cannot be read; write it in coordinate form, as a general matrix"
+    )]
+    MatrixKind(String),
+    #[error("expected the size of the matrix, found {0}; write its rows, columns and entries there")]
+    MatrixSize(String),
+    #[error(
+        "the matrix is said to have {expected} entries, but has {found}; copy it again, or correct its size"
+    )]
+    MatrixEntries { expected: u64, found: u64 },
+    #[error("the file cannot be read as {0} ({1}); write or copy it again")]
+    Damaged(&'static str, String),
     #[error("the file has {} there, which cannot be read as {declared}; correct the declaration", excerpt(stored.as_bytes()))]
     StoredType { stored: String, declared: Type },
     #[error("the value is null; fill it in or delete the row")]
@@ -107,6 +165,16 @@ pub enum Fault {
         "{count} {unit} from 1970 is not a datetime; round it to a microsecond within the years 1 to 9999"
     )]
     NoDatetime { count: i64, unit: &'static str },
+}
+
+impl Fault {
+    /// The fault itself, without where it is.
+    pub(crate) fn root(&self) -> &Self {
+        match self {
+            Self::InColumn { fault, .. } | Self::InFirstRow { fault, .. } => fault.root(),
+            _ => self,
+        }
+    }
 }
 
 /// What a value of a type is called, and how to write one.

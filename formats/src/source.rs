@@ -8,18 +8,21 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow_array::RecordBatch;
 use corsac_values::Type;
 
-use crate::storage::Storage;
-use crate::{Column, Error, Format, Layout, columnar, text};
+use crate::dialect::check_delimiter;
+use crate::storage::{Storage, head};
+use crate::{Allowance, Column, Dialect, Error, Fault, Format, Layout, Place, columnar, text};
+
+/// The path that stands for standard input.
+const STANDARD_INPUT: &str = "-";
 
 /// A file of rows. It may be read many times, even if it is a pipe.
 #[derive(Clone, Debug)]
 pub struct Source {
     path: PathBuf,
     columns: Vec<Column>,
-    /// None for Parquet.
-    format: Option<Format>,
-    /// What a pipe gave, since it gives it only once.
-    drained: Arc<Mutex<Option<Storage>>>,
+    layout: Layout,
+    /// What a pipe gave, since it gives it only once. After a failure, the rest of it would pass for the whole.
+    drained: Arc<Mutex<Option<Result<Storage, ()>>>>,
 }
 
 /// Some columns of a file.
@@ -27,7 +30,7 @@ pub struct Source {
 pub struct Contents {
     /// All its rows, in order. No batch is empty.
     pub batches: Vec<RecordBatch>,
-    /// The first few guesses made about it, which the user should hear of.
+    /// The guesses made about it that the user should hear of, and the count of any rows that were dropped.
     pub warnings: Vec<String>,
 }
 
@@ -38,28 +41,39 @@ pub(crate) struct Request<'a> {
     pub storage: &'a Storage,
     pub columns: &'a [Column],
     pub wanted: &'a [usize],
+    pub layout: Layout,
+    pub dialect: Dialect,
+    pub allowance: &'a Allowance,
 }
 
 impl Source {
-    /// Checks that the file is there and that its format can be read, and reads none of it.
+    /// Checks that the file is there and that such columns can be read, and reads none of it.
     pub fn open(path: &Path, columns: &[Column], layout: Layout) -> Result<Self, Error> {
-        let format = layout.text_format(path)?;
+        let source = Self::new(path, columns, layout)?;
+        let is_folder = |path| fs::metadata(path).map(|about| about.is_dir());
+        if path != STANDARD_INPUT && is_folder(path).map_err(|error| Error::reading(path, error))? {
+            return Err(Error::reading(path, io::ErrorKind::IsADirectory.into()));
+        }
+        Ok(source)
+    }
+
+    /// As if a file of this name held these bytes.
+    pub fn in_memory(name: &Path, bytes: Vec<u8>, columns: &[Column], layout: Layout) -> Result<Self, Error> {
+        let drained = Arc::new(Mutex::new(Some(Ok(Storage::Memory(bytes.into())))));
+        Ok(Self { drained, ..Self::new(name, columns, layout)? })
+    }
+
+    fn new(path: &Path, columns: &[Column], layout: Layout) -> Result<Self, Error> {
+        layout.check(path)?;
         if columns.iter().any(|column| column.ty == Type::Entity) {
             let remedy = "read their keys, and construct them with a rule";
             return Err(Error::unsupported(path, "reading entities", remedy));
         }
-        let has_offsets = format.is_some_and(Format::has_offsets);
-        if has_offsets && columns.first().is_none_or(|column| column.ty != Type::Int) {
-            return Err(Error::unsupported(
-                path,
-                "an offset that is no integer",
-                "declare the first column as int",
-            ));
+        if layout.has_offsets() && columns.first().is_none_or(|column| column.ty != Type::Int) {
+            let remedy = "declare the first column as int";
+            return Err(Error::unsupported(path, "an offset that is no integer", remedy));
         }
-        if fs::metadata(path).map_err(|error| Error::reading(path, error))?.is_dir() {
-            return Err(Error::reading(path, io::ErrorKind::IsADirectory.into()));
-        }
-        Ok(Self { path: path.to_owned(), columns: columns.to_vec(), format, drained: Arc::default() })
+        Ok(Self { path: path.to_owned(), columns: columns.to_vec(), layout, drained: Arc::default() })
     }
 
     /// The path that it was opened with.
@@ -67,27 +81,53 @@ impl Source {
         &self.path
     }
 
-    /// Reads the columns at these positions, in this order, on all threads. The values in other columns are
-    /// not checked, except in the first row of a text file.
-    pub fn read(&self, wanted: &[usize]) -> Result<Contents, Error> {
-        let storage = self.storage().map_err(|error| Error::reading(&self.path, error))?;
-        let request = Request { path: &self.path, storage: &storage, columns: &self.columns, wanted };
-        match self.format {
-            Some(format) => text::read(request, format),
-            None => columnar::read(request),
+    /// Whether reading its columns one by one costs no more than reading them together.
+    pub fn is_columnar(&self, dialect: Dialect) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "parquet") && !dialect.skip_bad_rows
+    }
+
+    /// Reads the columns at these positions, in this order, on all threads. The values in other columns are not
+    /// checked, except in the first row of a text file, and where bad rows are skipped.
+    pub fn read(&self, wanted: &[usize], dialect: Dialect, allowance: &Allowance) -> Result<Contents, Error> {
+        let path = if self.path == Path::new(STANDARD_INPUT) { Path::new("<stdin>") } else { &self.path };
+        dialect.delimiter.map_or(Ok(()), |delimiter| check_delimiter(path, delimiter))?;
+        let storage = self.storage(path, allowance)?;
+        let head = storage.decompressed().and_then(head).map_err(|error| Error::reading(path, error))?;
+        if let [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, 0xa1, ..] = *head {
+            return Err(Error::data(path, Place::File, Fault::Foreign("a ZIP archive or a spreadsheet")));
+        } else if let [0xfd, b'7', b'z', ..] | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&'] = *head {
+            return Err(Error::data(path, Place::File, Fault::Foreign("compressed with xz or bzip2")));
+        }
+        let format = Format::of_head(&head).or(dialect.format).or(Format::of_name(path));
+        let Self { columns, layout, .. } = self;
+        let dialect = Dialect { format: format.filter(|_| *layout == Layout::ByName), ..dialect };
+        let request =
+            Request { path, storage: &storage, columns, wanted, layout: *layout, dialect, allowance };
+        match dialect.format {
+            Some(Format::Parquet) => columnar::read_parquet(request),
+            Some(Format::Arrow) => columnar::read_arrow(request),
+            _ => text::read(request),
         }
     }
 
-    fn storage(&self) -> io::Result<Storage> {
+    /// `name` stands for the file in messages.
+    fn storage(&self, name: &Path, allowance: &Allowance) -> Result<Storage, Error> {
+        let failed = |error| Error::reading(name, error);
         let mut drained = self.drained.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(storage) = &*drained {
-            return Ok(storage.clone());
+        if let Some(earlier) = drained.clone() {
+            return earlier.map_err(|()| failed(io::Error::other("an earlier attempt took a part of it")));
         }
-        let file = File::open(&self.path)?;
-        let metadata = file.metadata()?;
-        Ok(match metadata.is_file() {
-            true => Storage::File { file: Arc::new(file), size: metadata.len() },
-            false => drained.insert(Storage::drain(file)?).clone(),
-        })
+        let storage = if self.path == Path::new(STANDARD_INPUT) {
+            Storage::drain(name, io::stdin().lock(), allowance)
+        } else {
+            let file = File::open(&self.path).map_err(failed)?;
+            let about = file.metadata().map_err(failed)?;
+            if about.is_file() {
+                return Ok(Storage::File { file: Arc::new(file), size: about.len() });
+            }
+            Storage::drain(name, file, allowance)
+        };
+        *drained = Some(storage.as_ref().cloned().map_err(drop));
+        storage
     }
 }

@@ -1,10 +1,17 @@
 //! The bytes of a file, which many threads can read at different places.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
+
+use crate::compression::Compression;
+use crate::{Allowance, Error};
+
+/// How much of a stream is read between two looks at the allowance.
+const DRAIN_BYTES: u64 = 1 << 20;
 
 /// An open file, or all that a pipe gave. Cloning it shares either.
 #[derive(Clone, Debug)]
@@ -15,10 +22,15 @@ pub(crate) enum Storage {
 
 impl Storage {
     /// Reads a stream to its end.
-    pub(crate) fn drain(mut stream: impl Read) -> io::Result<Self> {
+    pub(crate) fn drain(path: &Path, mut stream: impl Read, allowance: &Allowance) -> Result<Self, Error> {
         let mut bytes = Vec::new();
-        stream.read_to_end(&mut bytes)?;
-        Ok(Self::Memory(bytes.into()))
+        loop {
+            match stream.by_ref().take(DRAIN_BYTES).read_to_end(&mut bytes) {
+                Ok(0) => return Ok(Self::Memory(bytes.into())),
+                Ok(read) => allowance.spend(path, read)?,
+                Err(error) => return Err(Error::reading(path, error)),
+            }
+        }
     }
 
     pub(crate) fn size(&self) -> u64 {
@@ -33,15 +45,23 @@ impl Storage {
         Reader { storage: self.clone(), offset }
     }
 
-    pub(crate) fn is_gzip(&self) -> io::Result<bool> {
-        Ok(head(self.reader(0))?.starts_with(&[0x1f, 0x8b]))
+    pub(crate) fn compression(&self) -> io::Result<Option<Compression>> {
+        Ok(Compression::of_head(&head(self.reader(0))?))
+    }
+
+    /// All the bytes, with any compression undone.
+    pub(crate) fn decompressed(&self) -> io::Result<Box<dyn Read + Send>> {
+        match self.compression()? {
+            Some(compression) => compression.decoder(self.reader(0)),
+            None => Ok(Box::new(self.reader(0))),
+        }
     }
 }
 
 /// Enough of the first bytes to tell what kind of file they belong to.
 pub(crate) fn head(reader: impl Read) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
-    reader.take(5).read_to_end(&mut head)?;
+    reader.take(8).read_to_end(&mut head)?;
     Ok(head)
 }
 
@@ -64,5 +84,18 @@ impl Read for Reader {
         };
         self.offset += count as u64;
         Ok(count)
+    }
+}
+
+impl Seek for Reader {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let size = self.storage.size();
+        let offset = match to {
+            SeekFrom::Start(offset) => Some(offset),
+            SeekFrom::End(step) => size.checked_add_signed(step),
+            SeekFrom::Current(step) => self.offset.checked_add_signed(step),
+        };
+        self.offset = offset.filter(|&offset| offset <= size).ok_or(io::ErrorKind::UnexpectedEof)?;
+        Ok(self.offset)
     }
 }

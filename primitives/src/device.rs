@@ -1,6 +1,7 @@
 //! What a device must be able to do.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 use std::time::Duration;
 
 use corsac_kernel_ir::{Kernel, Local, Program};
@@ -17,7 +18,7 @@ pub trait Device: Send {
     fn profile(&self) -> &Profile;
 
     /// Its memory in use.
-    fn ledger(&self) -> &Ledger;
+    fn ledger(&self) -> &Arc<Ledger>;
 
     /// Takes memory, which goes back when the buffer is dropped.
     fn allocate(&self, bytes: u64, fill: Fill) -> Result<Buffer>;

@@ -13,6 +13,7 @@ mod device;
 mod error;
 mod groups;
 mod heap;
+mod host;
 mod index;
 mod launch;
 mod log;
@@ -29,6 +30,7 @@ pub use device::{Compile, Device, Field, Neighbours, Profile, Settings, Ties, Tr
 pub use error::{Error, Result};
 pub use groups::Groups;
 pub use heap::Heap;
+pub use host::{available_memory, default_memory_limit};
 pub use index::{Index, Run};
 pub use launch::{Binding, Crew, Executable, Feed, Landing, Launch, Outcome, Sink, Table, Wave, Work};
 pub use log::{Chunk, Log};

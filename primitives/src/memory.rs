@@ -1,5 +1,6 @@
 //! Buffers that free themselves, and the ledger that keeps their sum within a limit.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -52,6 +53,9 @@ pub struct Ledger {
     limit: AtomicU64,
     used: AtomicU64,
     peak: AtomicU64,
+    /// How many allocations have been asked for, and the range of those numbers that is to be refused.
+    asked: AtomicU64,
+    refused: [AtomicU64; 2],
 }
 
 struct Charge {
@@ -61,7 +65,20 @@ struct Charge {
 
 impl Ledger {
     pub(crate) fn new(memory: &'static str, ceiling: u64) -> Arc<Self> {
-        Arc::new(Self { memory, ceiling, limit: ceiling.into(), used: 0.into(), peak: 0.into() })
+        let (used, peak, asked, refused) = Default::default();
+        Arc::new(Self { memory, ceiling, limit: ceiling.into(), used, peak, asked, refused })
+    }
+
+    /// Has some allocations fail, counted from 0 from now on, for tests of what follows. Returns the count so far.
+    pub fn refuse(&self, allocations: Range<u64>) -> u64 {
+        self.refused[0].store(allocations.start, Relaxed);
+        self.refused[1].store(allocations.end, Relaxed);
+        self.asked.swap(0, Relaxed)
+    }
+
+    fn is_refused(&self) -> bool {
+        (self.refused[0].load(Relaxed)..self.refused[1].load(Relaxed))
+            .contains(&self.asked.fetch_add(1, Relaxed))
     }
 
     /// Sets the limit, though never above what it was when the device was opened.
@@ -77,7 +94,7 @@ impl Ledger {
     ) -> Result<Buffer> {
         let bytes = bytes.max(1).div_ceil(8).saturating_mul(8);
         let memory = match usize::try_from(bytes) {
-            Ok(size) if bytes <= self.available() => allocate(size)?,
+            Ok(size) if bytes <= self.available() && !self.is_refused() => allocate(size)?,
             _ => None,
         };
         let (name, limit) = (self.memory, self.limit.load(Relaxed));

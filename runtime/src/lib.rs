@@ -9,6 +9,7 @@ mod host;
 mod interpreter;
 mod local;
 mod run;
+mod status;
 mod store;
 mod targets;
 mod variables;
@@ -17,7 +18,7 @@ mod wave;
 
 use std::time::{Duration, Instant};
 
-use corsac_kernel_ir::Origin;
+use corsac_kernel_ir::{Origin, RelationId};
 use indexmap::IndexMap;
 
 pub use error::{Cause, Error};
@@ -31,10 +32,28 @@ pub struct Options<'a> {
     pub deadline: Option<Instant>,
     /// Says at the same times whether to stop for a faster device, given the [`Report::busy`] time so far.
     pub gives_way: Option<&'a (dyn Fn(Duration) -> bool + Sync)>,
+    /// Is told at the same times how far the run has got.
+    pub observer: Option<&'a (dyn Fn(Status) + Sync)>,
     /// Whether a set may be a bit matrix.
     pub bit_sets: bool,
     /// Whether to find the [`Report::costs`]. Each pipeline is then launched by itself.
     pub analyze: bool,
+}
+
+/// How far a run has got.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Status {
+    /// As in the [`Report`].
+    pub rounds: u64,
+    /// As in the [`Report`].
+    pub rows: u64,
+    /// Of the pipelines that are about to run, the one whose sinks are growing most, or else that has the most work. One
+    /// that several rules share has none.
+    pub origin: Option<Origin>,
+    /// Of the relations that it adds to, the one that is growing most.
+    pub growing: Option<RelationId>,
+    /// The relation that it scans.
+    pub scanning: Option<RelationId>,
 }
 
 /// What a run did.
@@ -42,6 +61,8 @@ pub struct Options<'a> {
 pub struct Report {
     /// How many times it went round a loop.
     pub rounds: u64,
+    /// How many rows it has added to the relations that it makes.
+    pub rows: u64,
     /// How many times it launched a wave of pipelines, each with one read-back.
     pub launches: u64,
     /// How many of those waves left work for another.

@@ -21,6 +21,7 @@ impl Interpreter<'_, '_> {
 
     fn run_parts(&mut self, local: &Local, executable: &dyn LocalExecutable) -> Result<(), Cause> {
         let (start, waited) = (Instant::now(), self.device.compile_wait());
+        self.announce(local.pipelines.iter().map(|pipeline| (pipeline, 0)));
         let mut logs =
             Vec::from_iter(local.members.iter().map(|member| self.variables.log(member.log).clone()));
         let Some(parts) = Parts::of(self.device, &local.members, &logs)? else { return Ok(()) };
@@ -38,6 +39,7 @@ impl Interpreter<'_, '_> {
         for (member, mut log) in local.members.iter().zip(logs) {
             // The delta is now every row, and the loop's own advance leaves it none.
             log.advance();
+            self.report.rows += log.count().saturating_sub(self.variables.log(member.log).count());
             *self.variables.log_mut(member.log) = log;
         }
         self.report.local =

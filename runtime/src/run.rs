@@ -77,7 +77,8 @@ impl<'a> Run<'a> {
                 drop(state);
                 store.heap.grow(device, rows)?;
                 self.current = self.first.clone();
-                (self.report.rounds, self.report.restarts) = (0, self.report.restarts + 1);
+                (self.report.rounds, self.report.rows, self.report.restarts) =
+                    (0, 0, self.report.restarts + 1);
                 self.report.costs.clear();
                 Ok(Pause::Restarted)
             }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Instant;
 
-use corsac_kernel_ir::{self as ir, Kernel, Pipeline, Step, VariableId, Version};
+use corsac_kernel_ir::{self as ir, Kernel, Pipeline, VariableId, Version};
 use corsac_primitives::{Column, Crew, Executable, Feed, Launch, Outcome, Sink, Table, Wave, Work};
 
 use crate::Cause;
@@ -205,10 +205,8 @@ impl Interpreter<'_, '_> {
         (turns, targets): (Vec<Turn>, &Targets),
         repeats: bool,
     ) -> Result<(), Stop> {
-        let busiest = turns.iter().max_by_key(|turn| turn.work.as_ref().map(|(_, work)| work.rows()));
-        let busiest = busiest.map(|turn| &pipelines[turn.pipeline]);
-        // The branches of a pipeline have other origins than its own.
-        let blame = busiest.filter(|it| !it.steps.contains(&Step::Branch)).map(|it| it.origin);
+        let rows = |turn: &Turn| turn.work.as_ref().map_or(0, |(_, work)| work.rows());
+        let blame = self.announce(turns.iter().map(|turn| (&pipelines[turn.pipeline], rows(turn))));
         let room = self.watch.check().and_then(|()| self.make_room(targets));
         let [log_limits, table_limits] = room.map_err(|cause| Stop::from(cause).within(blame))?;
         let sinks = Vec::from_iter(targets.logs.iter().zip(log_limits).map(|((&log, demand), limit)| Sink {
@@ -267,11 +265,10 @@ impl Interpreter<'_, '_> {
     }
 
     fn commit(&mut self, targets: &Targets, outcome: &Outcome) {
-        targets
-            .logs
-            .keys()
-            .zip(&outcome.emitted)
-            .for_each(|(&log, &rows)| self.variables.log_mut(log).commit(rows));
+        for (&log, &rows) in targets.logs.keys().zip(&outcome.emitted) {
+            self.variables.log_mut(log).commit(rows);
+            self.report.rows += self.relation(log).map_or(0, |_| rows);
+        }
         targets
             .tables
             .keys()

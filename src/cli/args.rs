@@ -11,6 +11,11 @@ use corsac::{Compile, Device, Options, Pass, Stage};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::reading::ReadingArgs;
+
+/// The file name that stands for standard input or output.
+pub const STANDARD_STREAM: &str = "-";
+
 const DEVICES: [(&str, Device); 3] = [("auto", Device::Auto), ("gpu", Device::Gpu), ("cpu", Device::Cpu)];
 const COMPILE_MODES: [(&str, Compile); 3] =
     [("background", Compile::Background), ("wait", Compile::Wait), ("never", Compile::Never)];
@@ -88,12 +93,14 @@ pub struct RunArgs {
 
 #[derive(Args)]
 pub struct InputArgs {
-    /// Fill each declared predicate from DIR/PRED.facts, .tsv, .csv or .tbl, also with .gz, or .parquet
+    /// Fill each declared predicate from DIR/PRED.facts, .tsv, .csv, .tbl, .mtx, .jsonl, .parquet or .arrow, also with .gz or .zst
     #[arg(short = 'F', value_name = "DIR")]
     pub input_folder: Option<PathBuf>,
-    /// Add the rows of FILE to PRED
+    /// Add the rows of FILE to PRED; - is standard input
     #[arg(long, value_name = "PRED=FILE", value_parser = predicate_and_file)]
     pub input: Vec<(String, PathBuf)>,
+    #[command(flatten)]
+    pub reading: ReadingArgs,
 }
 
 #[derive(Args)]
@@ -107,12 +114,15 @@ pub struct OutputArgs {
     /// `print` and `count` together, in the order in which they were given.
     #[arg(skip)]
     pub shown: Vec<(Show, String)>,
-    /// Write PRED to FILE: as CSV for .csv, otherwise as TSV, and compressed for a further .gz
+    /// Write PRED to FILE: as .csv, .jsonl, .parquet or .arrow say, otherwise as TSV, and compressed for a further .gz or .zst
     #[arg(long, value_name = "PRED=FILE", value_parser = predicate_and_file)]
     pub output: Vec<(String, PathBuf)>,
     /// Write DIR/PRED.tsv for each predicate asked for, or else for those that would be printed
     #[arg(short = 'D', value_name = "DIR")]
     pub output_folder: Option<PathBuf>,
+    /// In CSV and TSV, put an apostrophe before each string that a spreadsheet would take for a formula
+    #[arg(long)]
+    pub escape_formulas: bool,
 }
 
 /// How a predicate appears on standard output.
@@ -131,15 +141,15 @@ pub struct EngineArgs {
     /// The number of CPU threads [default: one for each core]
     #[arg(short = 'j', value_name = "THREADS", value_parser = at_least_one)]
     threads: Option<NonZeroUsize>,
-    /// Stop when evaluation needs more memory than this on host and GPU together, as in 8GiB
+    /// Stop when the run needs more memory than this on host and GPU together, as in 8GiB [default: most of what is free]
     #[arg(long, value_name = "SIZE")]
     memory_limit: Option<ByteSize>,
     /// Use at most this much of the GPU's memory, as in 2GiB
     #[arg(long, value_name = "SIZE")]
     device_memory: Option<ByteSize>,
-    /// Stop when an evaluation takes longer than this, as in 30s
+    /// Stop when the run takes longer than this, as in 30s
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
     /// When to compile rules for the GPU, which interprets them until then
     #[arg(long, value_name = "WHEN", default_value = "background", value_parser = one_of(COMPILE_MODES))]
     compile: Compile,
@@ -155,7 +165,6 @@ impl EngineArgs {
         options.threads = self.threads.map(NonZeroUsize::get);
         options.memory_limit = self.memory_limit.map(|size| size.as_u64());
         options.device_memory = self.device_memory.map(|size| size.as_u64());
-        options.timeout = self.timeout;
         options.compile = self.compile;
         options.disabled = self.disable.clone();
         options.allow_files = true;

@@ -8,8 +8,8 @@ use corsac::ErrorKind;
 
 const INPUT_AT_FAULT: u8 = 1;
 const USAGE: u8 = 2;
-const COULD_NOT_FINISH: u8 = 3;
-pub const INTERRUPTED: i32 = 130;
+pub const COULD_NOT_FINISH: u8 = 3;
+pub const INTERRUPTED: u8 = 130;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -23,6 +23,12 @@ pub enum Failure {
     NotAFileName(String),
     #[error("error: two results would be written to {}; give each a file of its own", .0.display())]
     WrittenTwice(PathBuf),
+    #[error("error: standard input can fill only one predicate; give the others files")]
+    ReadTwice,
+    #[error("error: cannot start to watch the run: {0}")]
+    Unsupervised(io::Error),
+    #[error("error: a bug in Corsac stopped the run; please report it\n  {0}")]
+    Bug(String),
 }
 
 impl Failure {
@@ -34,7 +40,8 @@ impl Failure {
                 _ => COULD_NOT_FINISH,
             },
             Self::Stdout(_) | Self::File(..) => INPUT_AT_FAULT,
-            Self::NotAFileName(_) | Self::WrittenTwice(_) => USAGE,
+            Self::NotAFileName(_) | Self::WrittenTwice(_) | Self::ReadTwice => USAGE,
+            Self::Unsupervised(_) | Self::Bug(_) => COULD_NOT_FINISH,
         }
     }
 }

@@ -1,15 +1,30 @@
 //! `-F` and `--input`.
 
-use corsac::{Database, Error, Program};
+use std::collections::HashSet;
 
-use super::args::InputArgs;
+use corsac::{Database, Error, FileOptions, Program, Warning};
+
+use super::args::{InputArgs, STANDARD_STREAM};
+use super::failure::Failure;
+use super::screen;
 
 /// Finds a misspelt predicate before any time goes into opening a device or reading a file.
-pub fn check(program: &Program, args: &InputArgs) -> Result<(), Error> {
-    args.input.iter().try_for_each(|(name, _)| program.predicate(name).map(drop))
+pub fn check(program: &Program, args: &InputArgs) -> Result<(), Failure> {
+    let mut names = args.input.iter().map(|(name, _)| name.as_str()).chain(args.reading.predicates());
+    names.try_for_each(|name| program.predicate(name).map(drop))?;
+    match args.input.iter().filter(|(_, file)| file == STANDARD_STREAM).count() {
+        0 | 1 => Ok(()),
+        _ => Err(Failure::ReadTwice),
+    }
 }
 
-pub fn attach(database: &mut Database, args: &InputArgs) -> Result<(), Error> {
+pub fn attach(program: &Program, database: &mut Database, args: &InputArgs) -> Result<(), Error> {
+    for predicate in program.predicates() {
+        let options = args.reading.options(predicate.name());
+        if options != FileOptions::default() {
+            database.set_file_options(predicate.name(), &options)?;
+        }
+    }
     if let Some(folder) = &args.input_folder {
         database.attach_folder(folder)?;
     }
@@ -22,9 +37,12 @@ pub fn attach(database: &mut Database, args: &InputArgs) -> Result<(), Error> {
 /// Runs `work`, which reads the attached files. Warnings that are known beforehand do not wait for it, and
 /// those that it gives rise to are shown even if it fails.
 pub fn with_warnings<T>(database: &mut Database, work: impl FnOnce(&mut Database) -> T) -> T {
-    let known = database.warnings();
-    known.iter().for_each(super::warn);
+    let mut shown = HashSet::new();
+    let mut show = |warnings: Vec<Warning>| {
+        warnings.into_iter().filter(|warning| shown.insert(warning.to_string())).for_each(screen::warn);
+    };
+    show(database.warnings());
     let outcome = work(database);
-    database.warnings().iter().filter(|warning| !known.contains(warning)).for_each(super::warn);
+    show(database.warnings());
     outcome
 }

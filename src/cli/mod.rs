@@ -4,45 +4,68 @@ mod args;
 mod failure;
 mod inputs;
 mod outputs;
+mod reading;
 mod run;
+mod screen;
 mod stats;
+mod supervisor;
 mod table;
 
-use std::fmt::Display;
-use std::io::{self, Write};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::io::{self, IsTerminal, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Mutex, PoisonError};
 
 use corsac::{Compile, Database, Device, Options, Predicate, Program, Stage};
 
 use args::{Command, RunArgs};
-use failure::{Failure, INTERRUPTED};
+use failure::Failure;
 use outputs::Outputs;
+use supervisor::Supervisor;
+
+/// What the last panic said. One that a damaged file causes in a decoder becomes an error about the file, and is no news.
+static PANIC: Mutex<String> = Mutex::new(String::new());
 
 pub fn main() -> ! {
-    // Ctrl-C needs no clean-up: unfinished files have no name yet, and the driver frees the device. If the
-    // handler cannot be set, the signal still ends the process.
-    let always = Arc::new(AtomicBool::new(true));
-    signal_hook::flag::register_conditional_shutdown(signal_hook::consts::SIGINT, INTERRUPTED, always).ok();
+    let command = args::parse();
+    panic::set_hook(Box::new(|panic| {
+        *PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()
+    }));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| execute(&command)))
+        .unwrap_or_else(|_| Err(Failure::Bug(PANIC.lock().unwrap_or_else(PoisonError::into_inner).clone())));
+    let failure = failure::ignore_closed_pipe(outcome).err();
+    screen::exit(failure.as_ref().map_or(0, Failure::status), failure)
+}
 
-    let outcome = match args::parse() {
-        Command::Run(args) => run::run(&args),
+fn execute(command: &Command) -> Result<(), Failure> {
+    let supervisor = match command {
+        Command::Run(run) | Command::Explain { run, .. } => {
+            Supervisor::start(run.engine.timeout, run.engine.options().memory_limit)
+        }
+        Command::Check { .. } | Command::Devices => Supervisor::start(None, None),
+    };
+    let supervisor = supervisor.map_err(Failure::Unsupervised)?;
+    let outcome = match command {
+        Command::Run(args) => run::run(args, supervisor),
         Command::Check { programs } => Program::from_files(programs).map(drop).map_err(Failure::from),
-        Command::Explain { run, stage, analyze, .. } => explain(&run, stage, analyze),
+        Command::Explain { run, stage, analyze, .. } => explain(run, *stage, *analyze, supervisor),
         Command::Devices => devices(),
     };
-    let outcome = failure::ignore_closed_pipe(outcome.and_then(|()| Ok(io::stdout().flush()?)));
-    let status = outcome.inspect_err(|failure| tell(failure)).map_or_else(|failure| failure.status(), |()| 0);
-    // The compiler or the driver may be at work on another thread. Exit handlers would have to wait for it.
-    signal_hook::low_level::exit(status.into())
+    supervisor.heed_interrupt();
+    outcome.and_then(|()| Ok(io::stdout().flush()?))
 }
 
 /// A database that lasts to the end of the process, which frees it more quickly than it could itself.
-fn open(program: &Program, options: Options) -> Result<&'static mut Database, corsac::Error> {
-    Database::open(program, options).map(|database| Box::leak(Box::new(database)))
+fn open(
+    program: &Program,
+    options: Options,
+    supervisor: &Supervisor,
+) -> Result<&'static mut Database, corsac::Error> {
+    let database = Box::leak(Box::new(Database::open(program, options)?));
+    supervisor.follow(database.monitor());
+    Ok(database)
 }
 
-fn explain(args: &RunArgs, stage: Stage, analyze: bool) -> Result<(), Failure> {
+fn explain(args: &RunArgs, stage: Stage, analyze: bool, supervisor: &Supervisor) -> Result<(), Failure> {
     let program = Program::from_files(&args.programs)?;
     inputs::check(&program, &args.inputs)?;
     let mut wanted = Outputs::choose(&program, &args.outputs)?.predicates();
@@ -56,10 +79,12 @@ fn explain(args: &RunArgs, stage: Stage, analyze: bool) -> Result<(), Failure> {
     if options.compile == Compile::Background && analyze {
         options.compile = Compile::Wait;
     }
-    let database = open(&program, options)?;
-    inputs::attach(database, &args.inputs)?;
+    let database = open(&program, options, supervisor)?;
+    inputs::attach(&program, database, &args.inputs)?;
     let show = if analyze { Database::analyze } else { Database::explain };
     let text = inputs::with_warnings(database, |database| show(database, &wanted, stage))?;
+    screen::end_live_line();
+    let text = if io::stdout().is_terminal() { screen::harmless(&text) } else { text };
     Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
 }
 
@@ -69,13 +94,4 @@ fn devices() -> Result<(), Failure> {
         writeln!(io::stdout(), "{}\t{state}\t{}", found.device, found.description)?;
     }
     Ok(())
-}
-
-fn warn(warning: impl Display) {
-    tell(format_args!("warning: {warning}"));
-}
-
-/// Unlike `eprintln!`, this does not panic where standard error is closed.
-fn tell(message: impl Display) {
-    writeln!(io::stderr(), "{message}").ok();
 }

@@ -1,6 +1,6 @@
 //! `--print`, `--count`, `--output`, `-D` and the program's exports: which results go where.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use corsac::{Database, Format, Predicate, Program};
 use itertools::Itertools;
 
-use super::args::{OutputArgs, Show};
+use super::args::{OutputArgs, STANDARD_STREAM, Show};
 use super::failure::{Failure, ignore_closed_pipe};
-use super::table;
+use super::{screen, table};
 
 pub struct Outputs<'a> {
     shown: Vec<(Show, Predicate<'a>)>,
@@ -33,9 +33,12 @@ impl<'a> Outputs<'a> {
         }
         for (name, path) in &args.output {
             Format::of_path(path)?;
-            outputs.files.push((program.predicate(name)?, path.clone()));
+            match path == STANDARD_STREAM {
+                true => outputs.shown.push((Show::Rows, program.predicate(name)?)),
+                false => outputs.files.push((program.predicate(name)?, path.clone())),
+            }
         }
-        let asked = outputs.predicates();
+        let asked = HashSet::<_>::from_iter(outputs.predicates());
         outputs.exports.extend(program.predicates().filter_map(|p| Some((p, p.export_path()?))));
         let is_wanted = |p: &Predicate<'_>| match asked.is_empty() {
             true => p.is_output() && p.export_path().is_none(),
@@ -87,12 +90,16 @@ impl<'a> Outputs<'a> {
             ignore_closed_pipe(database.export(predicate.name()).map_err(Failure::from))?;
         }
         for (predicate, path) in &self.files {
+            if path.metadata().is_ok_and(|file| !file.is_file()) {
+                screen::end_live_line();
+            }
             ignore_closed_pipe(database.write_file(predicate.name(), path).map_err(Failure::from))?;
         }
         ignore_closed_pipe(self.print(database))
     }
 
     fn print(&self, database: &Database) -> Result<(), Failure> {
+        screen::end_live_line();
         let mut out = io::stdout().lock();
         for (at, &(show, predicate)) in self.shown.iter().enumerate() {
             let name = predicate.name();

@@ -1,10 +1,12 @@
 //! The JSON that `--stats` writes.
 
+use std::io::Write;
 use std::ops::AddAssign;
 use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
+use atomic_write_file::AtomicWriteFile;
 use corsac::Report;
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
@@ -46,9 +48,19 @@ impl Stats {
 
     pub fn write(&self, path: &Path) -> Result<(), Failure> {
         let json = serde_json::to_string_pretty(self).map_err(io::Error::from);
-        json.and_then(|json| fs::write(path, json + "\n"))
+        json.and_then(|json| write_whole(path, &(json + "\n")))
             .map_err(|error| Failure::File(path.to_owned(), error))
     }
+}
+
+/// Renaming over a pipe, a device or a link would replace it, so only a plain file appears whole.
+fn write_whole(path: &Path, text: &str) -> io::Result<()> {
+    if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
+        return fs::write(path, text);
+    }
+    let mut file = AtomicWriteFile::open(path)?;
+    file.write_all(text.as_bytes())?;
+    file.commit()
 }
 
 #[derive(Default)]

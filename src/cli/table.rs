@@ -7,6 +7,7 @@ use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
 use super::failure::Failure;
+use super::screen;
 
 /// How many rows are measured before they are printed, so that a result of any size streams.
 const PAGE_ROWS: usize = 1000;
@@ -84,7 +85,7 @@ impl<W: Write> Table<W> {
 fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for character in text.chars() {
-        if character.is_control() || character == '\\' {
+        if screen::is_dangerous(character) || character == '\\' {
             escaped.extend(character.escape_default());
         } else {
             escaped.push(character);

@@ -1,6 +1,5 @@
 //! Facts from files and folders, and the files that a program names itself.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use corsac_formats::{self as formats, Layout, Source};
@@ -8,12 +7,20 @@ use corsac_frontend::{FilePredicate, PredicateId};
 use itertools::Itertools;
 
 use crate::engine::{Part, file_columns};
-use crate::{Database, Error, ErrorKind, Predicate};
+use crate::{Database, Error, ErrorKind, FileOptions, Predicate};
 
-/// A `.parquet` file is Parquet, a `.csv` file has commas and RFC 4180 quotes, a `.tbl` file a bar after each
-/// value, and any other is read as [`Format::Tsv`](crate::Format::Tsv). Text may be gzipped. A header is
-/// optional, and is recognised by the declaration's variable names. A bad row is an error that gives its line.
+/// A file may be delimited text, Matrix Market, JSON Lines, Parquet or Arrow IPC, and may be compressed with gzip or zstd.
+/// The path `-` is standard input. The delimiter, the encoding and the way that numbers and dates are written are worked out
+/// from the contents, and a header is recognised by the declaration's variable names. A guess that could be wrong gives a
+/// [`Warning`](crate::Warning). An ambiguous file or a bad row is an error that gives its line.
 impl Database {
+    /// Says how the files of a predicate are written. It holds for those that are attached, and for any to come.
+    pub fn set_file_options(&mut self, predicate: &str, options: &FileOptions) -> Result<(), Error> {
+        let predicate = self.program.predicate(predicate)?;
+        self.engine.set_dialect(predicate.core().loaded_as.unwrap_or(predicate.id), options.dialect()?);
+        Ok(())
+    }
+
     /// Reads all of a file now, and adds its rows to a predicate.
     pub fn load_file(&mut self, predicate: &str, path: impl AsRef<Path>) -> Result<(), Error> {
         let (target, file) = source(self.program.predicate(predicate)?, path.as_ref(), Layout::default())?;
@@ -27,15 +34,16 @@ impl Database {
         Ok(())
     }
 
-    /// Attaches a file to each declared predicate that has one in `folder`: its name plus `.parquet`, or plus
-    /// `.facts`, `.tsv`, `.csv` or `.tbl` and perhaps `.gz`. Two files for one predicate are an error. A
-    /// predicate that the program ties to a file of its own is passed over.
+    /// Attaches a file to each declared predicate that has one in `folder`: its name plus `.facts`, `.tsv`,
+    /// `.csv`, `.tbl`, `.mtx`, `.jsonl`, `.ndjson`, `.parquet`, `.arrow` or `.feather`, and perhaps `.gz` or `.zst`. Two
+    /// files for one predicate are an error. A predicate that the program ties to a file of its own is passed over.
     pub fn attach_folder(&mut self, folder: impl AsRef<Path>) -> Result<(), Error> {
         let folder = folder.as_ref();
-        fs::read_dir(folder).map_err(|error| Error::io(format_args!("read {}", folder.display()), error))?;
+        let found = formats::find_files(folder)
+            .map_err(|error| Error::io(format_args!("read {}", folder.display()), error))?;
         let mut files = Vec::new();
         for predicate in self.program.predicates().filter(|p| p.core().declared && p.file().is_none()) {
-            match formats::find_files(folder, predicate.name()).as_slice() {
+            match found.get(predicate.name()).map_or(&[][..], Vec::as_slice) {
                 [] => {}
                 [file] => files.push(source(predicate, file, Layout::default())?),
                 several => {
@@ -98,7 +106,10 @@ pub(super) fn no_input(predicate: Predicate<'_>, folders: &[PathBuf]) -> String 
     } else {
         let paths = folders.iter().cartesian_product(formats::INPUT_EXTENSIONS);
         let paths = paths.map(|(folder, extension)| folder.join(format!("{name}.{extension}")));
-        format!("looked for {}, each also with .gz", paths.map(|path| path.display().to_string()).join(", "))
+        format!(
+            "looked for {}, each also with .gz or .zst",
+            paths.map(|path| path.display().to_string()).join(", ")
+        )
     };
     let state = if predicate.has_default() { "has only its default value" } else { "is empty" };
     format!("{place}: `{name}` has no rule, fact or file, so it {state}; {detail}")

@@ -3,6 +3,7 @@
 mod files;
 mod insert;
 mod results;
+mod write;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -11,8 +12,7 @@ use corsac_frontend::PredicateId;
 use itertools::Itertools;
 
 use crate::engine::Engine;
-use crate::{Device, Error, ErrorKind, Options, Program, Report, Stage, Warning};
-pub use results::Format;
+use crate::{Device, Error, ErrorKind, Monitor, Options, Program, Report, Stage, Warning};
 
 /// A [`Program`] with its facts and its results, on one device.
 ///
@@ -25,6 +25,7 @@ pub struct Database {
     program: Program,
     engine: Engine,
     allow_files: bool,
+    escape_formulas: bool,
     /// The folders in which files were looked for.
     folders: Vec<PathBuf>,
 }
@@ -40,6 +41,7 @@ impl Database {
             program: program.clone(),
             engine: Engine::open(program.core.clone(), &options)?,
             allow_files: options.allow_files,
+            escape_formulas: options.escape_formulas,
             folders: Vec::new(),
         };
         database.attach_imports()?;
@@ -49,6 +51,18 @@ impl Database {
     /// The device in use, which is never [`Device::Auto`]. With that option it is the CPU, until a job moves to the GPU.
     pub fn device(&self) -> Device {
         self.engine.device()
+    }
+
+    /// A handle through which another thread can see what the database is doing.
+    pub fn monitor(&self) -> Monitor {
+        self.engine.monitor().clone()
+    }
+
+    /// Has some allocations on the device fail, counted from 0 from now on, and returns the count so far. This is for
+    /// Corsac's own tests.
+    #[cfg(feature = "testing")]
+    pub fn refuse_allocations(&self, numbers: std::ops::Range<u64>) -> u64 {
+        self.engine.refuse_allocations(numbers)
     }
 
     /// Computes these predicates from the facts as they now are, and checks the program's constraints.
@@ -89,8 +103,8 @@ impl Database {
         self.engine.analyze(&self.resolve(predicates)?, stage == Stage::Dot)
     }
 
-    /// What may be wrong so far: a GPU that would have helped but cannot be used or lacks its compiler, guesses made while reading files,
-    /// and predicates that a rule reads but that nothing has filled.
+    /// What may be wrong so far: a GPU that would have helped but cannot be used or lacks its compiler, guesses made and
+    /// rows dropped while reading files, and predicates that a rule reads but that nothing has filled.
     pub fn warnings(&self) -> Vec<Warning> {
         let inputs = self.engine.inputs();
         let device = self.engine.device_warning();

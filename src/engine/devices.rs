@@ -45,6 +45,7 @@ pub(super) fn settings(options: &Options) -> Settings {
 }
 
 /// The device that a database starts on, even if it is to be a GPU.
-pub(super) fn cpu(options: &Options) -> Result<Box<dyn primitives::Device>, Error> {
-    Ok(Box::new(Cpu::open(settings(options)).map_err(device_error)?))
+pub(super) fn cpu(options: &Options, memory_limit: u64) -> Result<Box<dyn primitives::Device>, Error> {
+    let settings = Settings { memory_limit: Some(memory_limit), ..settings(options) };
+    Ok(Box::new(Cpu::open(settings).map_err(device_error)?))
 }

@@ -9,6 +9,7 @@ use corsac_runtime::{self as runtime, Cause};
 use super::failure::device_error;
 use super::prepare::Prepared;
 use super::{Engine, Evaluation};
+use crate::monitor::Activity;
 use crate::{Compile, Device, Error, Pass};
 
 /// How a run ended, if not in an error.
@@ -30,6 +31,7 @@ impl Engine {
         wanted: &[PredicateId],
         mut evaluation: Evaluation,
     ) -> Result<Evaluation, Error> {
+        let _busy = self.monitor.start(Activity::Preparing);
         let mut earlier = self.prepared.take();
         earlier.iter_mut().for_each(Prepared::drop_results);
         loop {
@@ -70,13 +72,17 @@ impl Engine {
         evaluation: &mut Evaluation,
     ) -> Result<End, Error> {
         let Prepared { wanted, program, loaded, looked_ahead, .. } = prepared;
+        let program = &*program;
         let tasks = planner::tasks(program, wanted);
+        let monitor = &self.monitor;
+        let observer = |status| monitor.update(status);
         let options = runtime::Options {
             deadline: self
                 .options
                 .timeout
                 .and_then(|it| start.checked_add(it.saturating_sub(evaluation.evaluate))),
             gives_way: None,
+            observer: Some(&observer),
             bit_sets: !self.options.disabled.contains(&Pass::BitSets),
             analyze: evaluation.analyses.is_some(),
         };
@@ -92,7 +98,9 @@ impl Engine {
 
         self.check_constraints(program, loaded, input_of)?;
         let (mut busy, gpu) = (Duration::ZERO, &self.gpu);
-        for Task { stratum, last_use_of, read_later } in tasks {
+        let count = tasks.len();
+        for (Task { stratum, last_use_of, read_later }, position) in tasks.into_iter().zip(1..) {
+            monitor.enter(Activity::Evaluating(program.clone(), stratum.clone(), (position, count)));
             let gives_way = move |more| gpu.takes_over(busy + more);
             let may_move = self.options.device == Device::Auto && self.kind == Device::Cpu;
             let options = runtime::Options { gives_way: may_move.then_some(&gives_way), ..options };

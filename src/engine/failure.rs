@@ -4,11 +4,11 @@ use corsac_frontend::{Constraint, Predicate, PredicateId, Program, Stratum, Valu
 use corsac_kernel_ir::{Domain, RelationId};
 use corsac_planner as planner;
 use corsac_primitives::{self as primitives, Log};
-use corsac_runtime::{self as runtime, Cause};
+use corsac_runtime::{self as runtime, Cause, Status};
 use itertools::Itertools;
 
-use super::Engine;
 use super::load::Loaded;
+use super::{Blame, Engine};
 use crate::{Error, ErrorKind};
 
 /// How many offending tuples, or rules, a message shows.
@@ -104,14 +104,10 @@ impl Engine {
             Cause::GaveWay => (ErrorKind::Internal, Cause::GaveWay.to_string()),
             Cause::Device(cause) => (kind_of(&cause), cause.to_string()),
         };
-        let rule = error.origin.and_then(planner::rule_of).map(|rule| &program[rule]);
-        let is_at_work = |&&member: &&PredicateId| {
-            stratum.recursive
-                || rule.is_none_or(|rule| rule.heads.iter().any(|head| head.predicate == member))
-        };
-        let names = stratum.predicates.iter().filter(is_at_work).map(|&member| describe(program, member));
-        let names = names.unique().join(", ");
-        let rule = rule.map_or_else(String::new, |rule| format!(", in the rule at {}", rule.place));
+        let last = self.monitor.status();
+        let Blame { names, rule } =
+            Blame::new(program, stratum, Status { origin: error.origin.or(last.origin), ..last });
+        let rule = rule.map_or_else(String::new, |place| format!(", in the rule at {place}"));
         let help = match kind {
             ErrorKind::TimedOut | ErrorKind::OutOfMemory => {
                 "\n  help: raise the limit, or look for a recursion with no bound or a very large join; `corsac explain` shows the plan"
@@ -119,14 +115,6 @@ impl Engine {
             _ => "",
         };
         Error::new(kind, format!("{what}\n  while evaluating {names}{rule}{help}"))
-    }
-}
-
-fn describe(program: &Program, id: PredicateId) -> String {
-    let owner = &program[program.owner(id)];
-    match owner.hidden {
-        None => owner.name.clone(),
-        Some(_) => format!("the constraint at {}", owner.place),
     }
 }
 

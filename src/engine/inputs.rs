@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use arrow_array::RecordBatch;
-use corsac_formats::{self as formats, Source, Values};
+use corsac_formats::{self as formats, Allowance, Dialect, Source, Values};
 use corsac_frontend::{Column, Predicate, PredicateId, Type, Value};
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -19,7 +19,11 @@ pub(super) type Guesses = IndexSet<String>;
 
 /// Rows may repeat, within a part and between parts.
 #[derive(Default)]
-pub(crate) struct Inputs(BTreeMap<PredicateId, Vec<Part>>);
+pub(crate) struct Inputs {
+    parts: BTreeMap<PredicateId, Vec<Part>>,
+    /// What the caller has said about the files of some predicates.
+    dialects: BTreeMap<PredicateId, Dialect>,
+}
 
 /// Some of the rows of one predicate.
 pub(crate) enum Part {
@@ -37,25 +41,33 @@ impl Part {
 
 impl Inputs {
     pub(super) fn add(&mut self, predicate: PredicateId, part: Part) {
-        self.0.entry(predicate).or_default().push(part);
+        self.parts.entry(predicate).or_default().push(part);
+    }
+
+    pub(super) fn set_dialect(&mut self, predicate: PredicateId, dialect: Dialect) {
+        self.dialects.insert(predicate, dialect);
+    }
+
+    fn dialect(&self, predicate: PredicateId) -> Dialect {
+        self.dialects.get(&predicate).copied().unwrap_or_default()
     }
 
     /// Whether the caller has supplied a predicate, if only with no rows.
     pub fn is_supplied(&self, predicate: PredicateId) -> bool {
-        self.0.contains_key(&predicate)
+        self.parts.contains_key(&predicate)
     }
 
     pub(super) fn supplied(&self) -> BTreeSet<PredicateId> {
-        self.0.keys().copied().collect()
+        self.parts.keys().copied().collect()
     }
 
     /// Whether a predicate has files, and all of them can give one column without the others being read.
     pub(super) fn is_columnar(&self, predicate: PredicateId) -> bool {
-        let is_parquet = |part: &Part| match part {
-            Part::File(file) => Some(file.path().extension().is_some_and(|name| name == "parquet")),
+        let is_columnar = |part: &Part| match part {
+            Part::File(file) => Some(file.is_columnar(self.dialect(predicate))),
             Part::Batches(_) => None,
         };
-        self.0.get(&predicate).into_iter().flatten().filter_map(is_parquet).all_equal_value() == Ok(true)
+        self.parts.get(&predicate).into_iter().flatten().filter_map(is_columnar).all_equal_value() == Ok(true)
     }
 
     /// The bytes of a predicate's batches and files.
@@ -64,12 +76,12 @@ impl Inputs {
             Part::File(file) => std::fs::metadata(file.path()).map_or(0, |about| about.len()),
             Part::Batches(_) => part.memory(),
         };
-        self.0.get(&predicate).into_iter().flatten().map(size).sum()
+        self.parts.get(&predicate).into_iter().flatten().map(size).sum()
     }
 
     /// The memory that the batches take.
     pub(super) fn bytes(&self) -> u64 {
-        self.0.values().flatten().map(Part::memory).sum()
+        self.parts.values().flatten().map(Part::memory).sum()
     }
 
     /// The `wanted` columns of a predicate's facts and supplied rows, in batches of no more than [`BATCH_ROWS`].
@@ -78,18 +90,19 @@ impl Inputs {
         id: PredicateId,
         predicate: &Predicate,
         wanted: &[usize],
+        allowance: &Allowance,
         guesses: &mut Guesses,
     ) -> Result<Vec<RecordBatch>, Error> {
         let facts = Part::Batches(batches(&predicate.columns, predicate.facts.iter().map(Vec::as_slice))?);
         let mut all = Vec::new();
-        for part in [&facts].into_iter().chain(self.0.get(&id).into_iter().flatten()) {
+        for part in [&facts].into_iter().chain(self.parts.get(&id).into_iter().flatten()) {
             match part {
                 Part::Batches(batches) => {
                     for batch in batches {
                         all.push(batch.project(wanted).map_err(Error::from_arrow)?);
                     }
                 }
-                Part::File(file) => all.extend(read_file(file, wanted, guesses)?),
+                Part::File(file) => all.extend(self.read_file(id, file, wanted, allowance, guesses)?),
             }
         }
         let pieces = all.iter().flat_map(|batch| {
@@ -98,17 +111,20 @@ impl Inputs {
         });
         Ok(pieces.collect())
     }
-}
 
-/// The `wanted` columns of a file, in that order.
-pub(super) fn read_file(
-    file: &Source,
-    wanted: &[usize],
-    guesses: &mut Guesses,
-) -> Result<Vec<RecordBatch>, Error> {
-    let contents = file.read(wanted).map_err(Error::from_formats)?;
-    guesses.extend(contents.warnings);
-    Ok(contents.batches)
+    /// The `wanted` columns of one file of a predicate, in that order.
+    pub(super) fn read_file(
+        &self,
+        id: PredicateId,
+        file: &Source,
+        wanted: &[usize],
+        allowance: &Allowance,
+        guesses: &mut Guesses,
+    ) -> Result<Vec<RecordBatch>, Error> {
+        let contents = file.read(wanted, self.dialect(id), allowance).map_err(Error::from_formats)?;
+        guesses.extend(contents.warnings);
+        Ok(contents.batches)
+    }
 }
 
 /// Turns rows whose values have just the types of `columns` into batches.

@@ -1,6 +1,7 @@
 //! Drives the stages for one program on one device: specialize, load, then for each stratum plan, lower and run.
 
 mod analysis;
+mod blame;
 mod devices;
 mod dot;
 mod evaluate;
@@ -20,17 +21,19 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use corsac_formats::Source;
+use corsac_formats::{Allowance, Dialect, Source};
 use corsac_frontend::{PredicateId, Program};
 use corsac_primitives as primitives;
 
 use self::analysis::Analysis;
+pub(crate) use self::blame::Blame;
 pub(crate) use self::devices::{Found, devices};
 pub(crate) use self::failure::quoted;
 use self::inputs::Guesses;
 pub(crate) use self::inputs::{Inputs, Part, batches, file_columns};
 use self::prepare::Prepared;
-use crate::{Device, Error, Options};
+use crate::monitor::Activity;
+use crate::{Device, Error, Monitor, Options};
 
 /// What one evaluation took and gave. The times are those of a [`Report`](crate::Report).
 #[derive(Default)]
@@ -57,6 +60,9 @@ pub(crate) struct Engine {
     /// What the last evaluation left, unless rows have been supplied since.
     prepared: Option<Prepared>,
     threads: threads::Threads,
+    monitor: Monitor,
+    /// The most bytes to hold on the host, whether the options give that or not.
+    host_limit: u64,
     /// What `device` is, or is sure to be before anything is put on it.
     kind: Device,
     gpu: gpu::Gpu,
@@ -65,6 +71,9 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub fn open(program: Arc<Program>, options: &Options) -> Result<Self, Error> {
+        let host_limit = options.memory_limit.unwrap_or_else(primitives::default_memory_limit);
+        let kind = if options.device == Device::Gpu { Device::Gpu } else { Device::Cpu };
+        let (gpu, device) = (gpu::Gpu::new(options), devices::cpu(options, host_limit)?);
         let mut engine = Self {
             program,
             options: options.clone(),
@@ -73,9 +82,11 @@ impl Engine {
             keyless: BTreeSet::new(),
             prepared: None,
             threads: threads::Threads::start(options)?,
-            kind: if options.device == Device::Gpu { Device::Gpu } else { Device::Cpu },
-            gpu: gpu::Gpu::new(options),
-            device: devices::cpu(options)?,
+            monitor: Monitor::new(kind, device.ledger().clone()),
+            host_limit,
+            kind,
+            gpu,
+            device,
         };
         if !options.open_in_background {
             engine.move_to_gpu(&mut Evaluation::default())?;
@@ -98,9 +109,24 @@ impl Engine {
         let start = Instant::now();
         if let Some(cuda) = self.gpu.take()? {
             (self.kind, self.device, self.prepared) = (Device::Gpu, Box::new(cuda), None);
+            self.monitor.move_to(self.kind, self.device.ledger().clone());
         }
         times.startup += start.elapsed();
         Ok(())
+    }
+
+    pub fn monitor(&self) -> &Monitor {
+        &self.monitor
+    }
+
+    /// Runs work that is for all the threads that the options allow.
+    pub fn on_threads<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.threads.run(work)
+    }
+
+    #[cfg(feature = "testing")]
+    pub fn refuse_allocations(&self, numbers: std::ops::Range<u64>) -> u64 {
+        self.device.ledger().refuse(numbers)
     }
 
     pub fn inputs(&self) -> &Inputs {
@@ -118,11 +144,20 @@ impl Engine {
         self.prepared = None;
     }
 
+    /// Says how to read the files of a predicate, and drops all that is on the device.
+    pub fn set_dialect(&mut self, predicate: PredicateId, dialect: Dialect) {
+        self.inputs.set_dialect(predicate, dialect);
+        self.prepared = None;
+    }
+
     /// Reads all the columns of a file that holds a predicate, and adds its rows.
     pub fn supply_now(&mut self, predicate: PredicateId, file: &Source) -> Result<(), Error> {
-        let (columns, guesses) =
-            (Vec::from_iter(0..self.program[predicate].columns.len()), &mut self.guesses);
-        let batches = self.threads.run(|| inputs::read_file(file, &columns, guesses))?;
+        let _busy = self.monitor.start(Activity::reading(&self.program, predicate));
+        let allowance = Allowance::new(self.host_limit.saturating_sub(self.inputs.bytes()));
+        let Self { program, inputs, guesses, .. } = self;
+        let columns = Vec::from_iter(0..program[predicate].columns.len());
+        let batches =
+            self.threads.run(|| inputs.read_file(predicate, file, &columns, &allowance, guesses))?;
         self.supply(predicate, Part::Batches(batches));
         Ok(())
     }

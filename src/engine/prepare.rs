@@ -1,5 +1,6 @@
 //! Specializes the program for the predicates that are wanted, and loads what it then reads.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use corsac_frontend::{PredicateId, Program};
@@ -14,7 +15,7 @@ pub(super) struct Prepared {
     /// In ascending order.
     pub wanted: Vec<PredicateId>,
     /// The specialized program.
-    pub program: Program,
+    pub program: Arc<Program>,
     pub loaded: Loaded,
     /// Whether the kernels of later strata have been started.
     pub looked_ahead: bool,
@@ -50,7 +51,7 @@ impl Engine {
                 Outcome::Loaded(loaded) => {
                     return Ok(Prepared {
                         wanted: wanted.to_vec(),
-                        program: hoist_constraints(specialized.program),
+                        program: hoist_constraints(specialized.program).into(),
                         loaded: *loaded,
                         looked_ahead: false,
                         evaluated: false,

@@ -6,11 +6,13 @@ use corsac_frontend::{Predicate, PredicateId, Type, Value};
 use corsac_kernel_ir::{Coding, Domain};
 use corsac_planner::{input_of, result_of};
 use corsac_primitives::{self as primitives, Device, Log, sorting};
+use corsac_runtime::Status;
 
 use super::Engine;
 use super::failure::device_error;
 use super::load::Loaded;
 use super::prepare::Prepared;
+use crate::monitor::Activity;
 use crate::{Error, ErrorKind};
 
 /// About how many values to bring back at a time.
@@ -57,11 +59,18 @@ impl Engine {
     pub fn read(
         &self,
         predicate: PredicateId,
-        visit: impl FnMut(&Rows) -> Result<(), Error>,
+        mut visit: impl FnMut(&Rows) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let missing = || Error::new(ErrorKind::Internal, "a result was read before it was evaluated");
         let (prepared, log) = self.result(predicate).ok_or_else(missing)?;
-        prepared.loaded.read(&*self.device, &prepared.program[predicate], &log, None, visit)
+        let name = &self.program[self.program.owner(predicate)].name;
+        let (_busy, mut status) = (self.monitor.start(Activity::Writing(name.clone())), Status::default());
+        prepared.loaded.read(&*self.device, &prepared.program[predicate], &log, None, |rows| {
+            visit(rows)?;
+            status.rows += rows.count as u64;
+            self.monitor.update(status);
+            Ok(())
+        })
     }
 
     fn result(&self, predicate: PredicateId) -> Option<(&Prepared, Log)> {

@@ -1,8 +1,8 @@
-//! The threads that load.
+//! The threads that read and write.
 
 use crate::{Error, ErrorKind, Options};
 
-/// The threads that read and encode inputs: the process's own pool, unless the options ask for fewer.
+/// The threads that read inputs and encode results: the process's own pool, unless the options ask for fewer.
 pub(super) struct Threads(Option<rayon::ThreadPool>);
 
 impl Threads {

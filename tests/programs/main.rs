@@ -17,6 +17,7 @@
 //!
 //! The seeds from 1000000 on give recursions and cyclic joins over graphs.
 
+mod allocation;
 mod builtin;
 mod case;
 mod census;

@@ -16,15 +16,20 @@ use corsac_values::{Datetime, Decimal, Type};
 
 use super::recast;
 use crate::builder::decimals;
+use crate::notation::Notation;
 use crate::{Column, Fault, Values};
 
 /// The values, or the first row that has none. The types must be such that [`recast::is_possible`].
-pub(super) fn values(array: &ArrayRef, column: &Column) -> Result<Values, (usize, Fault)> {
+pub(super) fn values(
+    array: &ArrayRef,
+    column: &Column,
+    notation: Notation,
+) -> Result<Values, (usize, Fault)> {
     let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
     if let Some(row) = nulls.and_then(|nulls| nulls.iter().position(|is_valid| !is_valid)) {
         return Err((row, Fault::Null));
     }
-    whole_array(array, column).map_or_else(|| recast::rows(array, column), Ok)
+    whole_array(array, column).map_or_else(|| recast::rows(array, column, notation), Ok)
 }
 
 fn whole_array(array: &ArrayRef, column: &Column) -> Option<Values> {

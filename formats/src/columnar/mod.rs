@@ -1,68 +1,74 @@
-//! Reads Parquet files, with one task for each wanted column of each row group.
+//! Reads Parquet and Arrow files, whose values have types of their own.
 
 mod convert;
-mod file;
-mod matching;
+mod damage;
+mod ipc;
+mod parquet;
 mod recast;
+mod table;
 
-use flate2::read::MultiGzDecoder;
+use std::ops::Range;
+
 use rayon::prelude::*;
 
-use self::file::ParquetFile;
+use self::ipc::IpcFile;
+use self::parquet::ParquetFile;
+use self::table::Table;
 use crate::source::Request;
 use crate::storage::Storage;
-use crate::{Contents, Error, Fault, Place, Values, to_batch};
+use crate::{Column, Contents, Error, Place};
 
 /// Large, since each batch carries the whole dictionary of its row group.
 const BATCH_ROWS: usize = 1 << 20;
 
-pub(crate) fn read(request: Request) -> Result<Contents, Error> {
-    let Request { path, columns, wanted, .. } = request;
-    let in_file = |fault| Error::data(path, Place::File, fault);
-    let storage = decompressed(request.storage).map_err(|error| Error::reading(path, error))?;
-    let file = ParquetFile::open(storage).map_err(in_file)?;
-    let names = Vec::from_iter(file.fields().iter().map(|field| field.name().as_str()));
-    let (positions, doubt) = matching::positions(columns, &names).map_err(in_file)?;
-    for &at in wanted {
-        let (column, stored) = (&columns[at], file.fields()[positions[at]].data_type());
-        if !recast::is_possible(stored, column.ty) {
-            let fault = Fault::StoredType { stored: stored.to_string(), declared: column.ty };
-            return Err(in_file(column.blame(positions[at], fault)));
-        }
-    }
-
-    let read_chunk = |task: usize| {
-        let (group, at) = (task / wanted.len(), wanted[task % wanted.len()]);
-        let (column, position) = (&columns[at], positions[at]);
-        let arrays = file.read(group, position).map_err(|fault| in_file(column.blame(position, fault)))?;
-        let convert = |(batch, array): (usize, _)| {
-            convert::values(&array, column).map_err(|(row, fault)| {
-                let row = file.groups()[group].start + (batch * BATCH_ROWS + row) as u64 + 1;
-                Error::data(path, Place::Row(row), column.blame(position, fault))
-            })
+/// Each column of each row group is a task.
+pub(crate) fn read_parquet(request: Request) -> Result<Contents, Error> {
+    let in_file = |fault| Error::data(request.path, Place::File, fault);
+    let file = ParquetFile::open(uncompressed(request)?).map_err(in_file)?;
+    let table = Table::new(request, file.fields())?;
+    let read_group = |(group, rows): (usize, &Range<u64>)| {
+        table.expect(rows.end - rows.start)?;
+        let read = |&(column, field): &(&Column, usize)| {
+            file.read(group, field).map_err(|fault| in_file(column.blame(field, fault)))
         };
-        arrays.into_iter().enumerate().map(convert).collect::<Result<Vec<Values>, Error>>()
+        let chunks: Vec<_> = table.fields().par_iter().with_max_len(1).map(read).collect();
+        let chunks = chunks.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let convert = |(batch, first): (usize, u64)| {
+            let arrays = Vec::from_iter(chunks.iter().map(|chunk| chunk[batch].clone()));
+            table.convert(first..rows.end.min(first + BATCH_ROWS as u64), &arrays)
+        };
+        rows.clone().step_by(BATCH_ROWS).enumerate().map(convert).collect::<Result<Vec<_>, _>>()
     };
-    let tasks = (0..file.groups().len() * wanted.len()).into_par_iter().with_max_len(1);
     // Gathered before any error is looked at, so that the same one is always reported.
-    let mut chunks = tasks.map(read_chunk).collect::<Vec<_>>().into_iter();
-
-    let mut batches = Vec::new();
-    for group in file.groups() {
-        let chunks = chunks.by_ref().take(wanted.len()).collect::<Result<Vec<_>, _>>()?;
-        for (batch, start) in group.clone().step_by(BATCH_ROWS).enumerate() {
-            let rows = (group.end - start).min(BATCH_ROWS as u64) as usize;
-            batches.push(to_batch(rows, chunks.iter().map(|chunk| chunk[batch].clone()))?);
-        }
-    }
-    let warnings = Vec::from_iter(doubt.map(|doubt| format!("{}: {doubt}", path.display())));
-    Ok(Contents { batches, warnings })
+    let groups: Vec<_> = file.groups().par_iter().enumerate().with_max_len(1).map(read_group).collect();
+    Ok(table.contents(groups.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten()))
 }
 
-fn decompressed(storage: &Storage) -> std::io::Result<Storage> {
-    if storage.is_gzip()? {
-        Storage::drain(MultiGzDecoder::new(storage.reader(0)))
-    } else {
-        Ok(storage.clone())
+/// The batches are decoded in turn, which is mostly copying. Each of their columns is then a task.
+pub(crate) fn read_arrow(request: Request) -> Result<Contents, Error> {
+    let in_file = |fault| Error::data(request.path, Place::File, fault);
+    let file = IpcFile::open(uncompressed(request)?).map_err(in_file)?;
+    let table = Table::new(request, file.fields())?;
+    let fields = Vec::from_iter(table.fields().iter().map(|&(_, field)| field));
+    let (mut converted, mut first) = (Vec::new(), 0u64);
+    for batch in file.batches(&fields).map_err(in_file)? {
+        let (rows, arrays) = batch.map_err(in_file)?;
+        table.expect(rows as u64)?;
+        for start in (0..rows).step_by(BATCH_ROWS) {
+            let count = BATCH_ROWS.min(rows - start);
+            let arrays = arrays.iter().map(|array| ipc::as_parquet_gives(&array.slice(start, count)));
+            let arrays = arrays.collect::<Result<Vec<_>, _>>().map_err(in_file)?;
+            converted.push(table.convert(first..first + count as u64, &arrays)?);
+            first += count as u64;
+        }
+    }
+    Ok(table.contents(converted))
+}
+
+fn uncompressed(Request { path, storage, allowance, .. }: Request) -> Result<Storage, Error> {
+    let failed = |error| Error::reading(path, error);
+    match storage.compression().map_err(failed)? {
+        Some(_) => Storage::drain(path, storage.decompressed().map_err(failed)?, allowance),
+        None => Ok(storage.clone()),
     }
 }

@@ -16,12 +16,15 @@ use corsac_values::{Datetime, Type};
 
 use crate::builder::Builder;
 use crate::error::excerpt;
+use crate::notation::Notation;
 use crate::{Column, Fault, Values};
 
 /// Whether any value of the stored type can be one of the declared type.
 pub(super) fn is_possible(stored: &DataType, declared: Type) -> bool {
     match stored {
-        DataType::LargeUtf8 | DataType::LargeBinary | DataType::Null => true,
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View | DataType::Null => true,
+        DataType::Binary | DataType::LargeBinary | DataType::BinaryView => true,
+        DataType::Dictionary(_, values) => is_possible(values, declared),
         DataType::Boolean => declared == Type::Boolean,
         DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => declared == Type::Datetime,
         _ => stored.is_numeric() && declared.is_numeric(),
@@ -29,16 +32,16 @@ pub(super) fn is_possible(stored: &DataType, declared: Type) -> bool {
 }
 
 /// The values of an array without nulls, or the first row that has none.
-pub(super) fn rows(array: &ArrayRef, column: &Column) -> Result<Values, (usize, Fault)> {
+pub(super) fn rows(array: &ArrayRef, column: &Column, notation: Notation) -> Result<Values, (usize, Fault)> {
     let (mut builder, range) = (Builder::new(column.ty), column.integers());
     let stored = array.data_type();
     let must_survive = column.ty == Type::Float && stored.is_numeric() && !stored.is_floating();
     for row in 0..array.len() {
         let pushed = match string(array, row) {
-            Some(text) => builder.push_text(text, &range),
+            Some(text) => builder.push_text(text, &range, notation),
             None => spell(array, row, column.ty).and_then(|text| match must_survive && !is_a_float(&text) {
                 true => Err(Fault::NoExactFloat(excerpt(text.as_bytes()))),
-                false => builder.push_text(text.as_bytes(), &range),
+                false => builder.push_text(text.as_bytes(), &range, notation),
             }),
         };
         pushed.map_err(|fault| (row, fault))?;

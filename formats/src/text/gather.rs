@@ -6,11 +6,15 @@ use arrow_array::RecordBatch;
 use corsac_values::Value;
 
 use super::record::Records;
+use super::shape::Shape;
 use crate::builder::Builder;
+use crate::notation::Notation;
 use crate::source::Request;
 use crate::{Column, Error, Fault, to_batch};
 
 const BATCH_ROWS: usize = 1 << 16;
+/// The text that a batch is made from, at most, give or take a record.
+const BATCH_BYTES: u64 = 1 << 23;
 
 /// One wanted column.
 struct Slot<'a> {
@@ -23,21 +27,29 @@ struct Slot<'a> {
 
 /// The rows so far.
 pub(super) struct Gatherer<'a> {
+    request: Request<'a>,
+    notation: Notation,
     slots: Vec<Slot<'a>>,
     /// How many rows the slots hold.
     rows: usize,
+    /// Where in the text they start.
+    start: u64,
     batches: Vec<RecordBatch>,
 }
 
 impl<'a> Gatherer<'a> {
-    /// `order` gives the column of each cell.
-    pub(super) fn new(request: Request<'a>, order: &[usize]) -> Self {
+    pub(super) fn new(request: Request<'a>, shape: &Shape, start: u64) -> Self {
         let slot = |&at: &usize| {
             let column = &request.columns[at];
-            let cell = order.iter().position(|&other| other == at);
-            Slot { column, range: column.integers(), cell, builder: Builder::new(column.ty) }
+            Slot {
+                column,
+                range: column.integers(),
+                cell: shape.positions[at],
+                builder: Builder::new(column.ty),
+            }
         };
-        Self { slots: request.wanted.iter().map(slot).collect(), rows: 0, batches: Vec::new() }
+        let slots = request.wanted.iter().map(slot).collect();
+        Self { request, notation: shape.notation, slots, rows: 0, start, batches: Vec::new() }
     }
 
     /// Adds the current record, which has a cell for each column.
@@ -45,9 +57,9 @@ impl<'a> Gatherer<'a> {
     pub(super) fn push(&mut self, records: &Records) -> Result<(), Fault> {
         for Slot { column, range, cell, builder } in &mut self.slots {
             match *cell {
-                Some(at) => {
-                    builder.push_text(records.cell(at), range).map_err(|fault| column.blame(at, fault))?
-                }
+                Some(at) => builder
+                    .push_text(records.cell(at), range, self.notation)
+                    .map_err(|fault| column.blame(at, fault))?,
                 None => builder.push(&Value::Int(records.offset().cast_signed())),
             }
         }
@@ -63,10 +75,14 @@ impl<'a> Gatherer<'a> {
         self.rows += 1;
     }
 
-    /// Ends the batch if it is full.
+    /// Ends the batch if it is full, now that the text has been read up to `offset`.
     #[inline]
-    pub(super) fn make_room(&mut self) -> Result<(), Error> {
-        if self.rows < BATCH_ROWS { Ok(()) } else { self.end_batch() }
+    pub(super) fn make_room(&mut self, offset: u64) -> Result<(), Error> {
+        if self.rows < BATCH_ROWS && offset - self.start < BATCH_BYTES {
+            return Ok(());
+        }
+        self.start = offset;
+        self.end_batch()
     }
 
     pub(super) fn finish(mut self) -> Result<Vec<RecordBatch>, Error> {
@@ -77,7 +93,9 @@ impl<'a> Gatherer<'a> {
     fn end_batch(&mut self) -> Result<(), Error> {
         if self.rows > 0 {
             let columns = self.slots.iter_mut().map(|slot| slot.builder.finish());
-            self.batches.push(to_batch(std::mem::take(&mut self.rows), columns)?);
+            let batch = to_batch(std::mem::take(&mut self.rows), columns)?;
+            self.request.allowance.spend(self.request.path, batch.get_array_memory_size())?;
+            self.batches.push(batch);
         }
         Ok(())
     }

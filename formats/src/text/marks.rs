@@ -5,9 +5,9 @@
 
 const BLOCK: usize = 64;
 
-/// A cursor over the line ends in some text, and two more bytes.
+/// A cursor over the line ends in some text, and three more bytes.
 pub(super) struct Marks {
-    bytes: [u8; 2],
+    bytes: [u8; 3],
     /// Where the next block starts.
     next_block: usize,
     /// The marks yet to be given in the block before it.
@@ -15,7 +15,7 @@ pub(super) struct Marks {
 }
 
 impl Marks {
-    pub(super) fn new(bytes: [u8; 2]) -> Self {
+    pub(super) fn new(bytes: [u8; 3]) -> Self {
         Self { bytes, next_block: 0, bits: 0 }
     }
 
@@ -51,10 +51,12 @@ impl Marks {
     fn in_block(&self, block: &[u8; BLOCK]) -> u64 {
         /// Multiplying by this gathers the lowest bit of each byte in the highest byte.
         const GATHER: u64 = 0x0102_0408_1020_4080;
-        let [first, second] = self.bytes;
+        let [first, second, third] = self.bytes;
         let mut flags = [0; BLOCK];
         for (flag, &byte) in flags.iter_mut().zip(block) {
-            *flag = u8::from((byte == first) | (byte == second) | (byte == b'\n') | (byte == b'\r'));
+            *flag = u8::from(
+                (byte == first) | (byte == second) | (byte == third) | (byte == b'\n') | (byte == b'\r'),
+            );
         }
         let words =
             flags.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word).wrapping_mul(GATHER) >> 56);

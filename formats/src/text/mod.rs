@@ -1,81 +1,175 @@
-//! Reads text files on all threads.
+//! Reads text files.
 //!
-//! The top of a file is read first, since it may have comments and a header. The rest is cut into parts, each
-//! of which is read from its first line on. That line may be inside a quoted value, so a part counts only if
-//! the one before it stopped just there. Otherwise it is read again from the right place. Compressed text
-//! cannot be entered in the middle, so it is all one part.
+//! Every guess about the layout is made from the top of the file, and gives its [`Shape`]. The rows are then read
+//! strictly. Two things cannot be seen from the top: that the text is not UTF-8, and how it writes numbers and dates. A
+//! value that raises one of those questions stops the reading. The whole file is searched for the answer, and is read
+//! again, so a file that raises none is read once.
 
+mod decode;
 mod doubt;
 mod gather;
-mod input;
+mod json;
 mod marks;
+mod matrix;
+mod parts;
 mod record;
 mod rows;
+mod sample;
+mod shape;
+mod sniff;
+mod syntax;
+mod top;
 
-use rayon::prelude::*;
+use encoding_rs::{UTF_8, WINDOWS_1252};
 
-pub(crate) use self::input::BYTE_ORDER_MARK;
-use self::input::{Input, line_start};
-use self::rows::{Part, Rows};
+pub(crate) use self::decode::BYTE_ORDER_MARK;
+use self::decode::Text;
+use self::doubt::Doubt;
+use self::parts::Joined;
+use self::record::{Next, Records};
+pub(crate) use self::sample::SAMPLE_RECORDS;
+use self::sample::Sample;
+use self::shape::Shape;
+use self::syntax::Syntax;
+use crate::notation::{Notation, Question};
 use crate::source::Request;
-use crate::{Contents, Error, Format, Place};
+use crate::{Contents, Dialect, Error, Fault, Format, Layout, Place};
 
 const PART_BYTES: u64 = 4 << 20;
-const MAX_WARNINGS: usize = 5;
 
-pub(crate) fn read(request: Request, format: Format) -> Result<Contents, Error> {
-    read_in_parts(request, format, PART_BYTES)
-}
-
-fn read_in_parts(request: Request, format: Format, part_bytes: u64) -> Result<Contents, Error> {
-    let Request { path, storage, .. } = request;
-    let is_gzip = storage.is_gzip().map_err(|error| Error::reading(path, error))?;
-    let top_end = if is_gzip || storage.size() <= part_bytes { u64::MAX } else { 0 };
-    let top = Rows::new(request, format, Input::whole(request, is_gzip)?, None).read_until(top_end)?;
-    let order = top.order.clone();
-    let read_part =
-        |start, end| Rows::new(request, format, Input::at(storage, start), Some(&order)).read_until(end);
-    let guess = |&from: &u64| {
-        let end = from + part_bytes;
-        (end, line_start(storage, from, end).ok().map(|start| (start, read_part(start, end))))
-    };
-    let cuts = Vec::from_iter((top.next.unwrap_or(u64::MAX)..storage.size()).step_by(part_bytes as usize));
-    let guesses: Vec<_> = cuts.par_iter().with_max_len(1).map(guess).collect();
-
-    let mut joined = Joined { request, contents: Contents::default(), lines: 0 };
-    let mut next = joined.append(Ok(top))?;
-    // The last entry is for a file that is longer than it was said to be.
-    for (end, guessed) in guesses.into_iter().chain([(u64::MAX, None)]) {
-        let Some(start) = next else { break };
-        next = joined.append(match guessed {
-            Some((guessed_start, part)) if guessed_start == start => part,
-            _ => read_part(start, end),
-        })?;
-    }
-    Ok(joined.contents)
-}
-
-/// The parts so far.
-struct Joined<'a> {
+/// One file, and how it is being read.
+struct Reader<'a> {
     request: Request<'a>,
-    contents: Contents,
-    lines: u64,
+    text: Text<'a>,
+    part_bytes: u64,
 }
 
-impl Joined<'_> {
-    /// Numbers the part's lines from the top of the file, and returns where the next part starts.
-    fn append(&mut self, mut part: Result<Part, Error>) -> Result<Option<u64>, Error> {
-        if let Err(Error::Data { place: Place::Line(line), .. }) = &mut part {
-            *line += self.lines;
+pub(crate) fn read(request: Request) -> Result<Contents, Error> {
+    read_in_parts(request, PART_BYTES)
+}
+
+/// Text is taken for UTF-8 until a value is not. It is then Windows-1252, unless other lines are UTF-8 after all.
+fn read_in_parts(request: Request, part_bytes: u64) -> Result<Contents, Error> {
+    let failed = |error| Error::reading(request.path, error);
+    let text = Text::open(request.storage, request.dialect.encoding).map_err(failed)?;
+    let reader = Reader { request, text, part_bytes };
+    match reader.read() {
+        Err(Error::Data { place, fault, .. })
+            if matches!(fault.root(), Fault::NotText(_)) && reader.text.is_presumed_utf8() =>
+        {
+            let encoding = if reader.text.has_utf8().map_err(failed)? { UTF_8 } else { WINDOWS_1252 };
+            let dialect = Dialect { encoding: Some(encoding), ..request.dialect };
+            let mut contents = read_in_parts(Request { dialect, ..request }, part_bytes)?;
+            let guess =
+                "the text is not UTF-8, and was read as Windows-1252; name its encoding with --encoding";
+            contents
+                .warnings
+                .extend((encoding != UTF_8).then(|| format!("{}{place}: {guess}", request.path.display())));
+            Ok(contents)
         }
-        let (part, path) = (part?, self.request.path.display());
-        let warnings =
-            part.warnings.iter().map(|(line, text)| format!("{path}:{}: {text}", self.lines + line));
-        self.contents.warnings.extend(warnings);
-        self.contents.warnings.truncate(MAX_WARNINGS);
-        self.contents.batches.extend(part.batches);
-        self.lines += part.lines;
-        Ok(part.next)
+        outcome => outcome,
+    }
+}
+
+impl Reader<'_> {
+    fn read(&self) -> Result<Contents, Error> {
+        let Request { columns, layout, dialect, .. } = self.request;
+        let sample = Sample::take(self.request, &self.text)?;
+        let first = sample.lines(Syntax::LINES)?.into_iter().find(|line| !line.is_blank());
+        let may_be_json = dialect.format.is_none() && dialect.delimiter.is_none();
+        let (shape, doubts) = match (layout, first) {
+            (Layout::Delimited { delimiter, header, offsets }, _) => {
+                (sniff::as_given(&sample, delimiter, header, offsets)?, Vec::new())
+            }
+            _ if dialect.format == Some(Format::JsonLines) => json::read_top(&sample)?,
+            (_, Some(first)) if may_be_json && json::is_object(&first, columns) => json::read_top(&sample)?,
+            (_, Some(first)) if matrix::is_banner(&first, columns.len()) => {
+                return self.read_matrix(&matrix::read_top(&sample, &first)?);
+            }
+            (_, Some(first)) if let Some(delimiter) = sniff::announced_delimiter(&first, dialect) => {
+                let dialect = Dialect { delimiter: dialect.delimiter.or(Some(delimiter)), ..dialect };
+                sniff::guess(&sample.after(&first, dialect))?
+            }
+            _ => sniff::guess(&sample)?,
+        };
+        Ok(self.contents(self.read_rows(shape)?, doubts))
+    }
+
+    fn read_matrix(&self, matrix: &matrix::Matrix) -> Result<Contents, Error> {
+        let mut rows = self.read_rows(matrix.shape.clone())?;
+        let found =
+            rows.batches.iter().map(|batch| batch.num_rows() as u64).sum::<u64>() + rows.dropped.count();
+        if found != matrix.entries {
+            let fault = Fault::MatrixEntries { expected: matrix.entries, found };
+            return Err(Error::data(self.request.path, Place::Line(matrix.shape.lines_above), fault));
+        }
+        let mut doubts = Vec::new();
+        if matrix.is_symmetric {
+            rows.batches.extend(self.read_rows(matrix.mirrored())?.batches);
+            let text = "the matrix is symmetric, so each entry was read in both directions";
+            let skip = matrix.shape.lines_above;
+            doubts.push(Doubt {
+                line: 1,
+                text: format!("{text}; --skip-lines {skip} reads them as they stand"),
+            });
+        }
+        Ok(self.contents(rows, doubts))
+    }
+
+    fn read_rows(&self, mut shape: Shape) -> Result<Joined, Error> {
+        // What the first rows show must count even if it is in a column that is not wanted.
+        shape.notation = self.survey(&shape, |records, _| records == SAMPLE_RECORDS)?;
+        loop {
+            let allowance = &self.request.allowance.rest();
+            let error =
+                match parts::read(Request { allowance, ..self.request }, &self.text, &shape, self.part_bytes)
+                {
+                    Ok(rows) => {
+                        return self.request.allowance.absorb(self.request.path, allowance).map(|()| rows);
+                    }
+                    Err(error) => error,
+                };
+            let Some(question) = open_question(&error) else { return Err(error) };
+            shape.notation = self.survey(&shape, |_, notation| notation.knows(question))?;
+            if !shape.notation.knows(question) {
+                return Err(error);
+            }
+        }
+    }
+
+    /// What the records show of the notation, up to where `is_enough` holds of their count and of that.
+    fn survey(&self, shape: &Shape, is_enough: impl Fn(usize, Notation) -> bool) -> Result<Notation, Error> {
+        let input = self.text.at(shape.start).map_err(|error| Error::reading(self.request.path, error))?;
+        let (mut records, mut notation) = (Records::new(self.request, shape.syntax, input), shape.notation);
+        for count in 0.. {
+            if is_enough(count, notation) {
+                break;
+            }
+            match records.advance().map_err(|error| error.after(shape.lines_above))? {
+                Next::Record if shape.arrange(&mut records, self.request.columns).is_ok() => {
+                    for (column, position) in self.request.columns.iter().zip(&shape.positions) {
+                        position.inspect(|&at| notation.learn(column.ty, records.cell(at)));
+                    }
+                }
+                Next::Record | Next::Damaged(_) => {}
+                Next::End => break,
+            }
+        }
+        Ok(notation)
+    }
+
+    fn contents(&self, rows: Joined, doubts: Vec<Doubt>) -> Contents {
+        let path = self.request.path;
+        let doubts = doubts.into_iter().chain(rows.doubt);
+        let warnings = doubts.map(|Doubt { line, text }| format!("{}:{line}: {text}", path.display()));
+        Contents { batches: rows.batches, warnings: warnings.chain(rows.dropped.warning(path)).collect() }
+    }
+}
+
+fn open_question(error: &Error) -> Option<Question> {
+    match error {
+        Error::Data { fault, .. } if let Fault::Ambiguous(_, question) = fault.root() => Some(*question),
+        _ => None,
     }
 }
 
@@ -88,17 +182,21 @@ mod tests {
 
     use super::*;
     use crate::storage::Storage;
-    use crate::{Column, from_batch};
+    use crate::{Allowance, Column, from_batch};
 
     type Outcome = Result<(Vec<Vec<Value>>, Vec<String>), String>;
 
-    fn outcome(text: &str, format: Format, width: usize, part_bytes: u64) -> Outcome {
+    const GIVEN: Layout = Layout::Delimited { delimiter: b';', header: true, offsets: true };
+
+    fn outcome(text: &str, dialect: Dialect, width: usize, part_bytes: u64) -> Outcome {
         let column = |name: &str, ty| Column { name: Some(name.into()), ty, range: None };
         let all = [column("at", Type::Int), column("a", Type::String), column("b", Type::String)];
-        let columns = &all[usize::from(!format.has_offsets())..=width];
-        let (storage, wanted) = (Storage::drain(text.as_bytes()).unwrap(), Vec::from_iter(0..columns.len()));
-        let request = Request { path: Path::new("f"), storage: &storage, columns, wanted: &wanted };
-        let contents = read_in_parts(request, format, part_bytes).map_err(|error| error.to_string())?;
+        let layout = if dialect.format.is_none() { GIVEN } else { Layout::ByName };
+        let columns = &all[usize::from(!layout.has_offsets())..=width];
+        let (storage, wanted) = (&Storage::Memory(text.to_owned().into()), &Vec::from_iter(0..columns.len()));
+        let allowance = &Allowance::new(u64::MAX);
+        let request = Request { path: Path::new("f"), storage, columns, wanted, layout, dialect, allowance };
+        let contents = read_in_parts(request, part_bytes).map_err(|error| error.to_string())?;
         let rows = contents.batches.iter().flat_map(|batch| {
             let columns = from_batch(batch).unwrap();
             (0..batch.num_rows()).map(move |row| columns.iter().map(|column| column.get(row)).collect())
@@ -107,16 +205,16 @@ mod tests {
     }
 
     /// Lines that are mostly right, with blank ones, headers, escapes and quoted line breaks among them.
-    fn file() -> impl Strategy<Value = (Format, usize, String)> {
-        let delimited = Format::Delimited { delimiter: b';', header: true, offsets: true };
-        let formats = prop::sample::select(vec![Format::Tsv, Format::Csv, Format::Tbl, delimited]);
-        (formats, 1..=2usize).prop_flat_map(|(format, width)| {
-            let separator = char::from(format.separator()).to_string();
+    fn file() -> impl Strategy<Value = (Option<Format>, usize, String)> {
+        let (tsv, csv, tbl) = (Some(Format::Tsv), Some(Format::Csv), Some(Format::Tbl));
+        let formats =
+            prop::sample::select(vec![(tsv, "\t"), (csv, ","), (csv, "  "), (tbl, "|"), (None, ";")]);
+        (formats, 1..=2usize).prop_flat_map(|((format, separator), width)| {
             let cell = match format {
-                Format::Tsv | Format::Tbl => "[ab\\\\\"]{0,2}|x{70}",
+                Some(Format::Tsv | Format::Tbl) => "[ab\\\\\"]{0,2}|x{70}",
                 _ => "[ab]{0,2}|\"([a,;\n]|\"\"){0,6}\"",
             };
-            let row = prop::collection::vec(cell, width).prop_map(move |cells| cells.join(&separator));
+            let row = prop::collection::vec(cell, width).prop_map(move |cells| cells.join(separator));
             let line = prop_oneof![150 => row, 20 => "\r?", 1 => "[a\",\t|\r]{1,3}"];
             let text = (prop::collection::vec(line, 0..70), "\r?\n", "\n{0,2}");
             (Just(format), Just(width), text.prop_map(|(lines, end, last)| lines.join(&end) + &last))
@@ -125,8 +223,9 @@ mod tests {
 
     proptest! {
         #[test]
-        fn where_a_file_is_cut_changes_nothing((format, width, text) in file(), part_bytes in 1..40u64) {
-            prop_assert_eq!(outcome(&text, format, width, part_bytes), outcome(&text, format, width, PART_BYTES));
+        fn where_a_file_is_cut_changes_nothing((format, width, text) in file(), skip_bad_rows: bool, part_bytes in 1..40u64) {
+            let dialect = Dialect { format, skip_bad_rows, ..Dialect::default() };
+            prop_assert_eq!(outcome(&text, dialect, width, part_bytes), outcome(&text, dialect, width, PART_BYTES));
         }
     }
 }

@@ -5,25 +5,27 @@
 
 use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
 
-use memchr::{memchr, memchr_iter, memchr3, memrchr};
+use memchr::{memchr, memchr_iter, memrchr};
 
-use super::input::Input;
+use super::decode::Input;
 use super::marks::Marks;
-use crate::{Error, Fault, Format, Place};
+use super::syntax::{Separator, Syntax};
+use crate::source::Request;
+use crate::{Error, Fault, Place, Quoting};
 
-const SPREADSHEET_ERRORS: [&str; 7] = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+/// A quote that is never closed makes one record of the rest of a file.
+const MAX_RECORD_MIB: usize = 256;
 
 /// Small enough to stay in a core's cache.
 const READ_BYTES: usize = 1 << 17;
 
 /// A cursor over the records of a file. A record is one line, unless a quoted value holds line breaks.
 pub(super) struct Records<'a> {
-    path: &'a Path,
-    format: Format,
+    request: Request<'a>,
+    syntax: Syntax,
     /// Its offset is that of the buffer's first byte.
-    input: Input,
+    input: Input<'a>,
     is_drained: bool,
     /// Whole lines up to `whole`, then the start of a line up to `filled`, and then those cells of the current
     /// record that had quotes or escapes to resolve.
@@ -42,30 +44,44 @@ pub(super) struct Records<'a> {
     cells: Vec<Range<usize>>,
 }
 
+/// What a cursor has moved to.
+pub(super) enum Next {
+    Record,
+    /// A line that starts no record. It has no cells.
+    Damaged(Box<Fault>),
+    End,
+}
+
 /// Why a record could not be split.
 enum Stop {
     /// It does not end within the buffer.
     Short,
-    Fault(Fault),
+    Fault(Box<Fault>),
+}
+
+impl From<Fault> for Stop {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault.into())
+    }
 }
 
 impl<'a> Records<'a> {
-    pub(super) fn new(path: &'a Path, format: Format, input: Input) -> Self {
-        let separator = format.separator();
-        let special = match format {
-            Format::Tsv | Format::Facts => b'\\',
-            Format::Csv | Format::Delimited { .. } => b'"',
-            Format::Tbl => separator,
+    pub(super) fn new(request: Request<'a>, syntax: Syntax, input: Input<'a>) -> Self {
+        let [first, second] = syntax.separator.bytes();
+        let special = match syntax.quoting {
+            Quoting::Escapes => b'\\',
+            Quoting::Quotes => b'"',
+            Quoting::None => first,
         };
         Self {
-            path,
-            format,
+            request,
+            syntax,
             input,
             is_drained: false,
             buffer: Vec::new(),
             whole: 0,
             filled: 0,
-            marks: Marks::new([separator, special]),
+            marks: Marks::new([first, second, special]),
             lines_read: 0,
             first_line: 0,
             line: 0..0,
@@ -74,27 +90,38 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// Moves to the next record, if there is one. A blank line is a record of one empty cell.
+    /// Moves to the next record. An empty line is a record of one empty cell, or of none if spaces separate them.
     #[inline]
-    pub(super) fn advance(&mut self) -> Result<bool, Error> {
+    pub(super) fn advance(&mut self) -> Result<Next, Error> {
         self.first_line = self.lines_read + 1;
         loop {
             self.buffer.truncate(self.filled);
             self.cells.clear();
             self.lines_read = self.first_line;
-            match self.split() {
-                Ok(()) => return Ok(true),
-                Err(Stop::Fault(fault)) => return Err(self.error(fault)),
+            let has_runs = self.syntax.separator == Separator::Spaces;
+            match if has_runs { self.split::<true>() } else { self.split::<false>() } {
+                Ok(()) => return Ok(Next::Record),
+                Err(Stop::Fault(fault)) => return Ok(self.pass_line(fault)),
                 Err(Stop::Short) if !self.is_drained => self.fill()?,
                 Err(Stop::Short) if self.next < self.whole => {
-                    return Err(self.error(Fault::OpenQuote(self.cells.len() + 1)));
+                    return Ok(self.pass_line(Fault::OpenQuote(self.cells.len() + 1).into()));
                 }
                 Err(Stop::Short) => {
                     self.lines_read -= 1;
-                    return Ok(false);
+                    return Ok(Next::End);
                 }
             }
         }
+    }
+
+    /// Takes just the first line of a damaged record, so that the lines after it are not lost with it.
+    #[cold]
+    fn pass_line(&mut self, fault: Box<Fault>) -> Next {
+        let end = self.next + memchr(b'\n', &self.buffer[self.next..self.whole]).unwrap_or(0);
+        (self.line, self.next, self.lines_read) = (self.next..end, end + 1, self.first_line);
+        self.cells.clear();
+        self.marks.restart(self.next);
+        Next::Damaged(fault)
     }
 
     /// The current record as the file spells it, without its line end.
@@ -103,29 +130,12 @@ impl<'a> Records<'a> {
         &self.buffer[self.line.clone()]
     }
 
-    /// Whether the current record is a single line that starts with `#` or `%`, and not with what a
-    /// spreadsheet writes for a formula that failed.
-    pub(super) fn looks_like_comment(&self) -> bool {
-        matches!(self.line(), [b'#' | b'%', ..])
-            && self.first_line == self.lines_read
-            && !SPREADSHEET_ERRORS.iter().any(|error| self.line().starts_with(error.as_bytes()))
-    }
-
-    pub(super) fn format(&self) -> Format {
-        self.format
-    }
-
     pub(super) fn line_number(&self) -> u64 {
         self.first_line
     }
 
     pub(super) fn lines_read(&self) -> u64 {
         self.lines_read
-    }
-
-    /// Whether the current record starts within so many lines of the top of the file.
-    pub(super) fn is_within(&self, lines: u64) -> bool {
-        self.input.is_top && self.first_line <= lines
     }
 
     /// Where in the file the current record starts.
@@ -148,9 +158,18 @@ impl<'a> Records<'a> {
         self.cells.iter().map(|cell| &self.buffer[cell.clone()])
     }
 
+    /// Replaces the cells of the current record.
+    pub(super) fn set_cells<'c>(&mut self, cells: impl Iterator<Item = &'c [u8]>) {
+        self.cells.clear();
+        for cell in cells {
+            self.cells.push(self.buffer.len()..self.buffer.len() + cell.len());
+            self.buffer.extend_from_slice(cell);
+        }
+    }
+
     /// Places a fault at the current record.
     pub(super) fn error(&self, fault: Fault) -> Error {
-        Error::data(self.path, Place::Line(self.first_line), fault)
+        Error::data(self.request.path, Place::Line(self.first_line), fault)
     }
 
     /// Drops the records that are done with, and reads at least as much as is left, so that a long record is
@@ -162,10 +181,14 @@ impl<'a> Records<'a> {
         self.input.offset += self.next as u64;
         self.next = 0;
         self.marks.restart(0);
+        if self.buffer.len() >= MAX_RECORD_MIB << 20 {
+            return Err(self.error(Fault::LongRecord(MAX_RECORD_MIB)));
+        }
         let wanted = READ_BYTES.max(self.buffer.len());
+        self.request.allowance.covers(self.request.path, 2 * self.buffer.len())?;
         self.buffer.reserve(wanted);
         let read = self.input.reader.by_ref().take(wanted as u64).read_to_end(&mut self.buffer);
-        self.is_drained = read.map_err(|error| Error::reading(self.path, error))? < wanted;
+        self.is_drained = read.map_err(|error| Error::reading(self.request.path, error))? < wanted;
         if self.is_drained && self.buffer.last().is_some_and(|&last| last != b'\n') {
             self.buffer.push(b'\n');
         }
@@ -174,22 +197,26 @@ impl<'a> Records<'a> {
         Ok(())
     }
 
-    /// Finds the cells of the record at `next`.
+    /// Finds the cells of the record at `next`. With `RUNS`, nothing between two separators is no cell.
     #[inline]
-    fn split(&mut self) -> Result<(), Stop> {
-        let separator = self.format.separator();
+    fn split<const RUNS: bool>(&mut self) -> Result<(), Stop> {
+        let [first, second] = self.syntax.separator.bytes();
+        let separates = |byte| byte == first || RUNS && byte == second;
         let mut start = self.next;
         let end = loop {
             let text = &self.buffer[..self.whole];
             let mark = loop {
                 let mark = self.marks.next(text).ok_or(Stop::Short)?;
-                if text[mark] != separator {
+                if !separates(text[mark]) {
                     break mark;
                 }
-                self.cells.push(start..mark);
+                if !RUNS || start < mark {
+                    self.cells.push(start..mark);
+                }
                 start = mark + 1;
             };
             let (cell, end) = match text[mark] {
+                b'\n' | b'\r' if RUNS && start == mark => break mark,
                 b'\n' | b'\r' => (start..mark, mark),
                 b'"' if mark == start => self.unquote(start)?,
                 b'"' => self.with_inner_quote(start, mark)?,
@@ -198,16 +225,16 @@ impl<'a> Records<'a> {
             self.cells.push(cell);
             match self.buffer[end] {
                 b'\n' | b'\r' => break end,
-                byte if byte == separator => start = end + 1,
-                _ => return Err(Stop::Fault(Fault::OutsideQuotes(self.cells.len()))),
+                byte if separates(byte) => start = end + 1,
+                _ => return Err(Fault::OutsideQuotes(self.cells.len()).into()),
             }
             self.marks.skip_to(start);
         };
         let newline = end + self.buffer[end..].iter().take_while(|&&byte| byte == b'\r').count();
         if self.buffer[newline] != b'\n' {
-            return Err(Stop::Fault(Fault::CarriageReturn));
+            return Err(Fault::CarriageReturn.into());
         }
-        if self.format == Format::Tbl && start == end && self.cells.len() > 1 {
+        if start == end && self.cells.len() > 1 && matches!(self.syntax.separator, Separator::After(_)) {
             self.cells.pop();
         }
         (self.line, self.next) = (self.next..end, newline + 1);
@@ -217,8 +244,8 @@ impl<'a> Records<'a> {
 
     /// Where a cell without quotes ends.
     fn bare_end(&self, start: usize) -> usize {
-        let rest = &self.buffer[start..self.whole];
-        start + memchr3(self.format.separator(), b'\n', b'\r', rest).unwrap_or(rest.len())
+        let ([first, second], rest) = (self.syntax.separator.bytes(), &self.buffer[start..self.whole]);
+        start + rest.iter().take_while(|byte| ![first, second, b'\n', b'\r'].contains(byte)).count()
     }
 
     /// The cell whose opening quote is at `start`, and what follows its closing quote.
@@ -243,7 +270,7 @@ impl<'a> Records<'a> {
     /// A quote inside a cell stands for itself, unless only spaces come before it.
     fn with_inner_quote(&self, start: usize, quote: usize) -> Result<(Range<usize>, usize), Stop> {
         if self.buffer[start..quote].trim_ascii().is_empty() {
-            return Err(Stop::Fault(Fault::OutsideQuotes(self.cells.len() + 1)));
+            return Err(Fault::OutsideQuotes(self.cells.len() + 1).into());
         }
         let end = self.bare_end(quote);
         Ok((start..end, end))

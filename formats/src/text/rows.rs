@@ -1,178 +1,136 @@
-//! Decides which records of a file are rows.
+//! Reads the rows of one stretch of a file whose shape is known.
 //!
-//! A record is skipped as a blank or a comment only if it cannot be a row. Columns of strings leave two
-//! cases that no rule can settle:
+//! A blank line is skipped if it cannot be a row. Columns of strings leave two cases that no rule can settle:
 //!
-//! - A first line that names the columns is a header, and the caller gets a warning.
-//! - With one column and no quotes, a blank line is the only way to spell the empty string. It is a row,
-//!   except among the blank lines after the last row. Ascending rows never put it there.
-//!
-//! Nothing is guessed about [`Format::Delimited`]: every record is a row, but for empty lines and a header that
-//! the caller announced.
+//! - With one column and no quotes, an empty line is the only way to spell the empty string. It is a row, except
+//!   among the empty lines after the last row. Ascending rows never put it there.
+//! - A line of nothing but separators is an empty row of a spreadsheet where quotes could have marked its strings, and
+//!   otherwise a row. Either gets a warning.
 
 use arrow_array::RecordBatch;
+use corsac_values::Type;
 
+use super::decode::Text;
+use super::doubt::Doubt;
 use super::gather::Gatherer;
-use super::input::Input;
-use super::record::Records;
-use super::{MAX_WARNINGS, doubt};
-use crate::builder::Builder;
-use crate::column::header_order;
+use super::record::{Next, Records};
+use super::shape::Shape;
+use crate::dropped::Dropped;
 use crate::error::excerpt;
+use crate::matching::Names;
 use crate::source::Request;
-use crate::{Column, Error, Fault, Format};
+use crate::{Error, Fault, Place, Quoting};
 
 /// What was read from one stretch of a file. Its lines are counted from its own start.
 pub(super) struct Part {
     pub batches: Vec<RecordBatch>,
-    /// Each with its line.
-    pub warnings: Vec<(u64, String)>,
+    /// The first, if it had any.
+    pub doubt: Option<Doubt>,
+    pub dropped: Dropped,
     pub lines: u64,
     /// Where the next record starts, unless the file has ended.
     pub next: Option<u64>,
-    /// The column that each cell of a record belongs to.
-    pub order: Vec<usize>,
 }
 
-/// Reads the rows of one stretch of a file.
 pub(super) struct Rows<'a> {
     request: Request<'a>,
+    shape: &'a Shape,
     records: Records<'a>,
-    /// The column that each cell of a record belongs to. Only a header changes it.
-    order: Vec<usize>,
-    has_header: bool,
-    is_among_rows: bool,
-    /// Whether a blank line has been passed that is the empty string if a row follows.
+    /// Whether a value that is not UTF-8 may yet show the file to be in another encoding.
+    may_be_recoded: bool,
+    /// Whether the next record is the first of the file.
+    is_first: bool,
+    /// Whether an empty line has been passed that is the empty string if a row follows.
     held_blank: bool,
-    warnings: Vec<(u64, String)>,
+    doubt: Option<Doubt>,
+    dropped: Dropped,
     gatherer: Gatherer<'a>,
 }
 
 impl<'a> Rows<'a> {
-    /// `order` comes from the file's first part, and is none for that part itself.
-    pub(super) fn new(request: Request<'a>, format: Format, input: Input, order: Option<&[usize]>) -> Self {
-        let is_among_rows = order.is_some();
-        let declared = usize::from(format.has_offsets())..request.columns.len();
-        let order = order.map_or_else(|| declared.collect(), <[usize]>::to_vec);
-        Self {
+    pub(super) fn new(
+        request: Request<'a>,
+        text: &Text,
+        shape: &'a Shape,
+        start: u64,
+    ) -> Result<Self, Error> {
+        request.allowance.covers(request.path, 0)?;
+        let input = text.at(start).map_err(|error| Error::reading(request.path, error))?;
+        Ok(Self {
             request,
-            records: Records::new(request.path, format, input),
-            gatherer: Gatherer::new(request, &order),
-            order,
-            has_header: false,
-            is_among_rows,
+            shape,
+            records: Records::new(request, shape.syntax, input),
+            may_be_recoded: text.is_presumed_utf8(),
+            is_first: start == shape.start,
             held_blank: false,
-            warnings: Vec::new(),
-        }
+            doubt: None,
+            dropped: Dropped::default(),
+            gatherer: Gatherer::new(request, shape, start),
+        })
     }
 
-    /// Reads the records that start before the offset `end`, and any more that cannot be understood without
-    /// them.
+    /// Reads the records that start before the offset `end`, and any more that those cannot be understood without.
     pub(super) fn read_until(mut self, end: u64) -> Result<Part, Error> {
         let next = loop {
-            if self.records.next_offset() >= end && self.is_settled() {
+            if self.records.next_offset() >= end && !self.held_blank && !self.is_first {
                 break Some(self.records.next_offset());
             }
-            if !self.records.advance()? {
-                break None;
-            }
-            let taken = match self.records.format() {
-                Format::Delimited { header, .. } => self.take_as_told(header),
-                _ => self.take_by_guessing(),
+            let taken = match self.records.advance()? {
+                Next::Record => self.take(),
+                Next::Damaged(fault) => Err(*fault),
+                Next::End => break None,
             };
-            taken.map_err(|fault| self.records.error(fault))?;
-            self.gatherer.make_room()?;
+            taken.or_else(|fault| self.refuse(fault))?;
+            self.gatherer.make_room(self.records.next_offset())?;
         };
-        if !self.is_among_rows {
+        if self.is_first {
             self.push_held_blank();
         }
-        let (warnings, lines, order) = (self.warnings, self.records.lines_read(), self.order);
-        Ok(Part { batches: self.gatherer.finish()?, warnings, lines, next, order })
-    }
-
-    /// Whether the rest of the file can be read knowing only the order of its columns.
-    fn is_settled(&self) -> bool {
-        self.is_among_rows && !self.held_blank && !self.records.is_within(doubt::HEADER_LINES)
+        let Self { doubt, dropped, records, gatherer, .. } = self;
+        Ok(Part { batches: gatherer.finish()?, doubt, dropped, lines: records.lines_read(), next })
     }
 
     #[inline]
-    fn take_as_told(&mut self, header: bool) -> Result<(), Fault> {
-        if self.records.line().is_empty() {
+    fn take(&mut self) -> Result<(), Fault> {
+        let may_be_blank =
+            self.records.cells().next().and_then(<[u8]>::first).is_none_or(u8::is_ascii_whitespace);
+        if may_be_blank && self.passes_blank() {
             return Ok(());
         }
-        if header && self.could_be_header() {
-            self.has_header = true;
-            return Ok(());
-        }
-        self.push_record()?;
-        self.is_among_rows = true;
-        Ok(())
-    }
-
-    #[inline]
-    fn take_by_guessing(&mut self) -> Result<(), Fault> {
-        if self.records.line().is_empty() {
-            self.held_blank = self.records.format().separator() == b'\t' && self.could_be_row();
-            return Ok(());
-        }
-        let is_blank = self.records.cells().all(|cell| cell.iter().all(u8::is_ascii_whitespace));
-        let is_comment = !self.is_among_rows && self.records.looks_like_comment();
-        if (is_blank || is_comment) && !self.could_be_row() {
-            return Ok(());
-        }
-        if self.could_be_header() && self.take_header() {
-            return Ok(());
+        self.shape.arrange(&mut self.records, self.request.columns)?;
+        if self.is_first || self.request.dialect.skip_bad_rows {
+            self.check_every_cell()?;
         }
         self.push_held_blank();
-        self.push_record().map_err(|fault| self.suggest_header(fault))?;
-        let advice = match (self.is_among_rows, self.has_header) {
-            (false, _) => doubt::about_first_row(&self.records, self.columns(), &self.order),
-            (true, false) => doubt::about_later_row(&self.records, self.columns()),
-            (true, true) => None,
-        };
-        if let Some(advice) = advice.or_else(|| doubt::about_any_row(&self.records)) {
-            self.warn("a row", advice);
-        }
-        self.is_among_rows = true;
+        self.gatherer.push(&self.records)?;
+        self.is_first = false;
         Ok(())
     }
 
-    fn columns(&self) -> &'a [Column] {
-        self.request.columns
-    }
-
-    fn could_be_row(&self) -> bool {
-        let cells = self.records.cells();
-        cells.len() == self.order.len()
-            && cells.zip(&self.order).all(|(cell, &at)| self.columns()[at].resembles(cell))
-    }
-
-    fn could_be_header(&self) -> bool {
-        !self.is_among_rows && !self.has_header
-    }
-
-    fn take_header(&mut self) -> bool {
-        let Some(order) = header_order(self.columns(), self.records.cells()) else {
+    /// Whether the record is a blank line, and no row.
+    fn passes_blank(&mut self) -> bool {
+        let Self { records, shape, request, .. } = self;
+        let (line, has_quotes) = (records.line(), shape.syntax.quoting == Quoting::Quotes);
+        let could_be_row = shape.json.is_none()
+            && shape.width.cells > 0
+            && shape.width.admits(records.cells())
+            && request.columns.iter().all(|column| column.ty == Type::String);
+        if line.is_empty() {
+            self.held_blank = could_be_row && !has_quotes && !shape.is_given;
+            return true;
+        }
+        if shape.is_given || !records.cells().all(|cell| cell.trim_ascii().is_empty()) {
             return false;
-        };
-        if self.could_be_row() {
-            if self.held_blank || !self.records.format().prefers_header() {
-                return false;
-            }
-            self.warn("a header", "if it is a row, write a header above it");
         }
-        self.gatherer = Gatherer::new(self.request, &order);
-        self.order = order;
-        self.has_header = true;
-        true
-    }
-
-    #[cold]
-    fn warn(&mut self, guess: &str, remedy: &str) {
-        if self.warnings.len() < MAX_WARNINGS {
-            let line = excerpt(self.records.line());
-            self.warnings.push((self.records.line_number(), format!("took {line} for {guess}; {remedy}")));
+        if could_be_row && line.iter().all(|&byte| byte == shape.syntax.separator.bytes()[0]) {
+            let (guess, remedy) = match has_quotes {
+                true => ("an empty row", "if it is a row of empty strings, write them as \"\""),
+                false => ("a row", "if it is a blank line, delete it"),
+            };
+            self.doubt.get_or_insert_with(|| Doubt::at(records.line_number(), line, guess, remedy));
+            return has_quotes;
         }
+        !could_be_row
     }
 
     #[inline]
@@ -182,71 +140,54 @@ impl<'a> Rows<'a> {
         }
     }
 
-    #[inline]
-    fn push_record(&mut self) -> Result<(), Fault> {
-        if self.records.cells().len() != self.order.len() {
-            self.check_odd_width()?;
-        }
-        if !self.is_among_rows {
-            self.check_every_cell()?;
-        }
-        self.gatherer.push(&self.records)
-    }
-
-    /// A header with other names must not pass for a row because only its strings are wanted.
-    #[cold]
+    /// Whether a line is a row must not depend on which of its columns are wanted.
     fn check_every_cell(&self) -> Result<(), Fault> {
-        self.records.cells().zip(&self.order).enumerate().try_for_each(|(at, (cell, &column))| {
-            let column = &self.columns()[column];
-            Builder::new(column.ty)
-                .push_text(cell, &column.integers())
-                .map_err(|fault| column.blame(at, fault))
-        })
-    }
-
-    /// Passes the empty tuple, and a bar at the end of a line of values that bars separate.
-    fn check_odd_width(&self) -> Result<(), Fault> {
-        let (line, format) = (self.records.line(), self.records.format());
-        let (expected, found) = (self.order.len(), self.records.cells().len());
-        match format {
-            _ if expected == 0 && line.trim_ascii() == b"()" => Ok(()),
-            _ if expected == 0 => Err(Fault::NotTheEmptyTuple(excerpt(line))),
-            Format::Delimited { delimiter: b'|', .. } if found == expected + 1 && line.ends_with(b"|") => {
-                Ok(())
+        for (column, position) in self.request.columns.iter().zip(&self.shape.positions) {
+            let Some(position) = *position else { continue };
+            let (cell, notation) = (self.records.cell(position), self.shape.notation);
+            if let Err(fault) = column.check(cell, notation)
+                && (self.request.dialect.skip_bad_rows || !column.accepts(cell, notation))
+            {
+                return Err(column.blame(position, fault));
             }
-            _ => Err(Fault::Width {
-                expected,
-                found,
-                row: excerpt(line),
-                remedy: width_remedy(format, expected, found),
-            }),
         }
+        Ok(())
     }
 
-    /// A first row that fails may be a header with other names than the columns have.
+    /// Drops a record if the caller asked for that, and it is sure to be at fault.
     #[cold]
-    fn suggest_header(&self, fault: Fault) -> Fault {
-        let is_word = |cell: &[u8]| cell.trim_ascii().first().is_some_and(u8::is_ascii_alphabetic);
-        let is_words =
-            self.records.cells().len() == self.columns().len() && self.records.cells().all(is_word);
-        match self.columns().iter().map(|column| column.name.as_deref()).collect::<Option<Vec<_>>>() {
-            Some(names) if is_words && self.could_be_header() => {
-                Fault::InFirstRow { fault: Box::new(fault), names: names.join(", ") }
-            }
-            _ => fault,
+    fn refuse(&mut self, fault: Fault) -> Result<(), Error> {
+        let is_sure = match fault.root() {
+            Fault::Ambiguous(..) => false,
+            Fault::NotText(_) => !self.may_be_recoded,
+            _ => true,
+        };
+        let fault = if is_sure { self.suspect_header(fault) } else { fault };
+        if !(is_sure && self.request.dialect.skip_bad_rows) {
+            return Err(self.records.error(fault));
         }
+        self.dropped.add(Place::Line(self.records.line_number()), fault);
+        Ok(())
     }
-}
 
-fn width_remedy(format: Format, expected: usize, found: usize) -> &'static str {
-    match format {
-        Format::Tsv | Format::Facts if found == 1 => {
-            "separate them with tabs, or name a file with commas .csv"
+    /// A record that is no row may be a header in the wrong place, or with other names than the columns have.
+    fn suspect_header(&self, fault: Fault) -> Fault {
+        let (columns, cells) =
+            (self.request.columns, Vec::from_iter(self.records.cells().map(String::from_utf8_lossy)));
+        let Some(names) = columns.iter().map(|column| column.name.as_deref()).collect::<Option<Vec<_>>>()
+        else {
+            return fault;
+        };
+        if self.shape.is_given || self.shape.json.is_some() || columns.is_empty() || cells.is_empty() {
+            fault
+        } else if !self.is_first && Names::new(cells.iter().map(|cell| &**cell)).by_name(columns).is_some() {
+            Fault::LateHeader(excerpt(self.records.line()))
+        } else if self.is_first
+            && !cells.iter().any(|cell| cell.trim().starts_with(|it: char| it.is_ascii_digit()))
+        {
+            Fault::InFirstRow { fault: Box::new(fault), names: names.join(", ") }
+        } else {
+            fault
         }
-        Format::Csv if found == 1 => "separate them with commas, or name a file with tabs .tsv",
-        Format::Tbl if found == 1 => "end each value with a bar",
-        Format::Delimited { .. } if found == 1 => "set the delimiter to the one that the file has",
-        Format::Csv if found > expected => "quote values that hold commas, or correct the declaration",
-        _ => "correct the row or the declaration",
     }
 }

@@ -4,7 +4,7 @@
 //! reads that are to be vectorised, go around that.
 
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use memmap2::{MmapOptions, MmapRaw};
 
@@ -116,17 +116,4 @@ pub(super) unsafe fn settled<T: Cell>(cells: &[T]) -> &[T::Plain] {
 pub(super) unsafe fn exclusive(cells: &[AtomicU8]) -> &mut [u8] {
     // SAFETY: the two types have one layout, and the caller rules out any other access.
     unsafe { std::slice::from_raw_parts_mut(cells.as_ptr().cast_mut().cast(), cells.len()) }
-}
-
-/// The machine's memory, or the container's share of it.
-pub(super) fn physical_bytes() -> u64 {
-    static BYTES: OnceLock<u64> = OnceLock::new();
-    *BYTES.get_or_init(|| {
-        let mut system = sysinfo::System::new();
-        system.refresh_memory();
-        match system.total_memory() {
-            0 => u64::MAX,
-            total => system.cgroup_limits().map_or(total, |limits| limits.total_memory),
-        }
-    })
 }

@@ -34,7 +34,8 @@ use self::memory::{Pool, cells, exclusive, settled};
 use self::view::{Rows, View};
 use crate::{
     Buffer, Column, Device, Error, Executable, Fill, Groups, Heap, Ledger, LocalExecutable, Neighbours,
-    Profile, Result, Run, Set, Settings, Slice, Ties, Transfer, UniqueIndex,
+    Profile, Result, Run, Set, Settings, Slice, Ties, Transfer, UniqueIndex, available_memory,
+    default_memory_limit,
 };
 
 /// The rows in one task of a parallel primitive.
@@ -56,7 +57,7 @@ pub struct Cpu {
 
 /// The cores and memory that this process may use, in words.
 pub fn describe() -> String {
-    format!("{} cores, {}", cores(), bytesize::ByteSize(memory::physical_bytes()))
+    format!("{} cores, {} available", cores(), bytesize::ByteSize(available_memory()))
 }
 
 pub(crate) fn cores() -> usize {
@@ -85,8 +86,7 @@ impl Cpu {
             small_round: 0,
             tiny: false,
         };
-        // The rest is left for the inputs on their way in, and for other processes.
-        let limit = settings.memory_limit.unwrap_or_else(|| memory::physical_bytes() / 10 * 8);
+        let limit = settings.memory_limit.unwrap_or_else(default_memory_limit);
         Ok(Self {
             pool,
             ledger: Ledger::new("host", limit),
@@ -127,7 +127,7 @@ impl Device for Cpu {
         &self.profile
     }
 
-    fn ledger(&self) -> &Ledger {
+    fn ledger(&self) -> &Arc<Ledger> {
         &self.ledger
     }
 

@@ -122,7 +122,7 @@ impl Device for Cuda {
         &self.profile
     }
 
-    fn ledger(&self) -> &Ledger {
+    fn ledger(&self) -> &Arc<Ledger> {
         &self.ledger
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use corsac_formats as formats;
+use corsac_formats::{self as formats, Allowance};
 use corsac_frontend::{PredicateId, Program};
 use corsac_kernel_ir::{Coding, DictionaryId};
 use corsac_planner::{self as planner, Catalog, ColumnStatistics, Load, Specialized};
@@ -12,7 +12,17 @@ use rayon::prelude::*;
 use super::narrow::Narrow;
 use super::{dictionary, encode, measure};
 use crate::engine::inputs::{Guesses, Inputs};
-use crate::{Error, ErrorKind};
+use crate::monitor::Activity;
+use crate::{Error, ErrorKind, Monitor};
+
+/// What reading draws on, and reports to.
+pub(super) struct Reader<'a> {
+    pub inputs: &'a Inputs,
+    pub guesses: &'a mut Guesses,
+    pub monitor: &'a Monitor,
+    /// The bytes of the host's memory that are left.
+    pub room: u64,
+}
 
 /// The inputs, ready to be sent.
 pub(super) struct Staged {
@@ -34,12 +44,7 @@ pub(super) struct Table {
 }
 
 impl Staged {
-    pub fn new(
-        original: &Program,
-        specialized: &Specialized,
-        inputs: &Inputs,
-        guesses: &mut Guesses,
-    ) -> Result<Self, Error> {
+    pub fn new(original: &Program, specialized: &Specialized, mut reader: Reader) -> Result<Self, Error> {
         let (tables, interner, catalog, dictionaries) = Default::default();
         let mut staged = Self { tables, interner, catalog, dictionaries };
         for text in planner::strings(&specialized.program) {
@@ -48,22 +53,18 @@ impl Staged {
         }
         for load in &specialized.loads {
             let is_original = load.predicate.0 < original.predicates.len();
-            staged.read(if is_original { original } else { &specialized.program }, load, inputs, guesses)?;
+            staged.read(if is_original { original } else { &specialized.program }, load, &mut reader)?;
         }
+        reader.monitor.enter(Activity::Loading);
         staged.make_dictionaries(&specialized.program);
         staged.tables.par_iter_mut().for_each(|(_, table)| table.measure());
         Ok(staged)
     }
 
     /// Each column's batches are let go as soon as it is encoded.
-    fn read(
-        &mut self,
-        program: &Program,
-        load: &Load,
-        inputs: &Inputs,
-        guesses: &mut Guesses,
-    ) -> Result<(), Error> {
-        let predicate = &program[load.predicate];
+    fn read(&mut self, program: &Program, load: &Load, reader: &mut Reader) -> Result<(), Error> {
+        let (predicate, Reader { inputs, guesses, monitor, room }) = (&program[load.predicate], reader);
+        monitor.enter(Activity::reading(program, load.predicate));
         // Where that costs no more, only one column is held at its full width at a time.
         let passes = match inputs.is_columnar(load.predicate) && !load.columns.is_empty() {
             true => Vec::from_iter(load.columns.chunks(1)),
@@ -72,7 +73,9 @@ impl Staged {
         let mut table = Table::default();
         for wanted in passes {
             let (mut rows, mut columns) = (0, vec![Vec::new(); wanted.len()]);
-            for batch in inputs.read(load.predicate, predicate, wanted, guesses)? {
+            // The last third is for the narrow columns, which are made while the batches are still there.
+            let allowance = Allowance::new(room.saturating_sub(self.interner.bytes().len() as u64) / 3 * 2);
+            for batch in inputs.read(load.predicate, predicate, wanted, &allowance, guesses)? {
                 rows += batch.num_rows();
                 let values = formats::from_batch(&batch).map_err(Error::from_arrow)?;
                 columns.iter_mut().zip(values).for_each(|(parts, values)| parts.push(values));
@@ -84,7 +87,9 @@ impl Staged {
             }
             table.rows = rows;
             for (parts, &at) in columns.into_iter().zip(wanted) {
-                table.columns.push(encode::encode(predicate.columns[at].ty, &parts, &mut self.interner));
+                let column = encode::encode(predicate.columns[at].ty, &parts, &mut self.interner);
+                *room = room.saturating_sub(column.bytes().len() as u64);
+                table.columns.push(column);
             }
         }
         self.tables.insert(load.predicate, table);

@@ -19,11 +19,12 @@ use corsac_planner::{self as planner, Catalog, Keys, Load, Specialized, Statisti
 use corsac_primitives::{self as primitives, Column, Device, Heap, Log, Slice, sorting};
 use corsac_runtime::Store;
 
-use self::host::{Staged, Table};
+use self::host::{Reader, Staged, Table};
 use self::narrow::Narrow;
 use super::failure::device_error;
 use super::{Engine, Evaluation};
 use crate::Error;
+use crate::monitor::Activity;
 
 /// The inputs of a specialized program, on the device.
 pub(super) struct Loaded {
@@ -67,10 +68,13 @@ impl Engine {
         specialized: &Specialized,
         times: &mut Evaluation,
     ) -> Result<Outcome, Error> {
+        let _busy = self.monitor.start(Activity::Loading);
         let (start, loads) = (Instant::now(), specialized.loads.iter());
         let needs_gpu = self.gpu.is_due_for(loads.map(|load| self.inputs.size(load.predicate)).sum());
-        let Self { program, inputs, guesses, .. } = self;
-        let staged = self.threads.run(|| Staged::new(program, specialized, inputs, guesses));
+        let room = self.host_limit.saturating_sub(self.inputs.bytes());
+        let Self { program, inputs, guesses, monitor, .. } = self;
+        let staged =
+            self.threads.run(|| Staged::new(program, specialized, Reader { inputs, guesses, monitor, room }));
         times.load += start.elapsed();
         if needs_gpu {
             self.move_to_gpu(times)?;
@@ -84,7 +88,9 @@ impl Engine {
 
     /// Leaves the device what the limit allows, beside the supplied rows and `host_bytes` more.
     pub(super) fn limit_memory(&self, host_bytes: u64) {
-        if let Some(limit) = self.options.memory_limit {
+        if let Some(limit) =
+            self.options.memory_limit.or((self.kind == crate::Device::Cpu).then_some(self.host_limit))
+        {
             self.device.ledger().restrict(limit.saturating_sub(self.inputs.bytes() + host_bytes));
         }
     }

@@ -1,12 +1,15 @@
 //! The command line, as a shell meets it. Any GPU is hidden, so every machine gives the same results.
 
+mod files;
+mod runaways;
+
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
+const CORSAC: &str = env!("CARGO_BIN_EXE_corsac");
 const CLOSURE: &str = "
     edge(x, y) -> int(x), int(y).
     path(x, y) <- edge(x, y).
@@ -14,8 +17,6 @@ const CLOSURE: &str = "
 const PATHS: &str = "1\t2\n1\t10\n2\t10\n";
 /// Counts for ever, one row a round.
 const ENDLESS: &str = "n(0). n(x + 1) <- n(x).";
-/// Doubles in size every round.
-const EXPLOSIVE: &str = "n(1). n(2 * x), n(2 * x + 1) <- n(x).";
 
 /// A working folder that starts with `tc.logic` and its input, `in/edge.tsv`.
 struct Folder(TempDir);
@@ -50,11 +51,19 @@ impl Folder {
     fn corsac(&self, arguments: &str) -> Outcome {
         finish(start(self.0.path(), arguments))
     }
+
+    /// Runs a line of the shell, in which `$CORSAC` is the command.
+    fn shell(&self, line: &str) -> Outcome {
+        finish(spawn(Command::new("sh").args(["-c", line]).env("CORSAC", CORSAC), self.0.path()))
+    }
 }
 
 fn start(folder: &Path, arguments: &str) -> Child {
-    Command::new(env!("CARGO_BIN_EXE_corsac"))
-        .args(arguments.split_whitespace())
+    spawn(Command::new(CORSAC).args(arguments.split_whitespace()), folder)
+}
+
+fn spawn(command: &mut Command, folder: &Path) -> Child {
+    command
         .current_dir(folder)
         .env("CUDA_VISIBLE_DEVICES", "")
         .stdin(Stdio::piped())
@@ -100,33 +109,6 @@ fn with_nothing_asked_for_the_end_results_are_printed() {
     assert_eq!(folder.corsac("run tc.logic -F in").success(), format!("path\n{PATHS}"));
     assert_eq!(folder.corsac("run tc.logic more.logic -F in").success(), "far\n()\n\nnote\na\\tb\t1\n");
     folder.with("facts.logic", "p(1).").corsac("run facts.logic").check(0, &["warning:", "--print"]);
-}
-
-#[test]
-fn inputs_add_up() {
-    let folder = Folder::new().with("a.csv", "x,y\n10,11\n").with("b.tbl", "11|12|\n");
-    let outcome = folder.corsac("run tc.logic -F in --input edge=a.csv --input edge=b.tbl --count path");
-    assert_eq!(outcome.success(), "path\t10\n");
-}
-
-#[test]
-fn a_missing_input_is_warned_of_with_the_files_looked_for() {
-    let outcome = Folder::new().corsac("run tc.logic -F . --print path");
-    outcome.check(0, &["warning: tc.logic:2:5: `edge`", "edge.facts", "edge.csv", ".gz"]);
-}
-
-#[test]
-fn results_go_to_files() {
-    let folder = Folder::new();
-    assert_eq!(folder.corsac("run tc.logic -F in --output path=p.csv").success(), "");
-    assert_eq!(folder.read("p.csv"), PATHS.replace('\t', ","));
-
-    assert_eq!(folder.corsac("run tc.logic -F in -D out/default").success(), "");
-    assert_eq!(folder.list("out/default"), ["path.tsv"]);
-    assert_eq!(folder.read("out/default/path.tsv"), PATHS);
-
-    assert_eq!(folder.corsac("run tc.logic -F in -D asked --count edge").success(), "edge\t2\n");
-    assert_eq!(folder.list("asked"), ["edge.tsv"]);
 }
 
 #[test]
@@ -200,60 +182,6 @@ fn broken_keys_constraints_and_totals_give_status_1_and_write_nothing() {
 }
 
 #[test]
-fn every_type_is_read_and_printed() {
-    let program = "p(d, f, b, t) -> decimal(d), float(f), boolean(b), datetime(t).";
-    let rows =
-        "10.50,1e3,true,1998-12-01T00:00:00\n-0.25,0.1,false,1998-12-01 08:30:00\n9.0,-2,true,0001-01-01\n";
-    let folder = Folder::new().with("p.logic", program).with("p.csv", rows);
-    let printed =
-        "-0.25\t0.1\tfalse\t1998-12-01T08:30:00\n9\t-2.0\ttrue\t0001-01-01\n10.5\t1000.0\ttrue\t1998-12-01\n";
-    assert_eq!(folder.corsac("run p.logic -F . --print p -D out").success(), printed);
-    assert_eq!(folder.corsac("run p.logic -F out --print p").success(), printed);
-}
-
-#[test]
-fn a_guess_about_a_file_is_warned_of_once() {
-    let folder =
-        Folder::new().with("p.logic", "p(a, b) -> string(a), string(b).").with("p.csv", "a,b\nx,y\n");
-    let outcome = folder.corsac("run p.logic -F . --print p --repeat 2");
-    assert_eq!((outcome.status, &*outcome.stdout), (Some(0), "x\ty\n"));
-    assert_eq!(outcome.stderr.matches("warning:").count(), 1, "{}", outcome.stderr);
-}
-
-#[cfg(unix)]
-#[test]
-fn a_pipe_is_read_once_even_if_its_rows_are_loaded_twice() {
-    let program = "item(k, v, w) -> int(k), int(v), int(w). value[k] = v <- item(k, v, _).";
-    let folder = Folder::new().with("p.logic", program);
-    let mut child = start(folder.0.path(), "run p.logic --input item=/dev/stdin --print value");
-    child.stdin.take().unwrap().write_all(b"1\t5\t0\n1\t5\t1\n").unwrap();
-    assert_eq!(finish(child).success(), "1\t5\n");
-}
-
-#[test]
-fn a_program_imports_and_exports_relative_to_the_current_folder() {
-    let program = r#"
-        raw(a, n) -> string(a), int(n).
-        lang:physical:filePath[`raw] = "in/raw.csv".
-        lang:physical:delimiter[`raw] = ";".
-        twice(a, n) -> string(a), int(n).
-        lang:physical:filePath[`twice] = "twice.txt".
-        lang:physical:fileMode[`twice] = "export".
-        twice(a, 2 * n) <- raw(a, n)."#;
-    let folder = Folder::new().with("in/p.logic", program);
-    folder.corsac("run in/p.logic").check(1, &["cannot read in/raw.csv"]);
-    let folder = folder.with("in/raw.csv", "b;2\na,z;1\n");
-    folder.corsac("explain in/p.logic").success();
-    assert_eq!(folder.list("."), ["in", "tc.logic"]);
-    folder.corsac("run in/p.logic --output raw=twice.txt").check(2, &["two results"]);
-    assert_eq!(folder.corsac("run in/p.logic -F in").success(), "");
-    assert_eq!(folder.read("twice.txt"), "\"a,z\",2\nb,4\n");
-    fs::remove_file(folder.0.path().join("twice.txt")).unwrap();
-    assert_eq!(folder.corsac("run in/p.logic --count raw").success(), "raw\t2\n");
-    assert_eq!(folder.read("twice.txt").lines().count(), 2);
-}
-
-#[test]
 fn mistakes_in_the_command_give_status_2() {
     let folder = Folder::new();
     folder.corsac("run").check(2, &["PROGRAM"]);
@@ -261,7 +189,12 @@ fn mistakes_in_the_command_give_status_2() {
         ("--print paths", "did you mean `path`?"),
         ("--input egde=absent.tsv", "did you mean `edge`?"),
         ("--input edge", "edge=roads.tsv"),
-        ("--output path=p.parquet", "Parquet is not supported"),
+        ("--output path=p.xlsx", "use .tsv, .csv, .jsonl"),
+        ("--input edge=- --input path=-", "standard input"),
+        ("--header egde=yes", "did you mean `edge`?"),
+        ("--delimiter ab", "one character"),
+        ("--delimiter §", "cannot be a delimiter"),
+        ("--encoding klingon", "no encoding is called"),
         ("--output path=o.tsv --output edge=./o.tsv", "two results"),
         ("-D . --stats path.tsv", "two results"),
         ("--disable everything", "bit-sets"),
@@ -272,48 +205,6 @@ fn mistakes_in_the_command_give_status_2() {
     ] {
         folder.corsac(&format!("run tc.logic {arguments}")).check(2, &[words]);
     }
-}
-
-#[test]
-fn a_missing_output_folder_is_found_before_evaluation() {
-    let folder = Folder::new().with("n.logic", ENDLESS);
-    folder
-        .corsac("run n.logic --timeout 20s --output n=absent/n.tsv")
-        .check(1, &["cannot write absent/n.tsv"]);
-    folder
-        .corsac("run n.logic --timeout 20s --stats absent/s.json")
-        .check(1, &["cannot write absent/s.json"]);
-}
-
-#[test]
-fn running_out_of_time_gives_status_3() {
-    Folder::new()
-        .with("n.logic", ENDLESS)
-        .corsac("run n.logic --device cpu --timeout 200ms")
-        .check(3, &["time"]);
-}
-
-#[test]
-fn running_out_of_memory_gives_status_3_and_leaves_old_files_alone() {
-    let folder = Folder::new().with("n.logic", EXPLOSIVE).with("n.tsv", "old\n");
-    folder.corsac("run n.logic --device cpu --memory-limit 32MiB --output n=n.tsv").check(3, &["memory"]);
-    assert_eq!(folder.read("n.tsv"), "old\n");
-}
-
-#[test]
-fn a_failure_in_a_shared_scan_blames_no_innocent_rule() {
-    let rules = "t(x) <- int:range(1, 1000000, 1, x).
-        huge(x, x * x, x * x * x) <- t(x).
-        tiny(x) <- t(x), x = 7 % x.
-        sum[] += x * 4000000000000 <- t(x).";
-    let folder = Folder::new().with("n.logic", rules);
-    let stopped =
-        folder.corsac("run n.logic --disable inlining --count huge --count tiny --memory-limit 16MB");
-    assert!(!stopped.stderr.contains("n.logic:3"), "{}", stopped.stderr);
-    stopped.check(3, &["memory", "huge"]);
-    folder
-        .corsac("run n.logic --disable inlining --count tiny --count sum")
-        .check(1, &["evaluating sum, in"]);
 }
 
 #[test]
@@ -376,28 +267,6 @@ fn a_loop_is_planned_again_when_its_rows_turn_out_to_have_many_matches() {
     assert!(again.contains("plan 2 from round") && again.contains("unless any round has seen it"), "{again}");
     assert!(!once.contains("plan 2") && !once.contains("project"), "{once}");
     assert!([again, once].iter().all(|text| text.contains("sg has 3,600 rows")));
-}
-
-#[test]
-fn a_closed_pipe_ends_quietly() {
-    let edges = String::from_iter((0..100_000).map(|n| format!("{n}\t{n}\n")));
-    let folder = Folder::new().with("in/edge.tsv", edges);
-    let mut child = start(folder.0.path(), "run tc.logic -F in --print edge --stats s.json");
-    let first = BufReader::new(child.stdout.take().unwrap()).lines().next();
-    assert_eq!(first.unwrap().unwrap(), "0\t0");
-    assert_eq!(finish(child).success(), "");
-    assert!(folder.read("s.json").contains("100000"));
-}
-
-#[cfg(unix)]
-#[test]
-fn ctrl_c_gives_status_130() {
-    let folder = Folder::new().with("n.logic", ENDLESS);
-    let mut child = start(folder.0.path(), "run n.logic tc.logic --timeout 60s");
-    // The warning about `edge` shows that the process is past its start.
-    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    finish(child).check(130, &[]);
 }
 
 /// Each example gives its command in its opening comment, and has that command's output in a file beside it.

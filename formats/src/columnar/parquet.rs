@@ -2,7 +2,6 @@
 
 use std::io::{BufReader, Read};
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -89,21 +88,8 @@ impl ParquetFile {
     }
 }
 
-/// The decoders assert some things about their input, so a panic in them is damage too.
 fn guarded<T>(decode: impl FnOnce() -> ParquetResult<T>) -> Result<T, Fault> {
-    match catch_unwind(AssertUnwindSafe(decode)) {
-        Ok(Ok(decoded)) => Ok(decoded),
-        Ok(Err(error)) => Err(Fault::Parquet(reason(&error))),
-        Err(_) => Err(Fault::Parquet("its data contradicts itself".to_owned())),
-    }
-}
-
-/// An error's message, without the names of the layers that it passed through or any control characters.
-fn reason(error: &ParquetError) -> String {
-    let layers = ["Parquet argument error: ", "Parquet error: ", "Arrow: ", "External: "];
-    let message = layers.iter().fold(error.to_string(), |message, layer| message.replace(layer, ""));
-    let codecs = "its compression must be snappy, zstd, gzip or lz4, not";
-    message.replace("Disabled feature at compile time:", codecs).replace(char::is_control, " ")
+    super::damage::guarded("Parquet", decode)
 }
 
 fn damage(what: &str) -> ParquetError {

@@ -1,20 +1,19 @@
 //! Parquet files of every stored type, and damaged ones.
 
-mod common;
-
 use std::fs;
 use std::io::Write;
 use std::sync::Arc;
 
 use arrow_array::types::{Int8Type, Int32Type};
 use arrow_array::*;
-use common::{Table, column, read_all, read_wanted};
 use corsac_formats::{Column, Error, Layout, Source, Values, from_batch};
 use corsac_values::Type;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use tempfile::NamedTempFile;
+
+use crate::{Table, batches, column, read_all, read_wanted};
 
 fn array(array: impl Array + 'static) -> ArrayRef {
     Arc::new(array)
@@ -189,7 +188,7 @@ fn only_wanted_columns_are_decoded() {
     let source = Source::open(file.path(), &columns, Layout::ByName).unwrap();
     assert_eq!(read_wanted(&source, &[2, 1]).unwrap().0.concat().concat(), "a0b1c2d3e4");
     assert_eq!(read_wanted(&source, &[]).unwrap().0.len(), 5);
-    assert!(source.read(&[0]).unwrap_err().to_string().contains("cannot be read as int"));
+    assert!(batches(&source, &[0]).unwrap_err().to_string().contains("cannot be read as int"));
 }
 
 #[test]
@@ -199,7 +198,8 @@ fn strings_stay_in_a_dictionary_and_decimals_drop_unused_places() {
     let stored = [("few", strings(7)), ("many", strings(5000)), ("money", decimals(&[1500; 5000], 4))];
     let file = write(&stored, WriterProperties::builder().set_dictionary_page_size_limit(100));
     let columns = [column("few", Type::String), column("many", Type::String), column("money", Type::Decimal)];
-    let contents = Source::open(file.path(), &columns, Layout::ByName).unwrap().read(&[0, 1, 2]).unwrap();
+    let contents =
+        batches(&Source::open(file.path(), &columns, Layout::ByName).unwrap(), &[0, 1, 2]).unwrap();
     let values = from_batch(&contents.batches[0]).unwrap();
     let [Values::Strings(few), Values::String(_), Values::Decimal(money)] = &values[..] else {
         panic!("{values:?}")
@@ -212,7 +212,10 @@ fn a_long_row_group_becomes_several_batches() {
     let rows = 1_100_000;
     let file = write(&[("x", ints(0..rows))], groups_of(usize::MAX).set_dictionary_enabled(false));
     let read = |range| {
-        Source::open(file.path(), &[Column { range, ..column("x", Type::Int) }], Layout::ByName)?.read(&[0])
+        batches(
+            &Source::open(file.path(), &[Column { range, ..column("x", Type::Int) }], Layout::ByName)?,
+            &[0],
+        )
     };
     let batches = read(None).unwrap().batches;
     let values = batches

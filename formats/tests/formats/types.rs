@@ -1,13 +1,12 @@
 //! Every type of value in text files, and files whose layout the caller gives.
 
-mod common;
-
 use std::fs;
 
-use common::{Table, column, read_all};
-use corsac_formats::{Column, FileWriter, Layout, Values, to_batch};
+use corsac_formats::{Column, Layout, Source, Values, to_batch};
 use corsac_values::{Datetime, Decimal, Float, Type, Value};
 use proptest::prelude::*;
+
+use crate::{Table, column, read_all, read_wanted, written};
 
 fn read(text: &str, columns: &[Column], layout: Layout) -> Result<Table, String> {
     let folder = tempfile::tempdir().unwrap();
@@ -32,7 +31,11 @@ fn each_type_is_read_in_its_usual_spellings() {
         ),
         (Type::Decimal, "999999999999999999\n1e-18", &["999999999999999999", "0.000000000000000001"]),
         (Type::Float, "# x\n-0\n1.5E3\n-inf\n", &["0.0", "1500.0", "-inf"]),
-        (Type::Boolean, "X\nTRUE\nfalse\n1\n0\n", &["true", "false", "true", "false"]),
+        (
+            Type::Boolean,
+            "X\nTRUE\nfalse\n1\n0\nt\nNo\n",
+            &["true", "false", "true", "false", "true", "false"],
+        ),
         (Type::Datetime, "1998-12-01\n\n1998-12-01 08:30:00+01\n", &["1998-12-01", "1998-12-01T07:30:00"]),
     ] {
         assert_eq!(read(text, &[column("x", ty)], Layout::ByName).unwrap().concat(), expected);
@@ -42,7 +45,7 @@ fn each_type_is_read_in_its_usual_spellings() {
 #[test]
 fn a_value_that_does_not_fit_is_an_error() {
     for (ty, cell, expected) in [
-        (Type::Decimal, "1,5", "\"1,5\" is not a decimal"),
+        (Type::Decimal, "1,5,0", "\"1,5,0\" is not a decimal"),
         (Type::Decimal, "1000000000000000000", "at most 18 digits"),
         (Type::Decimal, "0.0000000000000000001", "at most 18 digits"),
         (Type::Float, "NaN", "is not a float"),
@@ -91,20 +94,18 @@ fn an_offset_counts_the_bytes_before_its_record() {
 
 #[test]
 fn a_given_layout_is_written_whatever_the_name() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("t.parquet");
     let columns = [
         column("at", Type::Int),
         column("a;b", Type::Entity),
         Column { name: None, ty: Type::Int, range: None },
     ];
-    let mut writer = FileWriter::create(&path, &columns, delimited(b';', true, true)).unwrap();
     let values = [Value::Int(0), Value::Entity(17), Value::Int(-1)];
     let batch =
         to_batch(1, values.map(|value| Values::from_values(value.ty(), [value].into_iter()))).unwrap();
-    writer.write(&batch).unwrap();
-    writer.commit().unwrap();
-    assert_eq!(fs::read_to_string(path).unwrap(), "\"a;b\";column2\n17;-1\n");
+    assert_eq!(
+        written("t.parquet", &columns, delimited(b';', true, true), &[batch]),
+        b"\"a;b\";column2\n17;-1\n"
+    );
 }
 
 fn row() -> impl Strategy<Value = [Value; 6]> {
@@ -142,14 +143,12 @@ fn layout() -> impl Strategy<Value = Layout> {
 
 proptest! {
     #[test]
-    fn all_types_read_back(rows in prop::collection::vec(row(), 1..5), layout in layout(), name in "t\\.(tsv|csv|csv\\.gz)") {
-        let folder = tempfile::tempdir()?;
-        let (path, columns) = (folder.path().join(name), rows[0].each_ref().map(|value| column("x", value.ty())));
+    fn all_types_read_back(rows in prop::collection::vec(row(), 1..5), layout in layout(), name in "t\\.(tsv|csv|csv\\.gz|jsonl|parquet|arrow)") {
+        let columns = rows[0].each_ref().map(|value| column("x", value.ty()));
         let values = |at: usize| Values::from_values(columns[at].ty, rows.iter().map(|row| row[at].clone()));
-        let mut writer = FileWriter::create(&path, &columns, layout)?;
-        writer.write(&to_batch(rows.len(), (0..columns.len()).map(values))?)?;
-        writer.commit()?;
+        let bytes = written(&name, &columns, layout, &[to_batch(rows.len(), (0..columns.len()).map(values))?]);
+        let file = Source::in_memory(name.as_ref(), bytes, &columns, layout)?;
         let expected = Vec::from_iter(rows.iter().map(|row| row.each_ref().map(Value::to_string)));
-        prop_assert_eq!(read_all(&path, &columns, layout)?.0, expected);
+        prop_assert_eq!(read_wanted(&file, &[0, 1, 2, 3, 4, 5])?.0, expected);
     }
 }

@@ -1,0 +1,34 @@
+//! Turns whatever stops a decoder into a fault of the file.
+
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::Fault;
+
+/// The decoders assert some things about their input, so a panic in them is damage too.
+pub(super) fn guarded<T, E: Display>(
+    format: &'static str,
+    decode: impl FnOnce() -> Result<T, E>,
+) -> Result<T, Fault> {
+    match catch_unwind(AssertUnwindSafe(decode)) {
+        Ok(Ok(decoded)) => Ok(decoded),
+        Ok(Err(error)) => Err(Fault::Damaged(format, reason(&error))),
+        Err(_) => Err(Fault::Damaged(format, "its data contradicts itself".to_owned())),
+    }
+}
+
+/// An error's message, without the names of the layers that it passed through or any control characters.
+fn reason(error: &dyn Display) -> String {
+    let layers = [
+        "Parquet argument error: ",
+        "Parquet error: ",
+        "Arrow: ",
+        "External: ",
+        "Ipc error: ",
+        "Parser error: ",
+        "Io error: ",
+    ];
+    let message = layers.iter().fold(error.to_string(), |message, layer| message.replace(layer, ""));
+    let codecs = "its compression must be snappy, zstd, gzip or lz4, not";
+    message.replace("Disabled feature at compile time:", codecs).replace(char::is_control, " ")
+}

@@ -1,0 +1,99 @@
+//! Writes results to streams and files.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use corsac_formats::{self as formats, Column, Encoder, Layout, OutputFile};
+
+use crate::engine::file_columns;
+use crate::{Database, Error, ErrorKind, Format, Predicate};
+
+/// These methods take a predicate that the last [`evaluate`](Self::evaluate) was asked for. They write its rows in
+/// ascending order, a batch at a time, and encode each batch on all threads.
+impl Database {
+    /// Writes a predicate to a stream, in large pieces, and flushes it. Delimited text has no header.
+    ///
+    /// ```
+    /// # use corsac::{Database, Format, Options, Program};
+    /// let program = Program::from_text("ports.logic", r#"port("Oslo", 2). port("Bergen, Norway", 1)."#)?;
+    /// let mut database = Database::open(&program, Options::default())?;
+    /// database.evaluate(&["port"])?;
+    /// let mut text = Vec::new();
+    /// database.write("port", Format::Csv, &mut text)?;
+    /// assert_eq!(text, b"\"Bergen, Norway\",1\nOslo,2\n");
+    /// # Ok::<(), corsac::Error>(())
+    /// ```
+    pub fn write(&self, predicate: &str, format: Format, mut sink: impl Write) -> Result<(), Error> {
+        let (predicate, _) = self.evaluated(predicate)?;
+        let encoder =
+            Encoder::for_stream(predicate.name().as_ref(), format.inner(), &self.columns(predicate));
+        let failed = |error| Error::io(format_args!("write `{}`", predicate.name()), error);
+        self.encode(predicate, encoder.map_err(Error::from_formats)?, &mut sink, &failed)
+    }
+
+    /// Writes a predicate to a file, in the format that its extension says: `.csv`, `.jsonl`, `.parquet`, `.arrow`, or
+    /// else TSV. A further `.gz` or `.zst` compresses it. The file appears whole or not at all, and
+    /// [`load_file`](Self::load_file) reads the same rows back from it.
+    pub fn write_file(&self, predicate: &str, path: impl AsRef<Path>) -> Result<(), Error> {
+        let (predicate, _) = self.evaluated(predicate)?;
+        Format::of_path(&path)?;
+        self.fill(predicate, path.as_ref(), &self.columns(predicate), Layout::ByName)
+    }
+
+    /// Writes a predicate to its [`export_path`](Predicate::export_path), laid out as the program says. That
+    /// is an error unless [`Options::allow_files`](crate::Options::allow_files) is set.
+    pub fn export(&self, predicate: &str) -> Result<(), Error> {
+        let file = self.program.predicate(predicate)?.file().filter(|file| file.export).ok_or_else(|| {
+            Error::new(ErrorKind::Usage, format!("the program does not export `{predicate}` to a file"))
+        })?;
+        let layout = self.permit(file)?;
+        let (predicate, _) = self.evaluated(predicate)?;
+        let mut columns = file_columns(predicate.core());
+        let written = columns.iter_mut().skip(file.offsets.into());
+        written.zip(file.header.iter().flatten()).for_each(|(column, name)| column.name = Some(name.clone()));
+        self.fill(predicate, file.path.as_ref(), &columns, layout)
+    }
+
+    fn columns(&self, predicate: Predicate<'_>) -> Vec<Column> {
+        file_columns(&self.program.core[predicate.shown()])
+    }
+
+    fn fill(
+        &self,
+        predicate: Predicate<'_>,
+        path: &Path,
+        columns: &[Column],
+        layout: Layout,
+    ) -> Result<(), Error> {
+        let failed = |error| Error::from_formats(formats::Error::writing(path, error));
+        let encoder = Encoder::for_file(path, columns, layout).map_err(Error::from_formats)?;
+        let mut file = OutputFile::create(path).map_err(failed)?;
+        self.encode(predicate, encoder, &mut file, &failed)?;
+        file.commit().map_err(failed)
+    }
+
+    fn encode(
+        &self,
+        predicate: Predicate<'_>,
+        mut encoder: Encoder,
+        sink: &mut dyn Write,
+        failed: &dyn Fn(io::Error) -> Error,
+    ) -> Result<(), Error> {
+        if self.escape_formulas {
+            encoder.escape_formulas();
+        }
+        let mut put = |pieces: Result<Vec<Vec<u8>>, formats::Error>| {
+            pieces
+                .map_err(Error::from_formats)?
+                .iter()
+                .try_for_each(|piece| sink.write_all(piece))
+                .map_err(failed)
+        };
+        self.engine.read(predicate.shown(), |rows| {
+            let batch = rows.batch()?;
+            put(self.engine.on_threads(|| encoder.encode(&batch)))
+        })?;
+        put(self.engine.on_threads(|| encoder.finish()))?;
+        sink.flush().map_err(failed)
+    }
+}
