@@ -1,10 +1,12 @@
 //! Compiled programs, and what a caller can learn about their predicates.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs};
 
 use corsac_frontend::{self as frontend, FilePredicate, PredicateId, Source, Type};
+use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
 use crate::roles::{self, Role};
 use crate::{Error, ErrorKind};
@@ -21,6 +23,8 @@ pub struct Program {
     pub(crate) core: Arc<frontend::Program>,
     /// One for each predicate.
     roles: Arc<[Role]>,
+    /// The predicates that are not hidden.
+    by_name: Arc<HashMap<String, PredicateId>>,
 }
 
 impl Program {
@@ -29,7 +33,7 @@ impl Program {
         Self::compile(&[Source { name: name.into(), text: text.into() }])
     }
 
-    /// Compiles several files as one program.
+    /// Compiles several files as one program. Each is UTF-8, or UTF-16 with a byte-order mark.
     pub fn from_files(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self, Error> {
         let sources = paths.into_iter().map(|path| read_source(path.as_ref()));
         Self::compile(&sources.collect::<Result<Vec<_>, _>>()?)
@@ -38,7 +42,13 @@ impl Program {
     fn compile(sources: &[Source]) -> Result<Self, Error> {
         let core = frontend::compile(sources)
             .map_err(|mistakes| Error::new(ErrorKind::Program, mistakes.to_string().trim_end()))?;
-        Ok(Self { roles: roles::find(&core).into(), core: Arc::new(core) })
+        let mut by_name = HashMap::new();
+        for (id, predicate) in
+            (0..).map(PredicateId).zip(&core.predicates).filter(|(_, it)| it.hidden.is_none())
+        {
+            by_name.entry(predicate.name.clone()).or_insert(id);
+        }
+        Ok(Self { roles: roles::find(&core).into(), by_name: by_name.into(), core: Arc::new(core) })
     }
 
     /// Every predicate, in order of first mention.
@@ -49,7 +59,7 @@ impl Program {
 
     /// The predicate of that name. If there is none, the error suggests one.
     pub fn predicate(&self, name: &str) -> Result<Predicate<'_>, Error> {
-        self.predicates().find(|predicate| predicate.name() == name).ok_or_else(|| self.unknown(name))
+        self.by_name.get(name).map(|&id| Predicate { program: self, id }).ok_or_else(|| self.unknown(name))
     }
 
     fn unknown(&self, name: &str) -> Error {
@@ -98,7 +108,7 @@ impl<'p> Predicate<'p> {
 
     /// The file that the text ties it to.
     pub(crate) fn file(self) -> Option<&'p FilePredicate> {
-        self.program.core.files.iter().find(|file| file.predicate == self.id)
+        self.role().file.map(|at| &self.program.core.files[at])
     }
 
     /// Whether a rule reads it although nothing fills it, given the predicates that rows were supplied for.
@@ -151,13 +161,20 @@ impl fmt::Debug for Predicate<'_> {
 fn read_source(path: &Path) -> Result<Source, Error> {
     let name = path.display().to_string();
     let bytes = fs::read(path).map_err(|error| Error::io(format_args!("read {name}"), error))?;
-    let text = String::from_utf8(bytes).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = valid.split(|&byte| byte == b'\n').count();
-        Error::new(
-            ErrorKind::Program,
-            format!("{name}:{line}: the text is not UTF-8; save the file as UTF-8"),
-        )
+    let text = decode(&bytes).map_err(|(encoding, line)| {
+        let message = format!("{name}:{line}: the text is not {}; save the file as UTF-8", encoding.name());
+        Error::new(ErrorKind::Program, message)
     })?;
     Ok(Source { name, text })
+}
+
+/// The text of a file, or else the encoding that it was taken to have and the first line that breaks it.
+fn decode(bytes: &[u8]) -> Result<String, (&'static Encoding, usize)> {
+    let mut decoder = UTF_8.new_decoder();
+    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(room.unwrap_or_default());
+    match decoder.decode_to_string_without_replacement(bytes, &mut text, true) {
+        (DecoderResult::InputEmpty, _) => Ok(text),
+        _ => Err((decoder.encoding(), text.split('\n').count())),
+    }
 }
