@@ -1,6 +1,7 @@
 //! What the planner knows about the data.
 
-use std::collections::HashMap;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use corsac_frontend::{PredicateId, Program, Term, Value};
@@ -43,6 +44,8 @@ pub fn strings(program: &Program) -> Vec<Arc<str>> {
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     relations: HashMap<RelationId, Statistics>,
+    /// How many of the relations have each number of rows.
+    sizes: BTreeMap<u64, usize>,
     dictionaries: Vec<Arc<[i64]>>,
     strings: Arc<HashMap<Arc<str>, i64>>,
     /// The dictionary in which a constant for each of these columns is best written.
@@ -112,7 +115,15 @@ impl Catalog {
 
     /// Records a relation, in place of what was known of it.
     pub fn record(&mut self, relation: RelationId, statistics: Statistics) {
-        self.relations.insert(relation, statistics);
+        *self.sizes.entry(statistics.rows).or_default() += 1;
+        if let Some(old) = self.relations.insert(relation, statistics)
+            && let Entry::Occupied(mut count) = self.sizes.entry(old.rows)
+        {
+            *count.get_mut() -= 1;
+            if *count.get() == 0 {
+                count.remove();
+            }
+        }
     }
 
     /// Records the result of a predicate, whose keys have been checked.
@@ -162,7 +173,7 @@ impl Catalog {
 
     /// The size of the largest relation.
     pub(crate) fn most_rows(&self) -> u64 {
-        self.relations.values().map(|known| known.rows).max().unwrap_or(0)
+        self.sizes.last_key_value().map_or(0, |(&rows, _)| rows)
     }
 
     /// The position of a value in a dictionary.

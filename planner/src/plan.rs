@@ -288,8 +288,9 @@ impl Plan {
 
     /// The tables to derive after a query of a block, which is the last to write what they come from.
     pub(crate) fn derived_after(&self, block: &Block, at: usize) -> Vec<(TableId, TableId, &Derivation)> {
-        let is_complete =
-            |from| !block.queries[at + 1..].iter().flat_map(Query::targets).any(|later| later == from);
+        // Only one rule writes such a table, and its queries lie together.
+        let later = || block.queries[at + 1..].iter().take_while(|it| it.rule == block.queries[at].rule);
+        let is_complete = |from| !later().flat_map(Query::targets).any(|target| target == from);
         let derived =
             |from| self.derivation_from(from).filter(|_| is_complete(from)).map(|(to, how)| (to, from, how));
         block.queries[at].targets().filter_map(derived).collect()

@@ -67,25 +67,33 @@ fn weave_neighbours(program: &Program, kernels: Vec<Kernel>) -> Vec<Kernel> {
     fused
 }
 
-fn distribute_folds(program: &Program, mut kernels: Vec<Kernel>) -> Vec<Kernel> {
+fn distribute_folds(program: &Program, kernels: Vec<Kernel>) -> Vec<Kernel> {
     let users = users(program, &kernels);
+    let mut writers = vec![Vec::new(); program.variables.len()];
+    for (at, kernel) in kernels.iter().enumerate() {
+        kernel.pipelines().iter().flat_map(Pipeline::emits).for_each(|(log, _)| writers[log.0].push(at));
+    }
+    let mut kernels = Vec::from_iter(kernels.into_iter().map(Some));
     for at in (0..kernels.len()).rev() {
-        let Kernel::Pipeline(fold) = &kernels[at] else { continue };
+        let Some(kernel @ Kernel::Pipeline(fold)) = &kernels[at] else { continue };
         let (Some((link, _)), Some(Step::Fold { .. })) = (fold.source, fold.steps.last()) else { continue };
-        let into = |(at, kernel): (usize, &Kernel)| match kernel {
-            Kernel::Pipeline(producer) if producer.emits().eq([(link, None)]) => Some((
+        let into = |&at: &usize| match &kernels[at] {
+            Some(Kernel::Pipeline(producer)) if producer.emits().eq([(link, None)]) => Some((
                 at,
                 weave(producer, link, fold).filter(|woven| obstacle(program, woven, fold).is_none())?,
             )),
             _ => None,
         };
-        let woven = Vec::from_iter(kernels[..at].iter().enumerate().filter_map(into));
-        if users[link.0] == woven.len() + 1 && !woven.is_empty() && program.reads(&kernels[at]) == [link] {
-            woven.into_iter().for_each(|(at, pipeline)| kernels[at] = Kernel::Pipeline(pipeline));
-            kernels.remove(at);
+        if users[link.0] == 0 || program.reads(kernel) != [link] {
+            continue;
+        }
+        let woven = Vec::from_iter(writers[link.0].iter().filter(|&&writer| writer < at).filter_map(into));
+        if users[link.0] == woven.len() + 1 && !woven.is_empty() {
+            woven.into_iter().for_each(|(at, pipeline)| kernels[at] = Some(Kernel::Pipeline(pipeline)));
+            kernels[at] = None;
         }
     }
-    kernels
+    kernels.into_iter().flatten().collect()
 }
 
 /// Whether to keep the set between two pipelines. Straight after a scan it costs one insert a row, and after

@@ -13,7 +13,7 @@
 //! a scratch variable has to be complete before it is read, and so starts another wave. Outside the loop, only
 //! neighbours are gathered, which keeps the order that `schedule` chose to save memory. Runs after that pass.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
@@ -73,7 +73,7 @@ fn gather_round(program: &Program, kernels: Vec<Kernel>) -> Vec<Kernel> {
         gathered.extend((!pipelines.is_empty()).then_some(Kernel::Wave(Wave { pipelines, repeats: false })));
     }
     if let [Kernel::Wave(Wave { pipelines, repeats })] = &mut gathered[..] {
-        let written = pipelines.iter().flat_map(Pipeline::emits).map(|(log, _)| log).collect_vec();
+        let written: HashSet<_> = pipelines.iter().flat_map(Pipeline::emits).map(|(log, _)| log).collect();
         *repeats = pipelines.iter().all(|it| it.source.is_some_and(|(log, _)| written.contains(&log)));
     }
     gathered

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use corsac_frontend::{Atom, Grouping, PredicateId, Program, Stratum, Term, Type};
+use corsac_frontend::{Atom, Grouping, PredicateId, Program, Rule, Stratum, Term, Type};
 use corsac_kernel_ir::{RelationId, Version};
 use itertools::Itertools;
 
@@ -53,10 +53,14 @@ impl<'a> Tables<'a> {
     ) -> Self {
         let (list, estimates, stored) = Default::default();
         let mut tables = Self { program, catalog, stratum, survey, multiway: true, list, estimates, stored };
+        let rules = stratum.rules.iter().map(|&rule| &program[rule]);
+        let heads = rules.flat_map(|rule| rule.heads.iter().map(move |head| (head.predicate, (rule, head))));
+        let heads = heads.into_group_map();
         for &predicate in &stratum.predicates {
+            let heads = heads.get(&predicate).map_or(&[][..], Vec::as_slice);
             let (types, best, relation) =
                 (tables.types_of(predicate), program[predicate].best, result_of(predicate));
-            let check = program[predicate].keys.filter(|_| best.is_none() && !tables.keys_hold(predicate));
+            let check = program[predicate].keys.filter(|_| best.is_none() && !tables.keys_hold(heads));
             let known = survey.and_then(|survey| survey.member(relation));
             let rows = known.map_or(GROWING_ROWS, |(_, rows)| (*rows).max(1) as f64);
             let sampled = |column| survey?.distinct((relation, Version::Full), column);
@@ -84,13 +88,10 @@ impl<'a> Tables<'a> {
         self.program[predicate].columns.iter().map(|column| column.ty).collect()
     }
 
-    /// Whether a member is sure to get one value for each key: from one rule, in which they determine it.
-    fn keys_hold(&self, member: PredicateId) -> bool {
-        let rules = self.stratum.rules.iter().map(|&rule| &self.program[rule]);
-        let heads = rules.flat_map(|rule| rule.heads.iter().map(move |head| (rule, head)));
-        let Ok((rule, head)) = heads.filter(|(_, head)| head.predicate == member).exactly_one() else {
-            return false;
-        };
+    /// Whether the member with these heads is sure to get one value for each key: from one rule, in which they
+    /// determine it.
+    fn keys_hold(&self, heads: &[(&Rule, &Atom)]) -> bool {
+        let [(rule, head)] = heads else { return false };
         let keys = self.key_variables(head);
         let follows = match &rule.grouping {
             None => Variables::from_iter(head.variables()).is_subset(&self.determined(&rule.body, keys)),
@@ -99,7 +100,7 @@ impl<'a> Tables<'a> {
                 group.iter().chain([position]).all(|key| keys.contains(key))
             }
         };
-        follows && self.catalog.statistics(crate::input_of(member)).rows == 0
+        follows && self.catalog.statistics(crate::input_of(head.predicate)).rows == 0
     }
 
     fn add(&mut self, table: Table, estimate: Estimate) -> TableId {

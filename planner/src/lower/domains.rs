@@ -5,6 +5,8 @@
 //! for it, except in a loop, where it may be anything of its type. A member that an earlier plan has begun
 //! keeps the domains that it has, which hold for every plan.
 
+use std::collections::BTreeSet;
+
 use corsac_frontend::Type;
 use corsac_kernel_ir::{Coding, Domain, Origin, Pipeline, Step};
 
@@ -24,7 +26,7 @@ pub(super) fn infer(plan: &Plan, catalog: &Catalog) -> Vec<Vec<Domain>> {
             table.statistics().map(|known| known.columns.iter().map(|column| column.domain).collect());
         stored.or_else(|| table.member()?.domains.clone())
     });
-    let mut flow = Flow { plan, catalog, domains: known.collect(), changed: false };
+    let mut flow = Flow { plan, catalog, domains: known.collect(), changed: Vec::new() };
     flow.settle();
     // The queries on a table that stays empty are still lowered, so its columns need some domain.
     for (at, table) in plan.tables.iter().enumerate() {
@@ -32,7 +34,7 @@ pub(super) fn infer(plan: &Plan, catalog: &Catalog) -> Vec<Vec<Domain>> {
             flow.widen(TableId(at), vec![Domain::range(0, 0); table.types.len()]);
         }
     }
-    if flow.changed {
+    if !flow.changed.is_empty() {
         flow.settle();
     }
     flow.domains.into_iter().flatten().collect()
@@ -42,7 +44,8 @@ struct Flow<'a> {
     plan: &'a Plan,
     catalog: &'a Catalog,
     domains: Domains,
-    changed: bool,
+    /// The tables that have widened since their readers were last told.
+    changed: Vec<TableId>,
 }
 
 /// Binds a variable to a register of which only the domain is known.
@@ -51,19 +54,24 @@ fn assume(values: &mut Values, var: Var, domain: Domain) {
 }
 
 impl Flow<'_> {
-    /// Without a loop, each table is written before it is read, and one pass is enough.
+    /// Passes over the queries in order, and then again over those whose tables have widened. Without a loop, each
+    /// table is written before it is read, and one pass is enough.
     fn settle(&mut self) {
-        loop {
-            self.changed = false;
-            for (at, block) in self.plan.blocks.iter().enumerate() {
-                for query in &block.queries {
-                    self.follow(query, at > 0);
-                }
+        let blocks = self.plan.blocks.iter().enumerate();
+        let queries =
+            Vec::from_iter(blocks.flat_map(|(at, block)| block.queries.iter().map(move |it| (it, at > 0))));
+        let mut readers = vec![Vec::new(); self.plan.tables.len()];
+        let (mut due, mut next) = (BTreeSet::from_iter(0..queries.len()), 0);
+        while let Some(&at) = due.range(next..).next().or(due.first()) {
+            due.remove(&at);
+            let (query, in_loop) = queries[at];
+            if self.plan.blocks.len() > 1 {
+                query.accesses().for_each(|access| readers[access.table.0].push(at));
             }
-            self.changed &= self.plan.blocks.len() > 1;
-            if !self.changed {
-                return;
-            }
+            self.follow(query, in_loop);
+            // A reader that is due already needs no telling, however many writers widen its table meanwhile.
+            due.extend(self.changed.drain(..).flat_map(|table| std::mem::take(&mut readers[table.0])));
+            next = at + 1;
         }
     }
 
@@ -138,10 +146,14 @@ impl Flow<'_> {
                 *column = self.hull(types[at], old[at], *column);
             }
         }
+        if self.domains[table.0].as_ref() == Some(&columns) {
+            return;
+        }
         if let Some((to, how)) = derivation {
             self.domains[to.0] = Some(derived::columns(how, &columns, types));
+            self.changed.push(to);
         }
-        self.changed |= self.domains[table.0].as_ref() != Some(&columns);
+        self.changed.push(table);
         self.domains[table.0] = Some(columns);
     }
 

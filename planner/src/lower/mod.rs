@@ -11,6 +11,8 @@ mod registers;
 mod storage;
 mod values;
 
+use std::collections::HashSet;
+
 use corsac_frontend::RuleId;
 use corsac_kernel_ir::{self as ir, Home, Kernel, Origin, Terminator, VariableId, VariableKind, Version};
 
@@ -60,11 +62,9 @@ fn start_round(plan: &Plan, storage: &Storage, program: &ir::Program) -> Vec<Ker
         |&log: &VariableId| matches!(&program[log].kind, VariableKind::Log(log) if log.home == Home::Cache);
     let caches = (0..program.variables.len()).map(VariableId).filter(is_cache);
     // If this plan reads only the delta of some best values, so does every later one.
-    let is_spent = |&table: &TableId| {
-        let mut reads = plan.queries().flat_map(Query::accesses);
-        storage.best(table).is_some()
-            && reads.all(|read| read.table != table || read.version == Version::Delta)
-    };
+    let reads = plan.queries().flat_map(Query::accesses).filter(|read| read.version != Version::Delta);
+    let reread = HashSet::<_>::from_iter(reads.map(|read| read.table));
+    let is_spent = |&table: &TableId| storage.best(table).is_some() && !reread.contains(&table);
     let spent =
         (0..plan.tables.len()).map(TableId).filter(is_spent).map(|table| Kernel::Forget(storage.log(table)));
     // A recursion that gives a key ever new values would never end, so it is checked on the way too.

@@ -17,7 +17,7 @@ pub(super) struct Storage {
     logs: Vec<VariableId>,
     sets: Vec<Option<VariableId>>,
     best: Vec<Option<BestValues>>,
-    /// The sets of derived tables, which no insert keeps up.
+    /// The sets of derived tables, which no insert keeps up, in ascending order.
     late_sets: Vec<VariableId>,
     /// One for each table and key. It carries every column that some lookup on that key reads.
     indexes: IndexMap<(TableId, Vec<usize>), VariableId>,
@@ -138,7 +138,8 @@ impl Storage {
         };
         let lookups = query.lookups().into_iter().filter(is_served);
         let is_due = |used: &VariableId| {
-            self.late_sets.contains(used) || program.as_index(*used).is_some() && program.is_scratch(*used)
+            self.late_sets.binary_search(used).is_ok()
+                || program.as_index(*used).is_some() && program.is_scratch(*used)
         };
         lookups.map(|(_, access)| self.serving(access)).filter(is_due).unique().map(Kernel::Build).collect()
     }

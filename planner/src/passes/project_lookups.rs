@@ -38,6 +38,7 @@ pub(super) fn project_lookups(mut plan: Plan) -> Plan {
             _ => {}
         }
     }
+    let mut first = Vec::new();
     for ((input, key), projection) in projections {
         let columns = &plan.table(input).types;
         let types = Vec::from_iter(key.iter().map(|&column| columns[column]));
@@ -50,10 +51,11 @@ pub(super) fn project_lookups(mut plan: Plan) -> Plan {
             operators: vec![Operator::Insert(projection, (0..key.len()).map(Var).map(Term::Var).collect())],
             rows: Guess(plan.table(input).statistics().map_or(0.0, |known| known.rows as f64)),
         };
-        plan.blocks[0].queries.insert(0, query);
+        first.push(query);
         let role = Role::Temporary(Duplicates::Harmless);
         plan.tables.push(Table { name: format!("keys#{}", projection.0), types, keys: key.len(), role });
     }
+    plan.blocks[0].queries.splice(0..0, first.into_iter().rev());
     plan
 }
 
