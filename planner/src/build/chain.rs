@@ -175,7 +175,7 @@ impl<'a> Chain<'a> {
         Some(tests)
     }
 
-    /// Stops the run unless a comparison, all of whose variables are bound, holds for every row.
+    /// Stops the run unless a comparison holds for every row. An equation may bind one variable.
     pub fn require(&mut self, comparison: &Comparison) {
         let tests = self.compare(comparison).unwrap_or_default();
         self.query.operators.extend(tests.into_iter().map(Operator::Require));

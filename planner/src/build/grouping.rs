@@ -70,11 +70,12 @@ impl GroupPlanner<'_, '_> {
                 });
                 let keys = keys.iter().copied().collect();
                 let mut whole = Aggregation { body: body.to_vec(), keys, measures: measures.collect() };
-                let shadows = if self.push_down { self.push_below_joins(&mut whole) } else { vec![] };
-                let (atom, results) = self.aggregate(whole);
-                let aliases =
-                    Vec::from_iter(wanted.iter().map(|aggregate| aggregate.output).zip(results.clone()));
-                (atom, aliases, shadows.iter().map(|shadow| shadow.check(&results)).collect())
+                let pushed = if self.push_down { self.push_below_joins(&mut whole) } else { None };
+                let (shadows, sums) = pushed.unwrap_or_default();
+                let (atom, mut results) = self.aggregate(whole);
+                let mut checks = Vec::from_iter(shadows.iter().map(|shadow| shadow.check(&results)));
+                checks.extend(sums.into_iter().map(|sum| self.add_up(sum, &mut results)));
+                (atom, wanted.iter().map(|aggregate| aggregate.output).zip(results).collect(), checks)
             }
         };
         self.write_heads(&atom, &aliases, &checks, targets);

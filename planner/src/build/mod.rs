@@ -7,6 +7,7 @@
 //! block3: return
 //! ```
 
+mod addends;
 mod chain;
 mod choice;
 mod conjunction;

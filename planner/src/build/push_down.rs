@@ -19,6 +19,7 @@ use corsac_frontend::{
 use corsac_values::{Decimal, Float};
 use itertools::Itertools;
 
+use super::addends::Addends;
 use super::extent::{Extent, definition};
 use super::grouping::{Aggregation, GroupPlanner, Measure};
 use crate::keys::{Keyed, MAX_LITERALS, Variables, variables_of};
@@ -26,7 +27,7 @@ use crate::plan::Combiner;
 use crate::walk;
 
 /// Ints and decimals both reach twice this, which leaves room for the rounding of the estimate.
-const SAFE_MAGNITUDE: f64 = 5e17;
+pub(super) const SAFE_MAGNITUDE: f64 = 5e17;
 
 /// No sum of smaller floats becomes infinite, and so no partial total lacks a value.
 const SAFE_FLOAT: f64 = 1e200;
@@ -73,23 +74,37 @@ struct Ear {
     boundary: Variables,
 }
 
+impl Aggregation {
+    /// If a measure is the total of a variable that nothing else reads, the position and the value of its equation.
+    pub fn private_definition(&self, measure: usize) -> Option<(usize, &Expr)> {
+        let Measure { combiner: Combiner::Total, factors } = &self.measures[measure] else { return None };
+        let [Term::Variable(total)] = factors[..] else { return None };
+        let found = definition(total, &self.body)?;
+        let uses = self.measures.iter().flat_map(|measure| &measure.factors);
+        let is_private = uses.filter(|&term| *term == factors[0]).count() == 1
+            && !self.keys.contains(&total)
+            && walk::singletons(&self.body, &[]).contains(&total);
+        is_private.then_some(found)
+    }
+}
+
 impl GroupPlanner<'_, '_> {
     /// Sums out every ear. Any measures that it adds come after the others.
-    pub fn push_below_joins(&mut self, whole: &mut Aggregation) -> Vec<Shadow> {
+    pub fn push_below_joins(&mut self, whole: &mut Aggregation) -> Option<(Vec<Shadow>, Vec<Addends>)> {
         if self.driver(&whole.body).is_some() {
-            return vec![];
+            return None;
         }
         let mut pushed = whole.clone();
+        let sums = self.split_sums(&mut pushed);
         self.split_products(&mut pushed);
-        let Some(shadows) = self.find_ear(&pushed).and_then(|_| self.make_safe(&mut pushed)) else {
-            return vec![];
-        };
+        self.find_ear(&pushed)?;
+        let shadows = self.make_safe(&mut pushed)?;
         let bounds = self.bounds(&pushed);
         while let Some(ear) = self.find_ear(&pushed).filter(|ear| self.keeps_to(&bounds, ear, &pushed.body)) {
             self.sum_out(&mut pushed, ear);
         }
         *whole = pushed;
-        shadows
+        Some((shadows, sums))
     }
 
     /// The extents on which the safety of the totals that do not wrap rests.
@@ -111,18 +126,11 @@ impl GroupPlanner<'_, '_> {
     /// That needs a product that never wraps or rounds.
     fn split_products(&mut self, whole: &mut Aggregation) {
         for at in (0..whole.measures.len()).filter(|_| whole.body.len() <= MAX_LITERALS).collect_vec() {
-            let Measure { combiner: Combiner::Total, factors } = &whole.measures[at] else { continue };
-            let [Term::Variable(product)] = factors[..] else { continue };
-            let Some((equation, value)) = definition(product, &whole.body) else { continue };
-            let others = whole.measures.iter().flat_map(|measure| measure.factors.clone());
-            let uses = others.chain(whole.keys.iter().copied().map(Term::Variable));
-            let is_private = uses.filter(|term| *term == factors[0]).count() == 1
-                && walk::singletons(&whole.body, &[]).contains(&product);
+            let Some((equation, value)) = whole.private_definition(at) else { continue };
+            let factors = &whole.measures[at].factors;
             let (extent, ty) =
                 (Extent::of_product(factors, &whole.body, self.tables), self.type_of(&factors[0]));
-            if is_private
-                && extent.magnitude < SAFE_MAGNITUDE
-                && (ty != Type::Decimal || extent.places <= Decimal::PLACES)
+            if extent.magnitude < SAFE_MAGNITUDE && (ty != Type::Decimal || extent.places <= Decimal::PLACES)
             {
                 let value = value.clone();
                 whole.body.remove(equation);

@@ -11,18 +11,21 @@
 //! A join inside a test of a loop would go through temporary tables in every round, which cost a wave each and rule out
 //! a local loop. A disjunction on a cycle would keep the multiway join from closing it. A conjunction moves only if one
 //! of its atoms has all the variables that it shares, since its result is then no larger than that atom.
+//!
+//! An aggregate over many disjunctions stores them too, since it can be pushed below atoms and not below unions.
 
 use corsac_frontend::{
-    Atom, Column, Literal, Predicate, PredicateId, Program, Rule, RuleId, Stratum, Term, VariableId,
+    Atom, Column, Grouping, Literal, Predicate, PredicateId, Program, Rule, RuleId, Stratum, Term, VariableId,
 };
 
 use super::add_hidden;
+use super::partials::MANY_DISJUNCTIONS;
 use crate::keys::{Variables, variables_of};
 use crate::{Pass, walk};
 
 pub(super) fn hoist(program: &mut Program, disabled: &[Pass]) {
     for stratum in std::mem::take(&mut program.strata) {
-        let is_member = |predicate| stratum.predicates.contains(&predicate);
+        let is_member = |predicate| stratum.predicates.binary_search(&predicate).is_ok();
         let can_move = |part: &[Literal], shared: &Variables| {
             !walk::reads(part, is_member)
                 && atoms(part).any(|atom| shared.is_subset(&atom))
@@ -30,9 +33,13 @@ pub(super) fn hoist(program: &mut Program, disabled: &[Pass]) {
         };
         for &id in &stratum.rules {
             let mut body = std::mem::take(&mut program.rules[id.0].body);
+            let aggregates = matches!(program[id].grouping, Some(Grouping::Aggregate { .. }));
             let mut store = |part, shared| add_helper(program, id, stratum.predicates[0], part, shared);
             if walk::reads(&body, is_member) && !disabled.contains(&Pass::CommonSubexpressions) {
                 hoist_tests(&mut body, &can_move, &mut store);
+            }
+            if aggregates && !disabled.contains(&Pass::AggregatePushDown) {
+                hoist_unions(&mut body, &can_move, &mut store);
             }
             for at in (0..body.len()).filter(|_| !disabled.contains(&Pass::MultiwayJoins)) {
                 let Literal::Or(union) = &body[at] else { continue };
@@ -64,6 +71,31 @@ fn hoist_tests(
             } else {
                 hoist_tests(part, can_move, store);
             }
+        }
+    }
+}
+
+/// Stores each disjunction of `body` that can move, if there are many that bind what no atom does.
+fn hoist_unions(
+    body: &mut [Literal],
+    can_move: &impl Fn(&[Literal], &Variables) -> bool,
+    store: &mut impl FnMut(Vec<Literal>, Variables) -> Literal,
+) {
+    let joined = Variables::from_iter(atoms(body).flatten());
+    let is_constant = |branch: &[Literal], shared: &Variables| {
+        branch.iter().all(|literal| matches!(literal, Literal::Compare(_)))
+            && stands_alone(branch)
+            && shared.is_subset(&variables_of(branch))
+    };
+    let movable = Vec::from_iter(body.iter_mut().filter_map(|literal| {
+        let Literal::Or(union) = &*literal else { return None };
+        let shared = Variables::from_iter(union.shared.iter().copied());
+        let moves = union.branches.iter().all(|it| can_move(it, &shared) || is_constant(it, &shared));
+        (moves && !shared.is_subset(&joined)).then_some((literal, shared))
+    }));
+    if movable.len() >= MANY_DISJUNCTIONS {
+        for (literal, shared) in movable {
+            *literal = store(vec![literal.clone()], shared);
         }
     }
 }

@@ -16,6 +16,7 @@ mod hoist;
 mod inline;
 mod inputs;
 mod limits;
+mod partials;
 mod simplify;
 pub(crate) mod strata;
 
@@ -109,6 +110,9 @@ pub fn specialize(
         strata::keep_needed(&mut program, &results, disabled);
     }
     hoist::hoist(&mut program, disabled);
+    if !disabled.contains(&Pass::ProjectionPushDown) {
+        program.rules.iter_mut().for_each(partials::name_partial_results);
+    }
     keys.update(original, &program);
     strata::join_siblings(&mut program, &results, disabled);
     limits::push_limits(&mut program, &results);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use corsac::Pass;
 use itertools::{Itertools, iproduct};
 use rand::prelude::*;
 
@@ -47,6 +48,27 @@ pub fn forty_binding_disjunctions() -> Case {
         .given("road", steps_except(0))
         .given("rail", steps_except(1))
         .derives("trip", (0..=160).map(|x| [x, x + 40]))
+}
+
+/// The disjunctions come in another order than the terms of the sum.
+pub fn sum_of_forty_choices() -> Case {
+    let body = (0..40).map(|i| format!("(y{0} = 0 ; y{0} = 1)", i * 7 % 40)).join(", ");
+    let sum = (0..40).map(|i| format!("y{i}")).join(" + ");
+    let case = Case::new(format!("sum({sum}) <- {body}.")).derives("sum", (0..=40).map(|sum| [sum]));
+    Case { needs: vec![Pass::ProjectionPushDown], heavy: true, ..case }
+}
+
+/// Each has 2^40 bindings, in half of which any one choice is 1.
+pub fn totals_over_forty_choices() -> Case {
+    let body = (0..40).map(|i| format!("(y{i} = 0 ; one(y{i}))")).join(", ");
+    let sum = (1..40).map(|i| format!("{i} * y{i}")).join(" + ");
+    let text =
+        format!("one(x) -> int(x).\nn[y0] = c, t[y0] = u <- agg<<c = count(), u = total({sum})>> {body}.");
+    let case = Case::new(text)
+        .given("one", [[1]])
+        .derives("n", [0, 1].map(|first| [first, 1 << 39]))
+        .derives("t", [0, 1].map(|first| [first, 780 << 38]));
+    Case { needs: vec![Pass::AggregatePushDown], heavy: true, ..case }
 }
 
 /// Thirteen hops, each of length 1 or 3.

@@ -79,6 +79,8 @@ programs! {
     limits::forty_filtering_disjunctions,
     limits::forty_atom_disjunctions,
     limits::forty_binding_disjunctions,
+    limits::sum_of_forty_choices,
+    limits::totals_over_forty_choices,
     limits::twelve_joins,
     limits::two_hundred_columns,
     limits::hub,
