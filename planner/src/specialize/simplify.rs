@@ -21,6 +21,9 @@ use super::strata::Predicates;
 use crate::keys::{Keyed, Variables, is_function, variables_of};
 use crate::walk;
 
+/// Longer strings are left to the run, which has limits on memory and time. A few rules can double one 60 times.
+const MAX_FOLDED_BYTES: usize = 1024;
+
 /// The terms of the atoms in scope, by predicate and key.
 type Rows = HashMap<(PredicateId, Vec<Term>), Vec<Term>>;
 
@@ -220,8 +223,10 @@ impl Simplifier<'_> {
     }
 }
 
+/// The value of a term, if it is one to fold.
 fn constant(term: &Term) -> Option<Value> {
     match term {
+        Term::Constant(Value::String(text)) if text.len() > MAX_FOLDED_BYTES => None,
         Term::Constant(value) => Some(value.clone()),
         Term::Variable(_) => None,
     }
