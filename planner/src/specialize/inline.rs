@@ -24,6 +24,8 @@ use crate::{Pass, walk};
 /// The most terms in a body that is copied to several places, and in one that moves to its only use.
 const MAX_COPIED_TERMS: usize = 64;
 const MAX_MOVED_TERMS: usize = 512;
+/// The most literals that a rule gains. Ordering them is quadratic, and a rule may use hundreds of helpers.
+const MAX_GAINED_LITERALS: usize = 500;
 
 pub(super) struct Context<'a> {
     pub original: &'a Program,
@@ -38,6 +40,8 @@ struct Definition {
     variables: Vec<Variable>,
     /// Whether it is a projection or a constant, which costs nothing even in a loop or under a negation.
     free: bool,
+    /// How many more literals it has than the atom that it replaces.
+    gain: usize,
 }
 
 /// Goes through the strata in order, so that each definition has had its own helpers inlined.
@@ -58,7 +62,7 @@ pub(super) fn rewrite_rules(program: &mut Program, context: &Context, disabled: 
         let unsettled = members.filter(|&member| context.original[member].best.is_some()).collect();
         for id in stratum.rules.iter().filter(|id| !std::mem::replace(&mut done[id.0], true)) {
             let rule = &mut program.rules[id.0];
-            expand(&mut rule.body, &mut rule.variables, &definitions, in_loops.contains(id));
+            expand(&mut rule.body, &mut rule.variables, &definitions, in_loops.contains(id), &mut 0);
             walk::reshare(&mut rule.body, &Variables::new());
             simplify(rule, context.keys, &unsettled, !disabled.contains(&Pass::ConstantFolding));
         }
@@ -76,7 +80,7 @@ impl Context<'_> {
         let constant = |(id, predicate): (PredicateId, &corsac_frontend::Predicate)| {
             let [fact] = &predicate.facts[..] else { return None };
             let head = fact.iter().cloned().map(Term::Constant).collect();
-            let definition = Definition { head, body: vec![], variables: vec![], free: true };
+            let definition = Definition { head, body: vec![], variables: vec![], free: true, gain: 0 };
             (!derived.contains(&id) && !self.given.supplied.contains(&id)).then_some((id, definition))
         };
         (0..).map(PredicateId).zip(&self.original.predicates).filter_map(constant).collect()
@@ -93,8 +97,11 @@ impl Context<'_> {
         let mut size = 0;
         walk::terms(&rule.body, &mut |_| size += 1);
         let atoms = strata::reads(program, stratum).len();
-        let mut calls = false;
-        walk::literals(&rule.body, &mut |literal| calls |= matches!(literal, Literal::Call(_)));
+        let (mut calls, mut literals) = (false, 0_usize);
+        walk::literals(&rule.body, &mut |literal| {
+            calls |= matches!(literal, Literal::Call(_));
+            literals += 1;
+        });
         let is_flat = !calls && rule.body.iter().all(|literal| literal.conjunctions().is_empty());
         let is_light = is_flat && atoms <= 1 && size <= MAX_COPIED_TERMS;
         let free = matches!(rule.body[..], [Literal::Atom(_)]) || is_light && atoms == 0;
@@ -106,6 +113,7 @@ impl Context<'_> {
             body: rule.body.clone(),
             variables: rule.variables.clone(),
             free,
+            gain: literals.saturating_sub(1),
         };
         ((free || is_light || moves) && variables_of(&rule.body).is_subset(&identified)).then(definition)
     }
@@ -116,16 +124,19 @@ fn expand(
     variables: &mut Vec<Variable>,
     definitions: &HashMap<PredicateId, Definition>,
     only_free: bool,
+    gained: &mut usize,
 ) {
     for mut literal in std::mem::take(body) {
         if let Literal::Atom(atom) = &literal
             && let Some(definition) = definitions.get(&atom.predicate).filter(|it| it.free || !only_free)
+            && *gained + definition.gain <= MAX_GAINED_LITERALS
         {
+            *gained += definition.gain;
             body.extend(definition.instance(atom, variables));
             continue;
         }
         if let Some((parts, _)) = walk::nested(&mut literal) {
-            parts.iter_mut().for_each(|part| expand(part, variables, definitions, true));
+            parts.iter_mut().for_each(|part| expand(part, variables, definitions, true, gained));
         }
         body.push(literal);
     }
