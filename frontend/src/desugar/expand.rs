@@ -10,6 +10,7 @@ use std::mem::take;
 
 use itertools::Itertools;
 
+use super::index::Index;
 use super::{implied, uses};
 use crate::catalog::{Catalog, Derivation};
 use crate::diagnostics::{Limit, Mistake, Report};
@@ -34,42 +35,65 @@ pub fn derived(
         .filter(|&(id, entry)| entry.derivation == Derivation::Expanded && facts[id.0].is_empty());
     let mut pending: BTreeSet<_> = candidates.map(|(id, _)| id).collect();
     catalog.files.iter().for_each(|file| _ = pending.remove(&file.predicate));
-    let defines = |rule: &Lowered, id| rule.draft.heads.iter().any(|head| head.predicate == id);
-    let waits = |rule: &Lowered, pending: &BTreeSet<_>| {
-        rule.reads.iter().any(|read| pending.contains(&read.predicate))
-    };
+    if pending.is_empty() {
+        return Vec::new();
+    }
+    let order = order(rules, &pending);
+    let mut index = Index::default();
+    index.extend(take(rules));
     let (mut expanded, mut all_fit) = (Vec::new(), true);
-    while let Some(&id) =
-        pending.iter().find(|&&id| !rules.iter().any(|rule| defines(rule, id) && waits(rule, &pending)))
-    {
+    for id in order {
         pending.remove(&id);
-        let own = || rules.iter().filter(|rule| defines(rule, id));
+        let own = || index.writers(id);
         if own().all(is_safe)
             || !own().all(|rule| matches!(rule.shape, Shape::Plain) && rule.draft.heads.len() == 1)
         {
             continue;
         }
-        let definitions = rules.extract_if(.., |rule| defines(rule, id)).map(|rule| rule.draft).collect_vec();
-        rules.extend(implied::keys(id, &definitions, catalog, columns));
-        let open = rules.extract_if(.., |rule| needs_uses(rule, id, &definitions)).collect_vec();
-        // Only the limit on the size of rules bounds the number of checks.
-        if all_fit {
-            rules.extend(uses::check(id, &open, rules, &pending));
+        let definitions = index.take_writers(id).into_iter().map(|rule| rule.draft).collect_vec();
+        index.extend(implied::keys(id, &definitions, catalog, columns));
+        let open = index.take_readers(id, |rule| needs_uses(rule, id, &definitions));
+        expanded.push(id);
+        // Only the limit on the size of rules bounds the number of checks, and the work of copying.
+        if !all_fit {
+            continue;
         }
-        for rule in rules.iter_mut().filter(|rule| rule.reads.iter().any(|read| read.predicate == id)) {
+        index.extend(uses::check(id, &open, index.readers(id), &pending));
+        index.edit_readers(id, |rule| {
             if let Err(limit) = expand(rule, id, &definitions) {
                 report.add(Mistake::TooLarge(limit).at(rule.draft.span));
                 all_fit = false;
             }
-        }
-        expanded.push(id);
+        });
     }
+    *rules = index.into_rules();
     // A check would only repeat the mistakes of the rule that it was copied from.
     let is_check = |rule: &Lowered| matches!(rule.shape, Shape::Check(_));
     if !expanded.is_empty() && !rules.iter().all(|rule| is_check(rule) || is_safe(rule)) {
         rules.retain(|rule| !is_check(rule));
     }
     expanded
+}
+
+/// The `candidates`, each after those that its rules read. Those on a cycle, or after one, are left out.
+fn order(rules: &[Lowered], candidates: &BTreeSet<PredicateId>) -> Vec<PredicateId> {
+    let pairs = rules.iter().flat_map(|rule| {
+        let heads = rule.draft.heads.iter().map(|head| head.predicate).filter(|id| candidates.contains(id));
+        heads.flat_map(|head| rule.reads.iter().map(move |read| (read.predicate, head)))
+    });
+    let followers = pairs.filter(|(read, _)| candidates.contains(read)).into_group_map();
+    let mut waits = followers.values().flatten().copied().counts();
+    let mut ready = BTreeSet::from_iter(candidates.iter().copied().filter(|id| !waits.contains_key(id)));
+    let mut order = Vec::new();
+    while let Some(id) = ready.pop_first() {
+        order.push(id);
+        for &follower in followers.get(&id).into_iter().flatten() {
+            let left = waits.entry(follower).or_default();
+            *left -= 1;
+            ready.extend((*left == 0).then_some(follower));
+        }
+    }
+    order
 }
 
 /// Whether `rule` is a constraint that relies on the tuples of `predicate` to bind its variables.

@@ -9,6 +9,7 @@ pub mod defaults;
 mod exact;
 pub mod expand;
 pub mod implied;
+mod index;
 mod order;
 mod references;
 mod running_total;

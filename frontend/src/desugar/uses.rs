@@ -22,15 +22,14 @@ pub fn subject(draft: &Draft, predicate: PredicateId) -> Option<(usize, &Atom)> 
 
 /// A copy of each of the `constraints` for each use of `predicate` in `rules`. A rule of a predicate that is
 /// `pending` may not bind its own variables, so its copies become constraints on that predicate in turn.
-pub fn check(
+pub fn check<'r>(
     predicate: PredicateId,
     constraints: &[Lowered],
-    rules: &[Lowered],
+    rules: impl Iterator<Item = &'r Lowered>,
     pending: &BTreeSet<PredicateId>,
 ) -> Vec<Lowered> {
     let mut checks = Vec::new();
-    for rule in rules.iter().filter(|rule| !constraints.is_empty() && !matches!(rule.shape, Shape::Check(_)))
-    {
+    for rule in rules.filter(|rule| !constraints.is_empty() && !matches!(rule.shape, Shape::Check(_))) {
         let (mut around, mut reads) = (Vec::new(), rule.reads.clone());
         if let [head] = &rule.draft.heads[..]
             && pending.contains(&head.predicate)
