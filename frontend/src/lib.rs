@@ -69,6 +69,7 @@ pub fn compile(sources: &[Source]) -> Result<Program, Diagnostics> {
     strata::check(&rules, &defaults, &catalog, &mut report);
     rules.extend(desugar::implied::entities(&rules, &catalog, &types.columns));
     let expanded = desugar::expand::derived(&mut rules, &facts, &catalog, &types.columns, &mut report);
+    strata::check_joins(&rules, types.columns.len(), &mut report);
     for rule in &mut rules {
         defaults.supply(rule);
         safety::check(rule, &mut report);

@@ -13,6 +13,21 @@ pub const MAX_ARITY: usize = 500;
 /// Atoms, comparisons and computed arguments in a rule. Ordering a conjunction is quadratic in them.
 pub const MAX_LITERALS: usize = 1000;
 
+/// Operators and built-in functions in a rule. Planning compares each expression with all the others.
+pub const MAX_OPERATORS: usize = 20_000;
+
+/// Atoms of its own recursion that a rule joins. It is planned once for each.
+pub const MAX_RECURSIVE_ATOMS: usize = 200;
+
+/// Bytes in a clause, and so in a string. Its parse tree can take 300 times as many.
+pub const MAX_CLAUSE: usize = 16 << 20;
+
+/// Sections of a block. Each name in it is tried against every alias.
+pub const MAX_SECTIONS: usize = 1000;
+
+/// Supertypes of an entity type. A rule that creates an entity has a head for each.
+pub const MAX_SUPERTYPES: usize = 100;
+
 /// Characters in a name. Messages quote names whole.
 pub const MAX_NAME: usize = 200;
 

@@ -2,6 +2,7 @@
 //!
 //! Every graph algorithm used here is iterative, since a chain of rules can be longer than the stack is deep.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, VecDeque};
 
 use petgraph::algo::kosaraju_scc;
@@ -10,11 +11,12 @@ use petgraph::visit::{DfsPostOrder, EdgeRef};
 
 use crate::catalog::Catalog;
 use crate::desugar::defaults::Defaults;
-use crate::diagnostics::{Cycle, Dependency, Mistake, Report};
+use crate::diagnostics::{Cycle, Dependency, Limit, Mistake, Report};
 use crate::draft::atoms;
+use crate::limits::MAX_RECURSIVE_ATOMS;
 use crate::lower::{Lowered, Shape};
 use crate::source::Span;
-use crate::{Literal, PredicateId, Program, RuleId, Stratum};
+use crate::{Atom, Literal, PredicateId, Program, RuleId, Stratum};
 
 /// A node for each predicate, and an edge from each head to each atom of its body.
 type Dependencies<E> = DiGraph<(), E, usize>;
@@ -41,6 +43,17 @@ pub fn check(rules: &[Lowered], defaults: &Defaults, catalog: &Catalog, report: 
         };
         let cycle = shortest_cycle(&graph, edge, inside).into_iter().map(step).collect();
         report.add(Mistake::Unstratified(Cycle(cycle)).at(edge.weight().1));
+    }
+}
+
+/// Refuses the rules that join too many atoms of their own recursion.
+pub fn check_joins(rules: &[Lowered], predicates: usize, report: &mut Report) {
+    let graph = LazyCell::new(|| Graph::of(rules, predicates));
+    for Lowered { draft, .. } in rules.iter().filter(|it| atoms(&it.draft.body).len() > MAX_RECURSIVE_ATOMS) {
+        let joined = |head: &Atom| graph.joined_in_cycle(head.predicate, &draft.body);
+        if draft.heads.iter().any(|head| joined(head) > MAX_RECURSIVE_ATOMS) {
+            report.add(Mistake::TooLarge(Limit::RecursiveAtoms).at(draft.span));
+        }
     }
 }
 
@@ -109,6 +122,15 @@ impl Graph {
     pub fn read_in_cycle(&self, head: PredicateId, body: &[Literal]) -> Option<PredicateId> {
         let mut reads = atoms(body).into_iter().map(|atom| atom.predicate);
         reads.find(|&read| self.component(read) == self.component(head))
+    }
+
+    /// The most atoms in the component of `head` on any one way through the disjunctions of `body`.
+    fn joined_in_cycle(&self, head: PredicateId, body: &[Literal]) -> usize {
+        let count = |literal: &Literal| match literal {
+            Literal::Atom(atom) => usize::from(self.component(atom.predicate) == self.component(head)),
+            _ => literal.conjunctions().iter().map(|it| self.joined_in_cycle(head, it)).max().unwrap_or(0),
+        };
+        body.iter().map(count).sum()
     }
 
     /// The shortest cycle in which `head` depends on `read`. A rule must have them so, and in one component.

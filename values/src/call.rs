@@ -1,13 +1,14 @@
 //! What each procedure gives.
 
-use std::cell::RefCell;
 use std::iter::{once, successors};
 use std::ops::ControlFlow;
 
-use regex::Regex;
-
 use crate::apply::convert_number;
+use crate::regular::matches_whole;
 use crate::{Datetime, Float, Maths, Procedure, Type, Value, datetime_format};
+
+/// The most bytes that replacing may grow a string to. It can square the length, and no memory limit sees it coming.
+const MAX_REPLACED: usize = 1 << 30;
 
 impl Procedure {
     /// Calls `emit` with each row of outputs. Inputs of the wrong types have no rows.
@@ -71,7 +72,9 @@ impl Procedure {
             (Self::Trim, [V::String(text)]) => string(text.trim()),
             (Self::Replace, [text, V::String(old), _]) if old.is_empty() => text.clone(),
             (Self::Replace, [V::String(text), V::String(old), V::String(new)]) => {
-                string(&text.replace(&**old, new))
+                let growth = text.matches(&**old).count().checked_mul(new.len().saturating_sub(old.len()))?;
+                let fits = growth <= MAX_REPLACED.saturating_sub(text.len());
+                fits.then(|| string(&text.replace(&**old, new)))?
             }
             (Self::ParseDatetime, [V::String(text), V::String(format), V::String(zone)]) => {
                 V::Datetime(datetime_format::parse(text, format, zone)?)
@@ -108,22 +111,4 @@ fn string(text: &str) -> Value {
 /// Where each character starts, and then where the last one ends.
 fn boundaries(text: &str) -> impl Iterator<Item = usize> {
     text.char_indices().map(|(at, _)| at).chain(once(text.len()))
-}
-
-/// An expression that is not well formed matches nothing.
-fn matches_whole(text: &str, expression: &str) -> bool {
-    thread_local! {
-        static LAST: RefCell<Option<(String, Option<Regex>)>> = const { RefCell::new(None) };
-    }
-    LAST.with_borrow_mut(|last| {
-        last.take_if(|(source, _)| source != expression);
-        let (_, regex) = last.get_or_insert_with(|| {
-            // Checked alone first, since `a)(b` is well formed inside the brackets. The line break, which `(?x)`
-            // makes mean nothing, ends any comment.
-            let anchored =
-                Regex::new(expression).and_then(|_| Regex::new(&format!("\\A(?:{expression}(?x)\n)\\z")));
-            (expression.to_owned(), anchored.ok())
-        });
-        regex.as_ref().is_some_and(|regex| regex.is_match(text))
-    })
 }

@@ -15,6 +15,7 @@ mod float;
 mod interner;
 mod names;
 mod procedure;
+pub mod regular;
 pub mod text;
 mod value;
 

@@ -142,6 +142,8 @@ fn strings_are_changed_and_taken_apart_by_code_points() {
     check(Procedure::Trim, &[" a b\t"], &["a b"]);
     check(Procedure::Replace, &["aaa", "aa", "b"], &["ba"]);
     check(Procedure::Replace, &["aa", "", "b"], &["aa"]);
+    let long = "a".repeat(1 << 16);
+    check(Procedure::Replace, &[&long, "a", &long], &[]);
     check(Procedure::Split, &["a::b:", ":"], &["0,a", "1,", "2,b", "3,"]);
     check(Procedure::Split, &["ab", ""], &["0,ab"]);
     check(Procedure::Search, &["éaaa", "aa"], &["1", "2"]);

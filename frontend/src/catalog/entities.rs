@@ -8,7 +8,8 @@ use indexmap::IndexSet;
 use super::pragmas::{Effect, Setting};
 use super::{Catalog, DeclaredColumn, Definition, Entity};
 use crate::PredicateId;
-use crate::diagnostics::{Mistake, Report};
+use crate::diagnostics::{Limit, Mistake, Report};
+use crate::limits::MAX_SUPERTYPES;
 use crate::syntax::ast::{Atom, Form, Formula, Implication, Name};
 use crate::types::Sort;
 
@@ -55,8 +56,13 @@ pub fn find<'a>(
             report.add(Mistake::NotAnEntity(catalog[start].name.clone()).at(span));
             continue;
         }
-        for &(atom, supertype) in chain.iter().map(|id| &supertypes[id]) {
-            declare(atom, Some(supertype), catalog);
+        for &(atom, supertype) in chain.iter().rev().map(|id| &supertypes[id]) {
+            // One that is too deep starts a hierarchy of its own, so that no later walk is long.
+            let is_too_deep = catalog.lineage(supertype).count() > MAX_SUPERTYPES;
+            if is_too_deep {
+                report.add(Mistake::TooLarge(Limit::Supertypes).at(atom.predicate.span));
+            }
+            declare(atom, (!is_too_deep).then_some(supertype), catalog);
         }
     }
 }

@@ -14,8 +14,12 @@ impl Mistake {
                 "give a part its own variable or its own predicate".into()
             }
             Self::TooLarge(Limit::Arity) => "split the predicate into several that share a key".into(),
-            Self::TooLarge(Limit::Literals) => "move a part into a rule of its own".into(),
+            Self::TooLarge(Limit::Literals | Limit::Operators | Limit::RecursiveAtoms) => "move a part into a rule of its own".into(),
             Self::TooLarge(Limit::Name) => "shorten it".into(),
+            Self::TooLarge(Limit::Clause) => "end each fact with `.`, and load long strings from a file".into(),
+            Self::TooLarge(Limit::Sections) => "use `alias_all`, or split the block".into(),
+            Self::TooLarge(Limit::Supertypes) => "make some of them plain unary predicates".into(),
+            Self::TooLarge(Limit::Expression) => "use smaller counts in `{}`, or several expressions".into(),
 
             Self::Unclosed { closer, .. } => format!("end it with {closer}"),
             Self::Unexpected { help, .. } => (*help).into(),

@@ -2,10 +2,14 @@
 
 use std::ops::RangeInclusive;
 
+use corsac_values::regular::{MAX_COMPILED, MAX_LENGTH};
 use thiserror::Error;
 
 use super::{Cycle, Feature, Misuse};
-use crate::limits::{MAX_ARITY, MAX_BRACKETS, MAX_DEPTH, MAX_LITERALS, MAX_NAME};
+use crate::limits::{
+    MAX_ARITY, MAX_BRACKETS, MAX_CLAUSE, MAX_DEPTH, MAX_LITERALS, MAX_NAME, MAX_OPERATORS,
+    MAX_RECURSIVE_ATOMS, MAX_SECTIONS, MAX_SUPERTYPES,
+};
 use crate::{Place, Type};
 
 #[derive(Debug, Error, PartialEq)]
@@ -162,8 +166,20 @@ pub enum Limit {
     Arity,
     #[error("this rule has more than {MAX_LITERALS} atoms, comparisons and computed arguments")]
     Literals,
+    #[error("this rule has more than {MAX_OPERATORS} operators")]
+    Operators,
     #[error("this name is longer than {MAX_NAME} characters")]
     Name,
+    #[error("this clause is longer than {} MiB", MAX_CLAUSE >> 20)]
+    Clause,
+    #[error("this rule joins more than {MAX_RECURSIVE_ATOMS} atoms of its own recursion")]
+    RecursiveAtoms,
+    #[error("this block has more than {MAX_SECTIONS} sections")]
+    Sections,
+    #[error("this entity type has more than {MAX_SUPERTYPES} supertypes")]
+    Supertypes,
+    #[error("this regular expression is over {MAX_LENGTH} bytes long, or over {} MiB once compiled", MAX_COMPILED >> 20)]
+    Expression,
 }
 
 /// How to give an argument the right type.

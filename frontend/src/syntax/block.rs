@@ -2,7 +2,8 @@
 
 use super::ast::{Alias, Block};
 use super::tree::{Node, Rule};
-use crate::diagnostics::{Fault, Feature, Mistake};
+use crate::diagnostics::{Fault, Feature, Limit, Mistake};
+use crate::limits::MAX_SECTIONS;
 use crate::source::Span;
 
 /// Whether the clause `text` is a module, rather than a clause about a predicate called `block`.
@@ -17,7 +18,10 @@ pub fn read(text: &str, span: Span) -> Result<Option<(Block<'_>, Vec<Span>)>, Fa
     let name = parts.next().expect("a block has a name").name()?;
     let mut block = Block { name, span, aliases: Vec::new(), exported: Vec::new(), sealed: Vec::new() };
     let mut stretches = Vec::new();
-    for section in parts.filter(|part| part.rule() == Rule::section) {
+    for (at, section) in parts.filter(|part| part.rule() == Rule::section).enumerate() {
+        if at == MAX_SECTIONS {
+            return Err(Mistake::TooLarge(Limit::Sections).at(name.span));
+        }
         let mut parts = section.children();
         let kind = parts.next().expect("a section has a name");
         let (logic, names): (Vec<_>, Vec<_>) = parts

@@ -1,11 +1,11 @@
 //! Spells out each use of a built-in in the functions and procedures that the core program has.
 
-use corsac_values::{TimeField, TimeUnit};
+use corsac_values::{TimeField, TimeUnit, regular};
 
 use super::ast::{Expr, ExprKind, Formula, Function, Name, WILDCARD};
 use super::formula::Reader;
 use super::operation::Operation;
-use crate::diagnostics::{Fault, Mistake};
+use crate::diagnostics::{Fault, Limit, Mistake};
 use crate::source::Span;
 use crate::{ArithOp, Builtin, CompareOp, Procedure, Type, Value};
 
@@ -32,6 +32,12 @@ impl<'a> Reader<'a> {
         }
         if arguments.len() != call.operation.arity() {
             return Err(call.misused(false));
+        }
+        if let (Operation::Relation(Procedure::Match), [_, expression]) = (call.operation, &arguments[..])
+            && let Some(Value::String(text)) = expression.as_constant().map(|constant| &constant.value)
+            && regular::is_too_large(text)
+        {
+            return Err(Mistake::TooLarge(Limit::Expression).at(expression.span));
         }
         if let Operation::Relation(procedure) = call.operation {
             return Ok(vec![Formula::Call(procedure, call.name, arguments)]);

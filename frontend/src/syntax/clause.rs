@@ -9,7 +9,7 @@ use super::ast::{self, Atom, Clauses, Expr, ExprKind, Formula, Implication, Mode
 use super::formula::Reader;
 use super::tree::{Node, Rule};
 use crate::diagnostics::{Fault, Limit, Mistake};
-use crate::limits::MAX_LITERALS;
+use crate::limits::{MAX_LITERALS, MAX_OPERATORS};
 use crate::source::Span;
 
 /// Parses the clause `text`, which lies at `span`, and adds it to `clauses`.
@@ -165,7 +165,7 @@ fn pragmas<'a>(node: Node<'a>, reader: &mut Reader<'a>, found: &mut Vec<Pragma<'
     Ok(())
 }
 
-/// Counts the atoms and comparisons that a rule has once it is lowered.
+/// Counts the atoms and comparisons that a rule has once it is lowered, and its operators.
 fn check_size<'c, 'a: 'c>(
     heads: impl IntoIterator<Item = &'c Atom<'a>>,
     body: impl IntoIterator<Item = &'c Formula<'a>>,
@@ -173,11 +173,18 @@ fn check_size<'c, 'a: 'c>(
 ) -> Result<(), Fault> {
     let is_computed = |argument: &&Expr| matches!(argument.kind, ExprKind::Binary(..) | ExprKind::Apply(..));
     let atom_size = |atom: &Atom| 1 + atom.arguments.iter().filter(is_computed).count();
-    let mut size: usize = heads.into_iter().map(atom_size).sum();
+    let (mut size, mut operators) = (0, 0);
+    for head in heads {
+        size += atom_size(head);
+        operators += head.arguments.iter().map(Expr::operators).sum::<usize>();
+    }
     for member in body {
+        member.for_each_value(&mut |value| operators += value.operators());
         member.for_each_leaf(&mut |leaf| {
             size += if let Formula::Atom(atom) = leaf { atom_size(atom) } else { 1 }
         });
     }
-    if size > MAX_LITERALS { Err(Mistake::TooLarge(Limit::Literals).at(span)) } else { Ok(()) }
+    let exceeded = (size > MAX_LITERALS).then_some(Limit::Literals);
+    let exceeded = exceeded.or((operators > MAX_OPERATORS).then_some(Limit::Operators));
+    exceeded.map_or(Ok(()), |limit| Err(Mistake::TooLarge(limit).at(span)))
 }

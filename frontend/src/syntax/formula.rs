@@ -12,7 +12,8 @@ use super::operation::Operation;
 use super::primitive::primitive;
 use super::tree::{Node, Reference, Rule};
 use crate::CompareOp;
-use crate::diagnostics::{Fault, Feature, Mistake};
+use crate::diagnostics::{Fault, Feature, Limit, Mistake};
+use crate::limits::MAX_OPERATORS;
 use crate::source::Span;
 
 /// Reads the parts of one clause.
@@ -193,7 +194,12 @@ impl<'a> Reader<'a> {
         };
         let misplaced = || Mistake::BadHierarchy.at(members.span());
         let accumulated = self.accumulated.as_ref().map(Vec::len);
-        for member in self.members(inner, depth)? {
+        let inner = self.members(inner, depth)?;
+        // The copies would be made before the rule is measured.
+        if subject.operators().saturating_mul(inner.len()) > MAX_OPERATORS {
+            return Err(Mistake::TooLarge(Limit::Operators).at(members.span()));
+        }
+        for member in inner {
             let Formula::Atom(mut atom) = member else { return Err(misplaced()) };
             atom.arguments.insert(0, subject.clone());
             atom.form = atom.form.keys().map_or(Form::Relation, |keys| Form::Function(keys + 1));

@@ -27,7 +27,8 @@ use corsac_values::Datetime;
 use self::ast::Clauses;
 pub use self::primitive::is_reserved;
 pub use self::walk::Role;
-use crate::diagnostics::{Fault, Feature, Mistake, Report};
+use crate::diagnostics::{Fault, Feature, Limit, Mistake, Report};
+use crate::limits::MAX_CLAUSE;
 use crate::source::{SourceMap, Span};
 
 pub fn parse<'a>(sources: &SourceMap<'a>, report: &mut Report) -> Clauses<'a> {
@@ -74,6 +75,7 @@ impl Parser<'_, '_, '_> {
                         stretches.into_iter().for_each(|inner| self.stretch(inner, false));
                     }
                 }),
+                None if text.len() > MAX_CLAUSE => Err(Mistake::TooLarge(Limit::Clause).at(span)),
                 None => clause::add(text, span, self.now, &mut self.clauses),
             };
             if let Err(fault) = outcome {

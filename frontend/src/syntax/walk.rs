@@ -67,14 +67,17 @@ impl<'a> Formula<'a> {
 
     /// Visits each use of a variable, at any depth.
     pub fn for_each_variable(&self, visit: &mut impl FnMut(Name<'a>)) {
+        self.for_each_value(&mut |value| value.for_each_variable(visit));
+    }
+
+    /// Visits each argument and each side of a comparison, at any depth.
+    pub fn for_each_value(&self, visit: &mut impl FnMut(&Expr<'a>)) {
         self.for_each_leaf(&mut |leaf| match leaf {
             Self::Atom(Atom { arguments, .. }) | Self::Call(_, _, arguments) => {
-                arguments.iter().for_each(|argument| argument.for_each_variable(visit));
+                arguments.iter().for_each(&mut *visit);
             }
-            Self::Compare(_, left, right) => {
-                [left, right].iter().for_each(|side| side.for_each_variable(visit))
-            }
-            Self::Typed(_, value) => value.for_each_variable(visit),
+            Self::Compare(_, left, right) => [left, right].into_iter().for_each(&mut *visit),
+            Self::Typed(_, value) => visit(value),
             Self::Not(_) | Self::Or(_) => unreachable!("not a leaf"),
         });
     }
@@ -108,6 +111,15 @@ impl<'a> Expr<'a> {
                 [left, right].iter().for_each(|side| side.for_each_operand(visit))
             }
             _ => self.as_variable().into_iter().for_each(visit),
+        }
+    }
+
+    /// How many operators and built-in functions it has.
+    pub fn operators(&self) -> usize {
+        match &self.kind {
+            ExprKind::Variable(_) | ExprKind::Constant(_) => 0,
+            ExprKind::Binary(_, left, right) => 1 + left.operators() + right.operators(),
+            ExprKind::Apply(_, _, arguments) => 1 + arguments.iter().map(Self::operators).sum::<usize>(),
         }
     }
 

@@ -68,8 +68,76 @@ fn rule_size() {
 }
 
 #[test]
+fn operators() {
+    let rule = |n: usize| {
+        let sums = (0..n)
+            .chunks(100)
+            .into_iter()
+            .map(|ones| format!("x{} > 0", " + 1".repeat(ones.count())))
+            .join(", ");
+        format!("n(1). p(x) <- n(x), {sums}.")
+    };
+    accept(&rule(20_000));
+    let hierarchy = format!("p(x) <- n(x{}) {{ {} }}.", " + 1".repeat(100), ["q()"; 201].join(", "));
+    for text in [rule(20_001), hierarchy] {
+        assert!(refuse(&text).contains("more than 20000 operators"));
+    }
+}
+
+#[test]
 fn name_length() {
     check_limit(200, "longer than 200 characters", |n| format!("{}().", "é".repeat(n)));
+}
+
+#[test]
+fn clause_length() {
+    let errors = refuse(&format!("p(\"{}\").", "a".repeat((16 << 20) - 5)));
+    assert!(errors.contains("longer than 16 MiB") && errors.len() < 1000, "{errors}");
+}
+
+#[test]
+fn sections() {
+    let block =
+        |n: usize| format!("block(`b) {{ {} clauses(`{{ p(1). }}) }} <-- .", "active(), ".repeat(n - 1));
+    check_limit(1000, "more than 1000 sections", block);
+}
+
+#[test]
+fn supertypes() {
+    let subtype = |i: usize| format!("t{}(x) -> t{i}(x).", i + 1);
+    let chain = |n| format!("t0(x) -> . {} lang:entity(`t{n}). +t{n}(x).", (0..n).map(subtype).join(" "));
+    accept(&chain(100));
+    for size in [101, 1000] {
+        assert!(refuse(&chain(size)).contains("more than 100 supertypes"));
+    }
+}
+
+#[test]
+fn recursive_atoms() {
+    let rule = |n, between| format!("p(1). p(x) <- {}.", (0..n).map(|_| "p(x)").join(between));
+    accept(&rule(200, ", "));
+    accept(&rule(300, " ; "));
+    assert!(refuse(&rule(201, ", ")).contains("more than 200 atoms of its own recursion"));
+}
+
+#[test]
+fn regular_expressions() {
+    let rule = |expression: &str| format!("p() <- string:match(\"a\", \"{expression}\").");
+    check_limit(1, "over 100000 bytes long", |n| rule(&format!("(?x){}", " ".repeat(99_995 + n))));
+    assert!(refuse(&rule("((a{1000}){1000}){1000}")).contains("over 10 MiB once compiled"));
+}
+
+#[test]
+fn expanded_predicates_wait_only_for_their_own_helpers() {
+    let pair = |i| {
+        format!(
+            r#"g{i}[x] = f{i}[x] * 2. f{i}[x] = x + {i}. p(g{i}[1]).
+               lang:derivationType[`f{i}] = "Derived", lang:derivationType[`g{i}] = "Derived"."#
+        )
+    };
+    let program = accept(&(0..500).map(pair).join("\n"));
+    assert_eq!(program.rules.len(), 500);
+    program.rules.iter().for_each(|rule| rule.for_each_atom(|atom| panic!("{atom:?} is not expanded")));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::sample::select;
+use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner};
 
 use crate::compile_text;
@@ -243,6 +243,45 @@ fn any_recursion_through_min_lowers_soundly_or_gets_errors_in_either_order() {
     });
     outcome.unwrap();
     assert!((150..450).contains(&accepted.get()), "{} programs reached the verifier", accepted.get());
+}
+
+/// The examples of the language reference, each cut before every token.
+fn examples() -> Vec<Vec<&'static str>> {
+    let blocks = include_str!("../../../docs/language.md").split("```logiql\n").skip(1);
+    let texts = blocks.filter_map(|block| block.split("```").next());
+    texts.map(|text| text.split_inclusive(|c: char| !c.is_alphanumeric()).collect()).collect()
+}
+
+#[test]
+fn a_damaged_example_compiles_or_gets_the_same_errors_with_either_line_ending() {
+    let (examples, accepted) = (examples(), Cell::new(0));
+    let edits = vec((0..4, any::<[Index; 2]>()), 1..3);
+    let outcome = TestRunner::new(config(1000)).run(&(any::<Index>(), edits), |(example, edits)| {
+        let mut pieces = example.get(&examples).clone();
+        for (kind, [at, other]) in edits {
+            let (at, piece) = (at.index(pieces.len()), *other.get(&pieces));
+            match kind {
+                0 => drop(pieces.remove(at)),
+                1 => pieces[at] = piece,
+                2 => pieces.insert(at, piece),
+                _ => pieces.insert(at, other.get::<&str>(TOKENS)),
+            }
+        }
+        let text = pieces.concat().replace('\r', "");
+        let [unix, windows] = [text.clone(), format!("\u{FEFF}{}", text.replace('\n', "\r\n"))]
+            .map(|text| compile_text(&text).err().map(|errors| errors.to_string()));
+        prop_assume!(!text.starts_with('\u{FEFF}'));
+        prop_assert_eq!(&unix, &windows, "{}", text);
+        match unix {
+            Some(errors) => {
+                prop_assert!(errors.starts_with("a.logic:") && errors.contains("= help: "), "{errors}")
+            }
+            None => accepted.set(accepted.get() + 1),
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(accepted.get() > 100, "only {} programs reached the verifier", accepted.get());
 }
 
 proptest! {
