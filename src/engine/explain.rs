@@ -1,6 +1,6 @@
 //! Shows what each stage makes of the program.
 
-use corsac_frontend::PredicateId;
+use corsac_frontend::{PredicateId, Program, Stratum};
 use corsac_kernel_ir as ir;
 use corsac_planner as planner;
 use corsac_primitives::cuda;
@@ -9,6 +9,9 @@ use itertools::Itertools;
 use super::prepare::Prepared;
 use super::{Analysis, Engine, Evaluation, dot};
 use crate::{Error, Stage};
+
+/// Every kernel's title names its stratum, which may have thousands of members.
+const MAX_TITLE_NAMES: usize = 32;
 
 impl Engine {
     /// Nothing is evaluated, and the last evaluation's results stay as they are.
@@ -35,7 +38,7 @@ impl Engine {
                     analysis.add(program, &plan, None);
                     drawn.push(analysis);
                 }
-                Stage::Cuda => texts.extend(sources(&analysis.names, &kernels)),
+                Stage::Cuda => texts.extend(sources(program, stratum, &kernels)),
                 Stage::Kernels => texts.push(format!("stratum {}\n{kernels:#}", analysis.names)),
                 Stage::Core | Stage::Plan => texts.push(format!("stratum {}\n{plan}", analysis.names)),
             }
@@ -52,13 +55,20 @@ impl Engine {
     }
 }
 
-fn sources(names: &str, kernels: &ir::Program) -> Vec<String> {
+fn sources(program: &Program, stratum: &Stratum, kernels: &ir::Program) -> Vec<String> {
+    let names = stratum.predicates.iter().take(MAX_TITLE_NAMES).map(|&member| program[member].name.as_str());
+    let names = names.chain((stratum.predicates.len() > MAX_TITLE_NAMES).then_some("...")).join(", ");
     let all = kernels
         .blocks
         .iter()
         .flat_map(|block| &block.kernels)
         .flat_map(|kernel| cuda::sources(kernels, kernel));
     all.enumerate()
-        .map(|(at, (what, source))| format!("// kernel {at} of stratum {names}: {what}\n{source}"))
+        .map(|(at, (what, source))| comment(&format!("kernel {at} of stratum {names}: {what}")) + &source)
         .collect()
+}
+
+/// A name may include that of a file, and nothing in it may end the comment or carry it on to the next line.
+fn comment(text: &str) -> String {
+    format!("// {}\n", text.replace(|c: char| c.is_control() || c == '\\', "\u{FFFD}"))
 }
