@@ -33,5 +33,7 @@ mod oracle;
 mod parallel;
 mod print;
 mod random;
+mod sizes;
+mod sources;
 mod syntax;
 mod value;
