@@ -8,7 +8,7 @@ A table is made for each list that is given:
     benches/compare.py --corsac target/release/corsac --chains 100000 1000000 \\
         --cache GRAPHS --rmat distances:24:28 triangles:20:24
     benches/compare.py --corsac target/release/corsac --tpch SF10
-    benches/compare.py --corsac target/release/corsac --device cpu --cache FILES --csv 100 1000
+    benches/compare.py --corsac target/release/corsac --device cpu --cache FILES --csv 100 1000 --large
     benches/compare.py --corsac target/release/corsac --programs PROGRAMS --data DATA \\
         --cold tc:fe_sphere cspa:xz --small-jobs --tpch-cold SF10
     benches/compare.py --corsac target/release/corsac --patterns --copy-bandwidth 2800 \\
@@ -23,8 +23,8 @@ in benches/programs. `--rmat` needs the Python packages `numpy`, `pyarrow` and `
 and SciPy's answers under `--cache`, and makes only what is missing there. If a run with `--prepare` is still
 at work on a graph, it waits.
 
-`--small-jobs` and `--patterns` generate their inputs too. `--patterns` needs `numpy` and `pyarrow`, and about
-3.6 times BYTES of disk, under `--cache` or else in a temporary folder.
+`--small-jobs`, `--large` and `--patterns` generate their inputs too. `--patterns` needs `numpy` and
+`pyarrow`, and about 3.6 times BYTES of disk, under `--cache` or else in a temporary folder.
 
 `--csv` needs the Python package `duckdb`, and keeps the files that it generates under `--cache`.
 
@@ -44,7 +44,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from comparison import hardware, tables
+from comparison import hardware, scaling, tables
 from comparison.engines import Ascent, Baseline, Corsac
 from comparison.fusion import tables as fusion_tables
 from comparison.jobs import Job, Pattern, Rmat, Suite
@@ -116,6 +116,9 @@ def arguments() -> argparse.ArgumentParser:
         action="store_true",
         help="whole processes from an empty cache, --repeat of each: 1,000 rules with `--device auto`,\n"
         "and on the GPU if that is --device, and ten rules with `--device auto`",
+    )
+    group.add_argument(
+        "--large", action="store_true", help="how time grows with facts, rules and columns, on --device"
     )
     group.add_argument(
         "--patterns",
@@ -199,7 +202,7 @@ def main() -> int:
             "--copy-bandwidth must be positive",
         ),
         (
-            not (listed or tpch or drawn or args.chains or args.csv or args.small_jobs),
+            not (listed or tpch or drawn or args.chains or args.csv or args.small_jobs or args.large),
             "name at least one table",
         ),
         (not (args.corsac or args.prepare), "the tables need --corsac"),
@@ -263,6 +266,8 @@ def main() -> int:
         startup_tables.cold(report, corsac, cold, args.device)
     if args.small_jobs:
         startup_tables.small_jobs(report, corsac, args.device, args.seed)
+    if args.large:
+        scaling.table(report, corsac, args.device)
     if args.patterns:
         fusion_tables.patterns(report, corsac, patterns(args), args.device, args.copy_bandwidth)
     if args.csv:

@@ -34,7 +34,8 @@ pub struct Monitor(Arc<Mutex<State>>);
 pub struct Progress {
     /// In words, such as `reading edge` or `evaluating path`.
     pub activity: String,
-    /// The place in the program of the rule that is adding the most rows, or else doing the most work.
+    /// The place in the program of the rule that is adding the most rows, or else doing the most work. Rules that
+    /// share a kernel may be named together. The text is for people.
     pub rule: Option<String>,
     /// While rules are evaluated, which stratum is, counted from 1, and how many there are.
     pub stratum: Option<(usize, usize)>,

@@ -1,5 +1,7 @@
 //! When each relation can go.
 
+use std::collections::BTreeSet;
+
 use corsac_frontend::{PredicateId, Program, Stratum};
 
 use crate::specialize::strata;
@@ -10,7 +12,7 @@ pub struct Task<'a> {
     /// The stratum.
     pub stratum: &'a Stratum,
     /// The members that a later task reads.
-    pub read_later: Vec<PredicateId>,
+    pub read_later: BTreeSet<PredicateId>,
     /// The predicates that were not asked for, and that no later task reads.
     pub last_use_of: Vec<PredicateId>,
 }
@@ -47,7 +49,9 @@ mod tests {
         let without = |disabled: &[Pass]| specialize(&program, &wanted, &Given::default(), disabled).program;
         let needed = without(&[Pass::Inlining]);
         let found = tasks(&needed, &wanted).into_iter().map(|task| {
-            [&task.stratum.predicates, &task.read_later, &task.last_use_of].map(|ids| names(ids)).join("-")
+            [&task.stratum.predicates, &Vec::from_iter(task.read_later), &task.last_use_of]
+                .map(|ids| names(ids))
+                .join("-")
         });
         assert_eq!(Vec::from_iter(found), ["b-b-a", "c-c-b", "d--c"]);
         assert_eq!(tasks(&without(&[Pass::Inlining, Pass::DeadRules, Pass::SharedInputs]), &wanted).len(), 4);

@@ -94,10 +94,12 @@ impl<'a, 'v> Interpreter<'a, 'v> {
                 return Ok(false);
             }
             for (kernel, code) in block.kernels.iter().zip(&code[*self.block]) {
-                self.watch =
-                    Watch::start(self.options, self.report.busy, !matches!(kernel, Kernel::Host { .. }));
-                self.execute(kernel, code)?;
-                self.report.busy = self.watch.busy();
+                match *kernel {
+                    // A round has these for every relation, and they take less time than a look at the clock.
+                    Kernel::Advance(log) => self.variables.log_mut(log).advance(),
+                    Kernel::Forget(log) => self.variables.log_mut(log).forget(),
+                    _ => self.execute(kernel, code)?,
+                }
             }
             *self.block = match &block.terminator {
                 Terminator::Jump(next) => next.0,
@@ -113,14 +115,13 @@ impl<'a, 'v> Interpreter<'a, 'v> {
     }
 
     fn execute(&mut self, kernel: &Kernel, code: &Code) -> Result<(), Stop> {
+        self.watch = Watch::start(self.options, self.report.busy, !matches!(kernel, Kernel::Host { .. }));
         if matches!(kernel, Kernel::Build(_) | Kernel::Sort(_) | Kernel::CheckKeys { .. }) {
             self.watch.check()?;
         }
         match (kernel, code) {
             (Kernel::Allocate(variable), _) => self.variables.allocate(*variable)?,
             (Kernel::Free(variable), _) => self.variables.free(*variable),
-            (Kernel::Advance(log), _) => self.variables.log_mut(*log).advance(),
-            (Kernel::Forget(log), _) => self.variables.log_mut(*log).forget(),
             (Kernel::Build(variable), _) => self.variables.build(*variable)?,
             (&Kernel::MergeMatch { left, right, key, matches }, _) => {
                 let (left, right) = (self.variables.log(left), self.variables.log(right));
@@ -137,10 +138,11 @@ impl<'a, 'v> Interpreter<'a, 'v> {
             (&Kernel::Host { procedure, inputs, outputs }, _) => self.run_host(procedure, inputs, outputs)?,
             (&Kernel::CheckKeys { log, keys, last }, _) => self.check_keys(log, keys, last)?,
             (Kernel::Local(local), Code::Local(executable)) => self.run_local(local, &**executable)?,
-            (Kernel::Local(_), _) => {}
+            (Kernel::Local(_) | Kernel::Advance(_) | Kernel::Forget(_), _) => {}
             (_, Code::Wave(executable)) => self.run_wave(kernel, &**executable)?,
             (Kernel::Pipeline(_) | Kernel::Wave(_), _) => unreachable!("every pipeline is prepared"),
         }
+        self.report.busy = self.watch.busy();
         Ok(())
     }
 

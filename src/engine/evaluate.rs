@@ -1,10 +1,12 @@
 //! Runs the strata in order, and checks each constraint as soon as it can be.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use corsac_frontend::{Grouping, PredicateId};
 use corsac_planner::{self as planner, Keys, Task, input_of, result_of};
 use corsac_runtime::{self as runtime, Cause};
+use itertools::Itertools;
 
 use super::failure::device_error;
 use super::prepare::Prepared;
@@ -96,7 +98,9 @@ impl Engine {
         let mut catalog = loaded.catalog.clone();
         evaluation.plan += start.elapsed();
 
-        self.check_constraints(program, loaded, input_of)?;
+        self.check_constraints(program, &program.constraints, loaded, input_of)?;
+        let checks =
+            (0..program.constraints.len()).into_group_map_by(|&at| program.constraints[at].violations);
         let (mut busy, gpu) = (Duration::ZERO, &self.gpu);
         let count = tasks.len();
         for (Task { stratum, last_use_of, read_later }, position) in tasks.into_iter().zip(1..) {
@@ -116,12 +120,14 @@ impl Engine {
                 .iter_mut()
                 .zip(evaluated.analysis)
                 .for_each(|(all, analysis)| all.push(analysis));
-            self.check_constraints(program, loaded, result_of)?;
+            let due = stratum.predicates.iter().filter_map(|member| checks.get(member)).flatten().sorted();
+            self.check_constraints(program, due.map(|&at| &program.constraints[at]), loaded, result_of)?;
 
             let limited = stratum.rules.iter().map(|&rule| &program[rule]);
             let limited = limited
                 .filter(|rule| matches!(rule.grouping, Some(Grouping::Sequence { limit: Some(_), .. })));
-            let cut_short = Vec::from_iter(limited.flat_map(|rule| &rule.heads).map(|head| head.predicate));
+            let cut_short =
+                HashSet::<_>::from_iter(limited.flat_map(|rule| &rule.heads).map(|head| head.predicate));
             let logs = &mut loaded.store.get_mut().logs;
             for &member in &stratum.predicates {
                 let log = logs.get_mut(&result_of(member)).expect("a stratum leaves a log for each member");

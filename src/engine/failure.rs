@@ -15,14 +15,15 @@ use crate::{Error, ErrorKind};
 const SHOWN: usize = 5;
 
 impl Engine {
-    /// Fails if the store holds violations of a constraint, as the relation that `relation_of` names.
-    pub(super) fn check_constraints(
+    /// Fails if the store holds violations of one of the constraints, as the relation that `relation_of` names.
+    pub(super) fn check_constraints<'a>(
         &self,
         program: &Program,
+        constraints: impl IntoIterator<Item = &'a Constraint>,
         loaded: &Loaded,
         relation_of: fn(PredicateId) -> RelationId,
     ) -> Result<(), Error> {
-        let broken = program.constraints.iter().find_map(|constraint| {
+        let broken = constraints.into_iter().find_map(|constraint| {
             let store = loaded.store.borrow();
             let log = store.logs.get(&relation_of(constraint.violations)).filter(|log| log.count() > 0)?;
             Some((constraint, log.clone()))

@@ -74,7 +74,10 @@ impl Engine {
     }
 
     fn result(&self, predicate: PredicateId) -> Option<(&Prepared, Log)> {
-        let prepared = self.prepared.as_ref().filter(|it| it.evaluated && it.wanted.contains(&predicate))?;
+        let prepared = self
+            .prepared
+            .as_ref()
+            .filter(|it| it.evaluated && it.wanted.binary_search(&predicate).is_ok())?;
         let logs = &prepared.loaded.store.borrow().logs;
         Some((prepared, logs.get(&result_of(predicate)).or(logs.get(&input_of(predicate)))?.clone()))
     }

@@ -64,6 +64,12 @@ fn the_rule_that_grows_is_named_among_those_that_do_not() {
 }
 
 #[test]
+fn rules_that_share_a_kernel_and_a_head_are_named_together() {
+    let folder = Folder::new().with("n.logic", "n(1).\nn(2 * x) <- n(x).\nn(2 * x + 1) <- n(x).");
+    folder.corsac("run n.logic --memory-limit 32MiB").check(3, &["rule at n.logic:2:1 or n.logic:3:1\n"]);
+}
+
+#[test]
 fn one_huge_join_is_stopped_and_named() {
     let rules = "t(x) <- int:range(1, 100000, 1, x).\np(x) <- t(x), t(y), t(z), x * y + z * z < x - z.";
     let folder = Folder::new().with("p.logic", rules);
