@@ -44,10 +44,3 @@ pub fn devices() -> Vec<DeviceInfo> {
     let info = |engine::Found { device, usable, description }| DeviceInfo { device, usable, description };
     engine::devices().into_iter().map(info).collect()
 }
-
-/// The bytes of the host's memory that this process can still take, within the limit of any container that it is in.
-/// Without an [`Options::memory_limit`](crate::Options::memory_limit), a database keeps to four fifths of what there is
-/// when it is opened.
-pub fn available_memory() -> u64 {
-    corsac_primitives::available_memory()
-}

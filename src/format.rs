@@ -76,11 +76,11 @@ impl Format {
     pub fn of_path(path: impl AsRef<Path>) -> Result<Self, Error> {
         let refused = |why: formats::Error| Error::new(ErrorKind::Usage, why.to_string());
         Ok(match Encoder::format_of(path.as_ref()).map_err(refused)? {
-            formats::Format::Tsv | formats::Format::Facts | formats::Format::Tbl => Self::Tsv,
             formats::Format::Csv => Self::Csv,
             formats::Format::JsonLines => Self::JsonLines,
             formats::Format::Parquet => Self::Parquet,
             formats::Format::Arrow => Self::Arrow,
+            _ => Self::Tsv,
         })
     }
 

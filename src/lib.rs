@@ -34,7 +34,7 @@ mod roles;
 mod value;
 
 pub use database::Database;
-pub use device::{Device, DeviceInfo, available_memory, devices};
+pub use device::{Device, DeviceInfo, devices};
 pub use error::{Error, ErrorKind};
 pub use format::{FileOptions, Format, Quoting};
 pub use monitor::{Monitor, Progress};

@@ -37,8 +37,10 @@ pub struct Progress {
     /// The place in the program of the rule that is adding the most rows, or else doing the most work. Rules that
     /// share a kernel may be named together. The text is for people.
     pub rule: Option<String>,
-    /// While rules are evaluated, which stratum is, counted from 1, and how many there are.
-    pub stratum: Option<(usize, usize)>,
+    /// Which stratum is being evaluated, counted from 1. It is 0 during any other activity.
+    pub stratum: usize,
+    /// How many strata there are, or 0 likewise.
+    pub strata: usize,
     /// The rounds of recursion so far in that stratum.
     pub round: u64,
     /// The rows that the stratum has derived, or that have been written.
@@ -84,18 +86,18 @@ impl Monitor {
     /// What the database is doing, unless it is idle.
     pub fn progress(&self) -> Option<Progress> {
         let State { device, ledger, activity, status } = &*self.state();
-        let (activity, rule, stratum) = match activity.as_ref()? {
-            Activity::Preparing => ("planning".to_owned(), None, None),
-            Activity::Reading(name) => (format!("reading {name}"), None, None),
-            Activity::Loading => ("loading the inputs".to_owned(), None, None),
-            Activity::Writing(name) => (format!("writing {name}"), None, None),
+        let (activity, rule, (stratum, strata)) = match activity.as_ref()? {
+            Activity::Preparing => ("planning".to_owned(), None, (0, 0)),
+            Activity::Reading(name) => (format!("reading {name}"), None, (0, 0)),
+            Activity::Loading => ("loading the inputs".to_owned(), None, (0, 0)),
+            Activity::Writing(name) => (format!("writing {name}"), None, (0, 0)),
             Activity::Evaluating(program, stratum, position) => {
                 let Blame { names, rule } = Blame::new(program, stratum, *status);
-                (format!("evaluating {names}"), rule, Some(*position))
+                (format!("evaluating {names}"), rule, *position)
             }
         };
         let (round, rows, memory) = (status.rounds, status.rows, ledger.used());
-        Some(Progress { activity, rule, stratum, round, rows, memory, device: *device })
+        Some(Progress { activity, rule, stratum, strata, round, rows, memory, device: *device })
     }
 
     /// The bytes held on the device, even after the database has been dropped. This is for Corsac's own tests.

@@ -22,7 +22,7 @@ pub struct Options {
     /// How many CPU threads to use, at least one. The default is one for each core.
     pub threads: Option<usize>,
     /// The most bytes to hold, on the host and the GPU together, which includes the rows of a file while it is read. By
-    /// default the GPU's memory can all be used, and most of the host's [`available_memory`](crate::available_memory).
+    /// default the GPU's memory can all be used, and most of what the host or its container has free.
     pub memory_limit: Option<u64>,
     /// The most bytes to allocate on the GPU.
     pub device_memory: Option<u64>,

@@ -100,12 +100,14 @@ pub enum Fault {
     LongRecord(usize),
     #[error("a carriage return stands inside the line; save the file with LF or CRLF line ends")]
     CarriageReturn,
-    #[error("column {0}: the quote is never closed; close it, and write a quote inside the value as \"\"")]
-    OpenQuote(usize),
     #[error(
-        "column {0}: text stands outside the quotes; quote all of the value, and write a quote in it as \"\""
+        "column {0}: the quote is never closed in {1}; close it, and write a quote inside the value as \"\""
     )]
-    OutsideQuotes(usize),
+    OpenQuote(usize, String),
+    #[error(
+        "column {0}: text stands outside the quotes in {1}; quote all of the value, and write a quote in it as \"\""
+    )]
+    OutsideQuotes(usize, String),
     #[error("expected {expected} {}, found {found} in {row}; {remedy}", if *expected == 1 { "column" } else { "columns" })]
     Width { expected: usize, found: usize, row: String, remedy: &'static str },
     #[error("found {0} where there are no columns; write the empty tuple as ()")]
@@ -126,13 +128,10 @@ pub enum Fault {
     Misspelt { value: String, ty: Type },
     #[error("{value} is outside {} to {}; correct it, or declare a type that holds it", range.start(), range.end())]
     OutOfRange { value: String, range: RangeInclusive<i64> },
-    #[error("{0} can be read in two ways, and nothing in the file says which; {remedy}", remedy = match .1 {
-        Question::DecimalMark => "pass --decimal-mark point or --decimal-mark comma",
-        Question::DateOrder => "pass --date-order dmy or --date-order mdy",
-    })]
+    #[error("{0} can be read in two ways; {remedy}", remedy = .1.remedy())]
     Ambiguous(String, Question),
-    #[error("{value} is not written as in a file that has {file_has}; write all the values alike")]
-    Contrary { value: String, file_has: &'static str },
+    #[error("{value} is not written as in a file that has {file_has}; write all the values alike, or {}", question.remedy())]
+    Contrary { value: String, file_has: &'static str, question: Question },
     #[error(
         "{0} is not UTF-8, nor in the encoding of the rest of the file; correct it, or name a text file's encoding with --encoding"
     )]
@@ -141,12 +140,16 @@ pub enum Fault {
     Json(String),
     #[error("the row has {0}; give it one value for each key")]
     Key(String),
-    #[error("{0} is not a single value; flatten it")]
+    #[error("{0} is not a single value; flatten it, and write each row on a line of its own")]
     Nested(String),
     #[error(
-        "a Matrix Market file that is {0} cannot be read; write it in coordinate form, as a general matrix"
+        "a Matrix Market file that is {0} cannot be read; write it as a coordinate matrix that is general or symmetric"
     )]
     MatrixKind(String),
+    #[error(
+        "the file has no %%MatrixMarket banner; add one, or pass over all but its entries with --skip-lines"
+    )]
+    NoBanner,
     #[error("expected the size of the matrix, found {0}; write its rows, columns and entries there")]
     MatrixSize(String),
     #[error(

@@ -24,6 +24,8 @@ pub enum Format {
     /// A bar after each value, as TPC-H's generator writes them. It has no quotes, escapes or header, and
     /// cannot be written, since not every string can be spelled in it.
     Tbl,
+    /// The entries of a sparse matrix, below a banner and its size. It cannot be written.
+    MatrixMarket,
     /// A JSON object or array on each line.
     JsonLines,
     /// Apache Parquet.
@@ -40,6 +42,7 @@ impl Format {
             "facts" => Self::Facts,
             "csv" => Self::Csv,
             "tbl" => Self::Tbl,
+            "mtx" => Self::MatrixMarket,
             "jsonl" | "ndjson" | "json" => Self::JsonLines,
             "parquet" => Self::Parquet,
             "arrow" | "arrows" | "feather" | "ipc" => Self::Arrow,

@@ -28,6 +28,7 @@ mod write;
 pub use allowance::Allowance;
 pub use batch::{Values, from_batch, to_batch};
 pub use column::Column;
+pub use columnar::is_decoding;
 pub use dialect::{Dialect, Encoding, Layout, Quoting};
 pub use error::{Error, Fault, Place};
 pub use format::{Format, INPUT_EXTENSIONS, find_files};

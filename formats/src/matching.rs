@@ -4,8 +4,13 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
+use crate::column::default_name;
 use crate::error::excerpt;
 use crate::{Column, Fault};
+
+/// What is said of a file whose names are other than the declaration's.
+pub(crate) const BY_POSITION: &str =
+    "its names are not the declaration's, so the columns go by position; --header yes says that they should";
 
 /// The names that a file gives its columns.
 pub(crate) struct Names<'a> {
@@ -57,15 +62,21 @@ impl<'a> Names<'a> {
         })
     }
 
-    /// A warning, if one of the columns is taken from another place than its name suggests.
-    pub(crate) fn doubt(&self, columns: &[Column], positions: &[usize]) -> Option<String> {
-        let (taken, named) = columns
-            .iter()
-            .zip(positions)
-            .find_map(|(column, &taken)| Some((taken, self.find(column).filter(|&named| named != taken)?)))?;
-        let [taken, named] = [taken, named].map(|at| excerpt(self.names[at].as_bytes()));
+    /// Whether the columns go by position, though both they and the file's have names of their own.
+    pub(crate) fn are_other_than(&self, columns: &[Column]) -> bool {
+        self.by_name(columns).is_none()
+            && columns.iter().any(|column| column.name.is_some())
+            && self.names.iter().enumerate().any(|(at, name)| *name != default_name(at))
+    }
+
+    /// A warning for columns that go by position, if the file has the name of one at another place.
+    pub(crate) fn misplaced(&self, columns: &[Column]) -> Option<String> {
+        let mut pairs = columns.iter().zip(&self.names).enumerate();
+        let (taken, named) = pairs
+            .find_map(|(at, (column, taken))| Some((taken, self.find(column).filter(|&it| it != at)?)))?;
+        let [taken, named] = [taken, self.names[named]].map(|name| excerpt(name.as_bytes()));
         Some(format!(
-            "took the column {taken} for {named}, by its position; to go by names, give each variable the name of a column"
+            "the columns go by position, so {named} is filled from the file's {taken}; to go by names, give each variable the name of a column"
         ))
     }
 }

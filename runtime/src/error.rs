@@ -24,6 +24,9 @@ pub enum Cause {
     /// A row failed a requirement.
     #[error("a total does not fit its type, or a range is too long")]
     Overflow,
+    /// A procedure was given more than it takes.
+    #[error("{0}")]
+    TooLarge(&'static str),
     /// Rows of a function share a key.
     #[error("a key has more than one value")]
     RepeatedKey {

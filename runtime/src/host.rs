@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use corsac_kernel_ir::VariableId;
 use corsac_primitives::{self as primitives, Column, Slice};
-use corsac_values::{Procedure, Type, Value};
+use corsac_values::{Procedure, TooLarge, Type, Value};
 use rayon::prelude::*;
 
 use crate::Cause;
@@ -114,16 +114,18 @@ fn call(
     let (mut outputs, mut unpaid, mut status) = (Outputs::default(), 0, Ok(()));
     for (owner, inputs) in inputs {
         budget.watch.check()?;
-        procedure.try_call(&inputs, &mut |row| {
-            outputs.owners.push(owner);
-            outputs.values.extend_from_slice(row);
-            let text = |value: &Value| if let Value::String(text) = value { text.len() } else { 0 };
-            unpaid += (8 * inputs.len() + size_of_val(row) + row.iter().map(text).sum::<usize>()) as u64;
-            if unpaid >= CHECK_BYTES {
-                status = budget.spend(std::mem::take(&mut unpaid));
-            }
-            if status.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
+        procedure
+            .try_call(&inputs, &mut |row| {
+                outputs.owners.push(owner);
+                outputs.values.extend_from_slice(row);
+                let text = |value: &Value| if let Value::String(text) = value { text.len() } else { 0 };
+                unpaid += (8 * inputs.len() + size_of_val(row) + row.iter().map(text).sum::<usize>()) as u64;
+                if unpaid >= CHECK_BYTES {
+                    status = budget.spend(std::mem::take(&mut unpaid));
+                }
+                if status.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            })
+            .map_err(|TooLarge(why)| Cause::TooLarge(why))?;
         std::mem::replace(&mut status, Ok(()))?;
     }
     budget.spend(unpaid).map(|()| outputs)

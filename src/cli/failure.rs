@@ -27,8 +27,8 @@ pub enum Failure {
     ReadTwice,
     #[error("error: cannot start to watch the run: {0}")]
     Unsupervised(io::Error),
-    #[error("error: a bug in Corsac stopped the run; please report it\n  {0}")]
-    Bug(String),
+    #[error("error: a bug in Corsac stopped the run; please report it")]
+    Bug,
 }
 
 impl Failure {
@@ -41,7 +41,7 @@ impl Failure {
             },
             Self::Stdout(_) | Self::File(..) => INPUT_AT_FAULT,
             Self::NotAFileName(_) | Self::WrittenTwice(_) | Self::ReadTwice => USAGE,
-            Self::Unsupervised(_) | Self::Bug(_) => COULD_NOT_FINISH,
+            Self::Unsupervised(_) | Self::Bug => COULD_NOT_FINISH,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! `-F` and `--input`.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use corsac::{Database, Error, FileOptions, Program, Warning};
 
@@ -12,7 +13,9 @@ use super::screen;
 pub fn check(program: &Program, args: &InputArgs) -> Result<(), Failure> {
     let mut names = args.input.iter().map(|(name, _)| name.as_str()).chain(args.reading.predicates());
     names.try_for_each(|name| program.predicate(name).map(drop))?;
-    match args.input.iter().filter(|(_, file)| file == STANDARD_STREAM).count() {
+    let is_standard_input =
+        |file: &Path| [STANDARD_STREAM, "/dev/stdin", "/dev/fd/0"].iter().any(|name| file == *name);
+    match args.input.iter().filter(|(_, file)| is_standard_input(file)).count() {
         0 | 1 => Ok(()),
         _ => Err(Failure::ReadTwice),
     }

@@ -13,7 +13,6 @@ mod table;
 
 use std::io::{self, IsTerminal, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Mutex, PoisonError};
 
 use corsac::{Compile, Database, Device, Options, Predicate, Program, Stage};
 
@@ -22,16 +21,15 @@ use failure::Failure;
 use outputs::Outputs;
 use supervisor::Supervisor;
 
-/// What the last panic said. One that a damaged file causes in a decoder becomes an error about the file, and is no news.
-static PANIC: Mutex<String> = Mutex::new(String::new());
-
 pub fn main() -> ! {
     let command = args::parse();
-    panic::set_hook(Box::new(|panic| {
-        *PANIC.lock().unwrap_or_else(PoisonError::into_inner) = panic.to_string()
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if !corsac_formats::is_decoding() {
+            report(panic);
+        }
     }));
-    let outcome = panic::catch_unwind(AssertUnwindSafe(|| execute(&command)))
-        .unwrap_or_else(|_| Err(Failure::Bug(PANIC.lock().unwrap_or_else(PoisonError::into_inner).clone())));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| execute(&command))).unwrap_or(Err(Failure::Bug));
     let failure = failure::ignore_closed_pipe(outcome).err();
     screen::exit(failure.as_ref().map_or(0, Failure::status), failure)
 }

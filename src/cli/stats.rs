@@ -1,13 +1,12 @@
 //! The JSON that `--stats` writes.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::ops::AddAssign;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
-use atomic_write_file::AtomicWriteFile;
 use corsac::Report;
+use corsac_formats::OutputFile;
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 
@@ -53,12 +52,8 @@ impl Stats {
     }
 }
 
-/// Renaming over a pipe, a device or a link would replace it, so only a plain file appears whole.
 fn write_whole(path: &Path, text: &str) -> io::Result<()> {
-    if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
-        return fs::write(path, text);
-    }
-    let mut file = AtomicWriteFile::open(path)?;
+    let mut file = OutputFile::create(path)?;
     file.write_all(text.as_bytes())?;
     file.commit()
 }

@@ -1,6 +1,6 @@
-//! A thread that watches the command: it draws the live line, and ends the process on Ctrl-C or at a limit.
+//! Watches the command: one thread draws the live line, and another ends the process on Ctrl-C or at a limit.
 //!
-//! It needs nothing from the threads that work, so it stops them as quickly in a sort, a planner or a read from a
+//! That needs nothing from the threads that work, so it stops them as quickly in a sort, a planner or a read from a
 //! silent pipe as between two rounds. Nothing has to be cleaned up: unfinished files have no name yet, and the driver
 //! frees the device.
 
@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use bytesize::ByteSize;
-use corsac::{Device, Monitor, Progress};
+use corsac::{Monitor, Progress};
+use corsac_primitives::available_memory;
 use signal_hook::consts::{SIGINT, SIGXFSZ};
 use signal_hook::flag;
 
@@ -19,7 +20,9 @@ use super::screen;
 
 /// Short, since the process can take some tens of megabytes in this time.
 const TICK: Duration = Duration::from_millis(10);
-const TICKS_PER_LINE: u64 = 10;
+const REDRAW: Duration = Duration::from_millis(100);
+/// How long the last message may take. Standard error may be a full pipe, or a terminal that is paused.
+const LAST_WORDS: Duration = Duration::from_millis(300);
 /// A quicker run shows no live line.
 const QUIET: Duration = Duration::from_millis(500);
 /// The library counts rows, indexes and sets against the limit. This much is allowed for all else, or a quarter of the
@@ -42,8 +45,9 @@ impl Supervisor {
         let (start, interrupted, monitor) = (Instant::now(), Arc::default(), OnceLock::new());
         let this: &Self = Box::leak(Box::new(Self { start, timeout, memory_limit, interrupted, monitor }));
         thread::Builder::new().spawn(|| this.watch())?;
-        // A second Ctrl-C does not wait for the message, which a full pipe could hold up.
-        flag::register_conditional_shutdown(SIGINT, INTERRUPTED.into(), this.interrupted.clone())?;
+        if screen::has_live_line() {
+            thread::Builder::new().spawn(|| this.draw())?;
+        }
         flag::register(SIGINT, this.interrupted.clone())?;
         // With a handler, a file that outgrows `ulimit -f` is an error like a full disk.
         flag::register(SIGXFSZ, Arc::default())?;
@@ -62,9 +66,8 @@ impl Supervisor {
     }
 
     fn watch(&self) {
-        let has_live_line = screen::has_live_line();
         let mut room = None;
-        for tick in 0u64.. {
+        loop {
             thread::sleep(TICK);
             self.heed_interrupt();
             if let Some(timeout) = self.timeout.filter(|&timeout| self.start.elapsed() >= timeout) {
@@ -72,58 +75,67 @@ impl Supervisor {
                     "error: out of time: the run took longer than {}",
                     humantime::format_duration(timeout)
                 );
-                self.stop(COULD_NOT_FINISH, what, "--timeout");
+                self.stop(COULD_NOT_FINISH, what, "raise --timeout");
             }
             if let Some(held) = resident_bytes() {
-                self.check_memory(
-                    held,
-                    *room.get_or_insert_with(|| corsac::available_memory().saturating_add(held)),
-                );
+                self.check_memory(held, *room.get_or_insert_with(|| available_memory().saturating_add(held)));
             }
-            if has_live_line && tick.is_multiple_of(TICKS_PER_LINE) && self.start.elapsed() >= QUIET {
-                self.progress().inspect(|progress| screen::show(&live_line(progress, self.start.elapsed())));
-            }
+        }
+    }
+
+    fn draw(&self) {
+        thread::sleep(QUIET);
+        loop {
+            self.progress().inspect(|progress| screen::show(&live_line(progress, self.start.elapsed())));
+            thread::sleep(REDRAW);
         }
     }
 
     /// `room` is what the process could have had when it started. A GPU's driver and compiler take an unknown amount, so
     /// beside them only that is guarded.
     fn check_memory(&self, held: u64, room: u64) {
-        let (most, limit) = match self.memory_limit {
-            None => (room / 20 * 19, room),
-            Some(limit) => (limit.saturating_add(UNCOUNTED_BYTES.max(limit / 4)), limit),
+        let is_passed =
+            |limit: &u64| held > limit.saturating_add(UNCOUNTED_BYTES.max(limit / 4)) && !has_driver();
+        let (limit, remedy) = match self.memory_limit.filter(is_passed) {
+            Some(limit) => (limit, "raise --memory-limit"),
+            None if held > room / 20 * 19 => (room, "give it more memory"),
+            None => return,
         };
-        if held > most && (held > room / 20 * 19 || self.progress().is_none_or(|it| it.device != Device::Gpu))
-        {
-            let what = format!(
-                "error: out of host memory: {} is in use, of the {} available",
-                ByteSize(held),
-                ByteSize(limit)
-            );
-            self.stop(COULD_NOT_FINISH, what, "--memory-limit");
-        }
+        let (held, limit) = (ByteSize(held), ByteSize(limit));
+        let what = format!("error: out of host memory: {held} is in use, of the {limit} available");
+        self.stop(COULD_NOT_FINISH, what, remedy);
     }
 
     fn progress(&self) -> Option<Progress> {
         self.monitor.get()?.progress()
     }
 
-    /// `flag` is the one that would have let it go on, if any would.
-    fn stop(&self, status: u8, mut message: String, flag: &str) -> ! {
+    /// `remedy` is what would have let it go on, if anything would.
+    fn stop(&self, status: u8, mut message: String, remedy: &str) -> ! {
+        let leave = move || {
+            thread::sleep(LAST_WORDS);
+            signal_hook::low_level::exit(status.into())
+        };
+        thread::Builder::new().spawn(leave).ok();
         let progress = self.progress();
         if let Some(progress) = &progress {
             message += &format!("\n  while {}", progress.activity);
             message.extend(progress.rule.iter().map(|place| format!(", in the rule at {place}")));
             message.extend(extent(progress).map(|extent| format!("\n  it had got to {extent}")));
         }
-        if !flag.is_empty() {
-            message += &format!("\n  help: raise {flag}");
-            if progress.is_some_and(|it| it.stratum.is_some()) {
+        if !remedy.is_empty() {
+            message += &format!("\n  help: {remedy}");
+            if progress.is_some_and(|it| it.strata > 0) {
                 message += ", or look for a recursion with no bound or a very large join; `corsac explain` shows the plan";
             }
         }
         screen::exit(status, Some(message))
     }
+}
+
+/// Whether a GPU has begun to open.
+fn has_driver() -> bool {
+    fs::read_to_string("/proc/self/maps").is_ok_and(|maps| maps.contains("/libcuda.so"))
 }
 
 /// The memory that the process holds, apart from files that are mapped into it.
@@ -136,15 +148,15 @@ fn resident_bytes() -> Option<u64> {
 
 /// As in `stratum 2/5, round 17, 1,204,331 rows, 1.2 GiB on the gpu, 3 s: evaluating path`.
 fn live_line(progress: &Progress, elapsed: Duration) -> String {
-    let stratum = progress.stratum.map(|(at, count)| format!("stratum {at}/{count}, ")).unwrap_or_default();
+    let Progress { stratum, strata, memory, device, activity, .. } = progress;
+    let stratum = if *strata > 0 { format!("stratum {stratum}/{strata}, ") } else { String::new() };
     let extent = extent(progress).map(|extent| extent + ", ").unwrap_or_default();
-    let Progress { memory, device, activity, .. } = progress;
     format!("{stratum}{extent}{} on the {device}, {} s: {activity}", ByteSize(*memory), elapsed.as_secs())
 }
 
-fn extent(&Progress { round, rows, stratum, .. }: &Progress) -> Option<String> {
+fn extent(&Progress { round, rows, strata, .. }: &Progress) -> Option<String> {
     let round = if round > 0 { format!("round {}, ", grouped(round)) } else { String::new() };
-    (rows > 0 || stratum.is_some()).then(|| format!("{round}{} rows", grouped(rows)))
+    (rows > 0 || strata > 0).then(|| format!("{round}{} rows", grouped(rows)))
 }
 
 fn grouped(number: u64) -> String {

@@ -101,6 +101,7 @@ impl Engine {
                 return self.repeated_key(program, planner::predicate_of(relation), loaded, &domains, &rows);
             }
             Cause::Overflow => (ErrorKind::Data, format!("overflow: {}", Cause::Overflow)),
+            Cause::TooLarge(why) => (ErrorKind::Data, why.to_owned()),
             Cause::TimedOut => (ErrorKind::TimedOut, "out of time".to_owned()),
             Cause::GaveWay => (ErrorKind::Internal, Cause::GaveWay.to_string()),
             Cause::Device(cause) => (kind_of(&cause), cause.to_string()),

@@ -136,6 +136,15 @@ fn standard_input_may_have_any_format() {
         .check(1, &["<stdin>:2: column 2 (y)"]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_standard_stream_is_the_same_under_its_other_name() {
+    let folder = Folder::new().with("log", "old\n");
+    folder.shell("$CORSAC run tc.logic -F in --output path=/dev/stdout >> log").success();
+    assert_eq!(folder.read("log"), format!("old\n{PATHS}"));
+    folder.corsac("run tc.logic --input edge=- --input edge=/dev/stdin").check(2, &["standard input"]);
+}
+
 #[test]
 fn a_flag_for_one_predicate_overrules_one_for_all() {
     let program = "a(s, d) -> string(s), decimal(d). b(t, d) -> datetime(t), decimal(d).";

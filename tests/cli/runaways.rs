@@ -88,6 +88,27 @@ fn the_time_limit_holds_while_a_pipe_is_silent() {
 
 #[cfg(unix)]
 #[test]
+fn the_time_limit_holds_while_nothing_reads_standard_error() {
+    let folder = Folder::new().with("n.logic", "n(x) <- int:range(1, 1000000, 1, x).");
+    let mut child = start(folder.0.path(), "run n.logic --output n=/dev/stderr --timeout 1s");
+    assert_eq!(child.wait().unwrap().code(), Some(3));
+}
+
+#[test]
+fn a_computed_string_that_is_too_large_is_an_error() {
+    let long = "a".repeat(120_000);
+    for (rule, expected) in [
+        ("p(s) <- w(s), string:match(s, s).", "regular expression"),
+        (r#"p(t) <- w(s), t = string:replace[s, "a", s]."#, "beyond 1 GiB"),
+    ] {
+        let folder =
+            Folder::new().with("p.logic", format!("w(s) -> string(s).\n{rule}")).with("w.tsv", &long);
+        folder.corsac("run p.logic -F . --count p").check(1, &[expected, "p.logic:2:1"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn the_memory_limit_holds_while_a_file_is_read() {
     let folder = Folder::new().with("in/edge.tsv", "1\t2\n".repeat(1 << 20));
     folder.corsac("run tc.logic -F in --memory-limit 8MiB").check(3, &["memory while reading in/edge.tsv"]);

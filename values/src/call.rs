@@ -10,17 +10,25 @@ use crate::{Datetime, Float, Maths, Procedure, Type, Value, datetime_format};
 /// The most bytes that replacing may grow a string to. It can square the length, and no memory limit sees it coming.
 const MAX_REPLACED: usize = 1 << 30;
 
+/// Why a procedure was not carried out. It is a sentence about the limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TooLarge(pub &'static str);
+
 impl Procedure {
     /// Calls `emit` with each row of outputs. Inputs of the wrong types have no rows.
-    pub fn call(self, inputs: &[Value], emit: &mut dyn FnMut(&[Value])) {
+    pub fn call(self, inputs: &[Value], emit: &mut dyn FnMut(&[Value])) -> Result<(), TooLarge> {
         self.try_call(inputs, &mut |row| {
             emit(row);
             ControlFlow::Continue(())
-        });
+        })
     }
 
     /// As [`Self::call`], but stops as soon as `emit` says so.
-    pub fn try_call(self, inputs: &[Value], emit: &mut dyn FnMut(&[Value]) -> ControlFlow<()>) {
+    pub fn try_call(
+        self,
+        inputs: &[Value],
+        emit: &mut dyn FnMut(&[Value]) -> ControlFlow<()>,
+    ) -> Result<(), TooLarge> {
         use Value as V;
         _ = match (self, inputs) {
             (Self::Range, &[V::Int(first), V::Int(last), V::Int(step)]) => {
@@ -47,11 +55,15 @@ impl Procedure {
                     })
                 })
             }
-            (Self::Match, [V::String(text), V::String(expression)]) if matches_whole(text, expression) => {
+            (Self::Match, [V::String(text), V::String(expression)]) if matches_whole(text, expression)? => {
                 emit(&[])
+            }
+            (Self::Replace, [V::String(text), V::String(old), V::String(new)]) => {
+                emit(&[replace(text, old, new)?])
             }
             _ => self.result(inputs).into_iter().try_for_each(|result| emit(&[result])),
         };
+        Ok(())
     }
 
     /// The output of a procedure that is a function.
@@ -70,12 +82,6 @@ impl Procedure {
             (Self::Upper, [V::String(text)]) => string(&text.to_uppercase()),
             (Self::Lower, [V::String(text)]) => string(&text.to_lowercase()),
             (Self::Trim, [V::String(text)]) => string(text.trim()),
-            (Self::Replace, [text, V::String(old), _]) if old.is_empty() => text.clone(),
-            (Self::Replace, [V::String(text), V::String(old), V::String(new)]) => {
-                let growth = text.matches(&**old).count().checked_mul(new.len().saturating_sub(old.len()))?;
-                let fits = growth <= MAX_REPLACED.saturating_sub(text.len());
-                fits.then(|| string(&text.replace(&**old, new)))?
-            }
             (Self::ParseDatetime, [V::String(text), V::String(format), V::String(zone)]) => {
                 V::Datetime(datetime_format::parse(text, format, zone)?)
             }
@@ -101,6 +107,17 @@ impl Maths {
             Self::Arccos => libm::acos(x),
             Self::Arctan => libm::atan(x),
         }
+    }
+}
+
+fn replace(text: &str, old: &str, new: &str) -> Result<Value, TooLarge> {
+    if old.is_empty() {
+        return Ok(string(text));
+    }
+    let growth = text.matches(old).count().saturating_mul(new.len().saturating_sub(old.len()));
+    match growth <= MAX_REPLACED.saturating_sub(text.len()) {
+        true => Ok(string(&text.replace(old, new))),
+        false => Err(TooLarge("`string:replace` would grow a string beyond 1 GiB")),
     }
 }
 

@@ -20,6 +20,7 @@ pub mod text;
 mod value;
 
 pub use builtin::{ArithOp, Builtin, CompareOp, Rounding, TimeField, TimeUnit};
+pub use call::TooLarge;
 pub use interner::Interner;
 pub use procedure::{Maths, Procedure};
 pub use value::{Datetime, Decimal, Float, Type, Value};

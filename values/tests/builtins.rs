@@ -16,10 +16,12 @@ fn parse_all(types: &[Type], texts: &[&str]) -> Vec<Value> {
 /// The rows, each with commas between its values.
 fn call(procedure: Procedure, inputs: &[&str]) -> Vec<String> {
     let mut rows = Vec::new();
-    procedure.call(&parse_all(&procedure.inputs(), inputs), &mut |row| {
-        assert_eq!(Vec::from_iter(row.iter().map(Value::ty)), procedure.outputs());
-        rows.push(Vec::from_iter(row.iter().map(Value::to_string)).join(","));
-    });
+    procedure
+        .call(&parse_all(&procedure.inputs(), inputs), &mut |row| {
+            assert_eq!(Vec::from_iter(row.iter().map(Value::ty)), procedure.outputs());
+            rows.push(Vec::from_iter(row.iter().map(Value::to_string)).join(","));
+        })
+        .unwrap();
     rows
 }
 
@@ -104,10 +106,12 @@ fn a_range_has_both_ends_and_stops_before_it_wraps() {
 #[test]
 fn a_procedure_stops_when_told_to() {
     let mut rows = 0;
-    Procedure::Substrings.try_call(&[Value::String("abcd".into())], &mut |_| {
-        rows += 1;
-        if rows < 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    });
+    Procedure::Substrings
+        .try_call(&[Value::String("abcd".into())], &mut |_| {
+            rows += 1;
+            if rows < 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })
+        .unwrap();
     assert_eq!(rows, 2);
 }
 
@@ -143,7 +147,8 @@ fn strings_are_changed_and_taken_apart_by_code_points() {
     check(Procedure::Replace, &["aaa", "aa", "b"], &["ba"]);
     check(Procedure::Replace, &["aa", "", "b"], &["aa"]);
     let long = "a".repeat(1 << 16);
-    check(Procedure::Replace, &[&long, "a", &long], &[]);
+    let inputs = parse_all(&Procedure::Replace.inputs(), &[&long, "a", &long]);
+    assert!(Procedure::Replace.call(&inputs, &mut |_| {}).is_err());
     check(Procedure::Split, &["a::b:", ":"], &["0,a", "1,", "2,b", "3,"]);
     check(Procedure::Split, &["ab", ""], &["0,ab"]);
     check(Procedure::Search, &["éaaa", "aa"], &["1", "2"]);

@@ -1,6 +1,6 @@
 //! Decodes an Arrow IPC file or stream.
 
-use std::io::BufReader;
+use std::io::{self, BufReader};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -33,6 +33,12 @@ impl IpcFile {
 
     pub(super) fn fields(&self) -> &Fields {
         self.schema.fields()
+    }
+
+    /// Whether it ends as a file does, or with the marker that a stream may leave out.
+    pub(super) fn is_closed(&self) -> io::Result<bool> {
+        let tail = head(self.storage.reader(self.storage.size().saturating_sub(8)))?;
+        Ok(tail.ends_with(b"ARROW1") || tail == [0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0])
     }
 
     /// The fields may repeat, and be in any order.

@@ -11,6 +11,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+pub use self::damage::is_decoding;
 use self::ipc::IpcFile;
 use self::parquet::ParquetFile;
 use self::table::Table;
@@ -62,7 +63,12 @@ pub(crate) fn read_arrow(request: Request) -> Result<Contents, Error> {
             first += count as u64;
         }
     }
-    Ok(table.contents(converted))
+    let mut contents = table.contents(converted);
+    if !file.is_closed().map_err(|error| Error::reading(request.path, error))? {
+        let doubt = "the stream has no end marker, so it may be cut short; close its writer";
+        contents.warnings.push(format!("{}: {doubt}", request.path.display()));
+    }
+    Ok(contents)
 }
 
 fn uncompressed(Request { path, storage, allowance, .. }: Request) -> Result<Storage, Error> {

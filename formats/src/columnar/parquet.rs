@@ -35,7 +35,10 @@ pub(super) struct ParquetFile {
 impl ParquetFile {
     pub(super) fn open(storage: Storage) -> Result<Self, Fault> {
         guarded(|| {
-            let stored = ArrowReaderMetadata::load(&storage, ArrowReaderOptions::new())?;
+            // A writer's note of its Arrow types may name one that is no standard's.
+            let load = |options| ArrowReaderMetadata::load(&storage, options);
+            let stored = load(ArrowReaderOptions::new())
+                .or_else(|_| load(ArrowReaderOptions::new().with_skip_arrow_metadata(true)))?;
             let schema = stored.parquet_schema();
             let roots =
                 Vec::from_iter((0..schema.num_columns()).map(|leaf| schema.get_column_root_idx(leaf)));

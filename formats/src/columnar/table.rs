@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::{convert, recast};
 use crate::dropped::Dropped;
-use crate::matching::Names;
+use crate::matching::{BY_POSITION, Names};
 use crate::notation::Notation;
 use crate::source::Request;
 use crate::{Column, Contents, Error, Fault, Place, Values, to_batch};
@@ -42,7 +42,9 @@ impl<'a> Table<'a> {
                 return Err(in_file(column.blame(field, fault)));
             }
         }
-        Ok(Self { request, fields, doubt: names.doubt(columns, &positions) })
+        let unconfirmed = || (dialect.header != Some(true)).then(|| BY_POSITION.to_owned());
+        let doubt = names.are_other_than(columns).then(|| names.misplaced(columns).or_else(unconfirmed));
+        Ok(Self { request, fields, doubt: doubt.flatten() })
     }
 
     pub(super) fn fields(&self) -> &[(&'a Column, usize)] {

@@ -1,7 +1,9 @@
 //! The conventions for numbers and dates that differ between countries.
 //!
 //! `1,234` and `01/02/2024` each have two meanings. A file is taken to keep to one convention, so any value that has
-//! only one meaning, such as `10,5` or `25/02/2024`, settles it for all the others.
+//! only one meaning, such as `10,5` or `25/02/2024`, settles it for all the others. The exception is `1.234`
+//! outside a file of semicolons. It takes a value such as `1.234,5` at the top to make that a thousand, so one stray comma
+//! cannot, and the columns that happen to be read make no difference to it.
 
 mod date;
 mod number;
@@ -25,6 +27,8 @@ enum Mark {
     Plain,
     Point,
     Comma,
+    /// A comma, but that is too little to make a thousand of `1.234`, where points were expected.
+    OnlyComma,
     /// Not known, but `1.234` is taken as most people mean it.
     ProbablyPoint,
     Unknown,
@@ -37,6 +41,22 @@ pub enum Question {
     DecimalMark,
     /// Whether `01/02/2024` is in February.
     DateOrder,
+}
+
+impl Question {
+    pub(crate) fn is_answered_by(self, dialect: Dialect) -> bool {
+        match self {
+            Self::DecimalMark => dialect.decimal_comma.is_some(),
+            Self::DateOrder => dialect.day_first.is_some(),
+        }
+    }
+
+    pub(crate) fn remedy(self) -> &'static str {
+        match self {
+            Self::DecimalMark => "pass --decimal-mark point or --decimal-mark comma",
+            Self::DateOrder => "pass --date-order dmy or --date-order mdy",
+        }
+    }
 }
 
 impl Notation {
@@ -61,7 +81,7 @@ impl Notation {
     pub(crate) fn sure_mark(self) -> Option<u8> {
         match self.mark {
             Mark::Plain | Mark::Point | Mark::ProbablyPoint => Some(b'.'),
-            Mark::Comma => Some(b','),
+            Mark::Comma | Mark::OnlyComma => Some(b','),
             Mark::Unknown => None,
         }
     }
@@ -76,7 +96,7 @@ impl Notation {
     /// Notations that leave nothing open, one of which reads any value that this one may come to read.
     pub(crate) fn settled(self) -> impl Iterator<Item = Self> {
         [(Mark::Point, false), (Mark::Comma, true)].into_iter().map(move |(mark, day_first)| Self {
-            mark: if self.knows(Question::DecimalMark) { self.mark } else { mark },
+            mark: if matches!(self.mark, Mark::Plain | Mark::Point | Mark::Comma) { self.mark } else { mark },
             day_first: self.day_first.or(Some(day_first)),
         })
     }
@@ -86,21 +106,38 @@ impl Notation {
         let Ok(text) = str::from_utf8(cell.trim_ascii()) else { return };
         if ty == Type::Datetime && !self.knows(Question::DateOrder) {
             self.day_first = only(|day_first| date::read(text, day_first).is_some());
-        } else if ty.is_numeric() && !self.knows(Question::DecimalMark) && text.contains(['.', ',']) {
-            let comma = only(|comma| number::plain(text, comma).is_some());
-            self.mark = comma.map_or(self.mark, |comma| if comma { Mark::Comma } else { Mark::Point });
+        } else if ty.is_numeric() && text.contains(['.', ',']) {
+            self.mark = match (self.mark, only(|comma| number::plain(text, comma).is_some())) {
+                (Mark::Unknown | Mark::ProbablyPoint, Some(false)) => Mark::Point,
+                (Mark::Unknown, Some(true)) => Mark::Comma,
+                (Mark::ProbablyPoint | Mark::OnlyComma, Some(true)) if text.contains('.') => Mark::Comma,
+                (Mark::ProbablyPoint, Some(true)) => Mark::OnlyComma,
+                (mark, _) => mark,
+            };
+        }
+    }
+
+    /// What may be kept of the notation that was learnt from this one below the top of a file.
+    pub(crate) fn followed_by(self, learnt: Self) -> Self {
+        match (self.mark, learnt.mark) {
+            (Mark::ProbablyPoint | Mark::OnlyComma, Mark::Comma) => Self { mark: Mark::OnlyComma, ..learnt },
+            _ => learnt,
         }
     }
 
     /// A number in the form that programs write it, if the text is one.
     pub(crate) fn number(self, text: &str) -> Result<Option<String>, Fault> {
         let [point, comma] = [false, true].map(|comma| number::plain(text, comma));
+        let ambiguous = || Fault::Ambiguous(excerpt(text.as_bytes()), Question::DecimalMark);
         match self.mark {
             Mark::Plain => Ok(None),
-            Mark::Point => unless_contrary(text, point, comma, "decimal points"),
-            Mark::Comma => unless_contrary(text, comma, point, "decimal commas"),
+            Mark::Point => unless_contrary(text, point, comma, Question::DecimalMark, "decimal points"),
+            Mark::OnlyComma if text.contains('.') && point.is_some() && comma.is_some() => Err(ambiguous()),
+            Mark::Comma | Mark::OnlyComma => {
+                unless_contrary(text, comma, point, Question::DecimalMark, "decimal commas")
+            }
             _ if comma.is_none() || comma == point => Ok(point),
-            _ => Err(Fault::Ambiguous(excerpt(text.as_bytes()), Question::DecimalMark)),
+            _ => Err(ambiguous()),
         }
     }
 
@@ -108,8 +145,10 @@ impl Notation {
     pub(crate) fn datetime(self, text: &str) -> Result<Option<Datetime>, Fault> {
         let [month_first, day_first] = [false, true].map(|day_first| date::read(text, day_first));
         match self.day_first {
-            Some(true) => unless_contrary(text, day_first, month_first, "the day first"),
-            Some(false) => unless_contrary(text, month_first, day_first, "the month first"),
+            Some(true) => unless_contrary(text, day_first, month_first, Question::DateOrder, "the day first"),
+            Some(false) => {
+                unless_contrary(text, month_first, day_first, Question::DateOrder, "the month first")
+            }
             // Wherever dates are written with points, the day comes first.
             None if day_first == month_first || date::has_points(text) && day_first.is_some() => {
                 Ok(day_first)
@@ -130,10 +169,11 @@ fn unless_contrary<T>(
     text: &str,
     own: Option<T>,
     other: Option<T>,
+    question: Question,
     file_has: &'static str,
 ) -> Result<Option<T>, Fault> {
     match (own, other) {
-        (None, Some(_)) => Err(Fault::Contrary { value: excerpt(text.as_bytes()), file_has }),
+        (None, Some(_)) => Err(Fault::Contrary { value: excerpt(text.as_bytes()), file_has, question }),
         (own, _) => Ok(own),
     }
 }

@@ -3,11 +3,14 @@
 //! Any text is a valid string, so in columns of strings a file's quirks cause no error. They are worth a warning.
 
 use corsac_values::Type;
+use itertools::Itertools;
+use memchr::memchr_iter;
 
 use super::sample::Line;
+use super::syntax::{Separator, Syntax};
 use crate::error::excerpt;
-use crate::matching::Names;
-use crate::{Column, Dialect, Format, Quoting};
+use crate::matching::{BY_POSITION, Names};
+use crate::{Column, Dialect, Quoting};
 
 /// A warning about one line.
 pub(super) struct Doubt {
@@ -32,11 +35,8 @@ fn with_names<T>(line: &Line, ask: impl FnOnce(&Names) -> T) -> T {
 
 /// About a header whose names are not the declaration's.
 pub(super) fn about_other_names(header: &Line, columns: &[Column], dialect: Dialect) -> Option<Doubt> {
-    let in_order = Vec::from_iter(0..columns.len().min(header.cells().len()));
-    let misplaced = with_names(header, |names| names.doubt(columns, &in_order));
-    let remedy =
-        "its names are not the declaration's, so the columns go by position; --header yes or no settles it";
-    let guessed = || dialect.header.is_none().then(|| Doubt::new(header, "a header", remedy));
+    let misplaced = with_names(header, |names| names.misplaced(columns));
+    let guessed = || dialect.header.is_none().then(|| Doubt::new(header, "a header", BY_POSITION));
     misplaced.map(|text| Doubt { line: header.number(), text }).or_else(guessed)
 }
 
@@ -45,7 +45,7 @@ pub(super) fn about_rows(
     rows: &[&Line],
     columns: &[Column],
     positions: &[usize],
-    quoting: Quoting,
+    Syntax { separator, quoting }: Syntax,
     dialect: Dialect,
     has_header: bool,
 ) -> Vec<Doubt> {
@@ -70,17 +70,22 @@ pub(super) fn about_rows(
         let advice = "if it is the header, pass over the lines above it with --skip-lines";
         warn(&rows[first.len()..], &|row| is_text && columns.len() > 1 && names_all(row), advice);
     }
-    if dialect.quoting.is_none() && quoting == Quoting::Escapes && dialect.format != Some(Format::Facts) {
-        let is_quoted = |row: &Line| has_string(row, |cell| matches!(cell, [b'"', .., b'"']));
-        warn(rows, &is_quoted, "its quotes are part of the values, unless you pass --quoting quotes");
-    }
-    if dialect.quoting.is_none() && quoting == Quoting::Escapes {
-        // Whatever writes escapes doubles the other backslashes.
-        let has_backslash =
-            |row: &Line, is_escape| escapes(&row.text).any(|it| b"tnr\\".contains(&it) == is_escape);
-        let is_raw = rows.iter().any(|row| has_backslash(row, false));
-        let advice = "its \\t, \\n, \\r and \\\\ are escapes, unless you pass --quoting none";
-        warn(rows, &|row| is_raw && has_backslash(row, true), advice);
+    if !has_header && dialect.delimiter.is_none() && columns.iter().any(|column| column.ty == Type::String) {
+        if separator == Separator::Spaces && dialect.format.is_some() {
+            warn(first, &|_| true, "its values are separated by spaces, unless you pass --delimiter");
+        }
+        let count = |row: &&Line, byte| memchr_iter(byte, &row.text).count();
+        let is_in_step = |byte: &u8| {
+            !separator.bytes().contains(byte)
+                && matches!(rows.iter().map(|row| count(row, *byte)).all_equal_value(), Ok(1..))
+        };
+        let is_bare = quoting == Quoting::Quotes && rows.iter().all(|row| count(row, b'"') == 0);
+        let has_other = is_bare && columns.len() > 1 && rows.len() > 1 && b";\t|".iter().any(is_in_step);
+        warn(
+            first,
+            &|_| has_other,
+            "the other delimiter in it is part of a value, unless you pass --delimiter",
+        );
     }
     if quoting == Quoting::Quotes && columns.len() > 1 {
         let is_spaced = |row: &Line| has_string(row, |cell| cell.starts_with(b" "));
@@ -92,10 +97,4 @@ pub(super) fn about_rows(
         );
     }
     doubts
-}
-
-/// The byte after each backslash that is not itself escaped.
-fn escapes(text: &[u8]) -> impl Iterator<Item = u8> {
-    let mut bytes = text.iter().copied();
-    std::iter::from_fn(move || bytes.find(|&byte| byte == b'\\').map(|_| bytes.next().unwrap_or(b' ')))
 }

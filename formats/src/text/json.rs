@@ -11,9 +11,8 @@ use super::record::Records;
 use super::sample::{Line, Sample};
 use super::shape::{Shape, Width};
 use super::syntax::Syntax;
-use crate::column::default_name;
 use crate::error::excerpt;
-use crate::matching::Names;
+use crate::matching::{BY_POSITION, Names};
 use crate::notation::Notation;
 use crate::{Column, Error, Fault, Place, cell};
 
@@ -44,9 +43,8 @@ pub(super) fn read_top(sample: &Sample) -> Result<(Shape, Vec<Doubt>), Error> {
         let positions = names.positions(columns);
         let positions =
             positions.map_err(|fault| Error::data(sample.request.path, Place::Line(line.number()), fault))?;
-        if names.by_name(columns).is_none() && (0..).zip(&found).any(|(at, key)| *key != default_name(at)) {
-            let remedy = "its keys are not the declaration's names, so give each variable the name of a key";
-            doubts.push(Doubt::new(line, "the order of the columns", remedy));
+        if names.are_other_than(columns) && sample.request.dialect.header != Some(true) {
+            doubts.push(Doubt::new(line, "the order of the columns", BY_POSITION));
         }
         keys = Some(positions.iter().map(|&at| found[at].clone()).collect());
     }

@@ -1,11 +1,14 @@
 //! Matrix Market files in coordinate form: a banner, comments, the size, and then an entry on each line.
 
+use corsac_values::Type;
+
 use super::sample::{Line, Sample};
 use super::shape::{Shape, Width};
 use super::syntax::{Separator, Syntax};
 use crate::error::excerpt;
 use crate::notation::Notation;
-use crate::{Error, Fault, Place, Quoting};
+use crate::source::Request;
+use crate::{Error, Fault, Format, Place, Quoting};
 
 const SYNTAX: Syntax = Syntax { separator: Separator::Spaces, quoting: Quoting::None };
 
@@ -17,11 +20,25 @@ pub(super) struct Matrix {
     pub is_symmetric: bool,
 }
 
-/// With another delimiter in it, the line could be a row.
-pub(super) fn is_banner(first: &Line, columns: usize) -> bool {
-    first.text.to_ascii_lowercase().starts_with(b"%%matrixmarket ")
-        && columns > 1
-        && !first.text.iter().any(|byte| b"\t,;|".contains(byte))
+/// The banner among the comments at the top. Without one, the size would pass for an entry.
+pub(super) fn banner<'a>(request: Request, lines: &'a [Line]) -> Result<Option<&'a Line>, Error> {
+    let is_promised = request.dialect.format == Some(Format::MatrixMarket);
+    let has_strings = request.columns.iter().any(|column| column.ty == Type::String);
+    let is_banner = |line: &&Line| {
+        let text = String::from_utf8_lossy(&line.text).to_lowercase();
+        let could_be_row = has_strings
+            && !is_promised
+            && (request.columns.len() == 1 || text.contains(['\t', ',', ';', '|']));
+        let words = text.trim_start_matches('%').split_whitespace();
+        words.take(2).eq(["matrixmarket", "matrix"]) && !could_be_row
+    };
+    let mut top = lines.iter().take_while(|line| line.is_blank() || line.looks_like_comment());
+    match top.find(is_banner) {
+        None if is_promised && request.dialect.skip_lines.is_none() => {
+            Err(Error::data(request.path, Place::Line(1), Fault::NoBanner))
+        }
+        banner => Ok(banner),
+    }
 }
 
 /// Two columns take the positions of the entries, and a third their values.
@@ -29,7 +46,7 @@ pub(super) fn read_top(sample: &Sample, banner: &Line) -> Result<Matrix, Error> 
     let fail = |line: &Line, fault| Error::data(sample.request.path, Place::Line(line.number()), fault);
     let columns = sample.request.columns.len();
     let kind = String::from_utf8_lossy(&banner.text).to_lowercase();
-    let words = Vec::from_iter(kind.split_whitespace().skip(1));
+    let words = Vec::from_iter(kind.trim_start_matches('%').split_whitespace().skip(1));
     let unreadable = || fail(banner, Fault::MatrixKind(excerpt(words.join(" ").as_bytes())));
     let ["matrix", "coordinate", field, symmetry] = words[..] else { return Err(unreadable()) };
     let cells = match field {
@@ -44,6 +61,11 @@ pub(super) fn read_top(sample: &Sample, banner: &Line) -> Result<Matrix, Error> 
         "skew-symmetric" | "hermitian" if columns == 2 => true,
         _ => return Err(unreadable()),
     };
+
+    if columns < 2 {
+        let (row, remedy) = (excerpt(&banner.text), "declare a column for each position of an entry");
+        return Err(fail(banner, Fault::Width { expected: columns, found: cells, row, remedy }));
+    }
 
     let lines = sample.lines(SYNTAX)?;
     let size = lines.iter().find(|line| !line.is_blank() && !line.looks_like_comment()).unwrap_or(banner);

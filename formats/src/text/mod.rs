@@ -12,6 +12,7 @@ mod json;
 mod marks;
 mod matrix;
 mod parts;
+mod quirks;
 mod record;
 mod rows;
 mod sample;
@@ -75,20 +76,21 @@ impl Reader<'_> {
     fn read(&self) -> Result<Contents, Error> {
         let Request { columns, layout, dialect, .. } = self.request;
         let sample = Sample::take(self.request, &self.text)?;
-        let first = sample.lines(Syntax::LINES)?.into_iter().find(|line| !line.is_blank());
+        let lines = sample.lines(Syntax::LINES)?;
+        let first = lines.iter().find(|line| !line.is_blank());
         let may_be_json = dialect.format.is_none() && dialect.delimiter.is_none();
         let (shape, doubts) = match (layout, first) {
             (Layout::Delimited { delimiter, header, offsets }, _) => {
                 (sniff::as_given(&sample, delimiter, header, offsets)?, Vec::new())
             }
             _ if dialect.format == Some(Format::JsonLines) => json::read_top(&sample)?,
-            (_, Some(first)) if may_be_json && json::is_object(&first, columns) => json::read_top(&sample)?,
-            (_, Some(first)) if matrix::is_banner(&first, columns.len()) => {
-                return self.read_matrix(&matrix::read_top(&sample, &first)?);
+            (_, Some(first)) if may_be_json && json::is_object(first, columns) => json::read_top(&sample)?,
+            _ if let Some(banner) = matrix::banner(self.request, &lines)? => {
+                return self.read_matrix(&matrix::read_top(&sample, banner)?);
             }
-            (_, Some(first)) if let Some(delimiter) = sniff::announced_delimiter(&first, dialect) => {
+            (_, Some(first)) if let Some(delimiter) = sniff::announced_delimiter(first, dialect) => {
                 let dialect = Dialect { delimiter: dialect.delimiter.or(Some(delimiter)), ..dialect };
-                sniff::guess(&sample.after(&first, dialect))?
+                sniff::guess(&sample.after(first, dialect))?
             }
             _ => sniff::guess(&sample)?,
         };
@@ -130,10 +132,11 @@ impl Reader<'_> {
                     Err(error) => error,
                 };
             let Some(question) = open_question(&error) else { return Err(error) };
-            shape.notation = self.survey(&shape, |_, notation| notation.knows(question))?;
-            if !shape.notation.knows(question) {
+            let learnt = self.survey(&shape, |_, notation| notation.knows(question))?;
+            if shape.notation.knows(question) || !learnt.knows(question) {
                 return Err(error);
             }
+            shape.notation = shape.notation.followed_by(learnt);
         }
     }
 
@@ -160,7 +163,7 @@ impl Reader<'_> {
 
     fn contents(&self, rows: Joined, doubts: Vec<Doubt>) -> Contents {
         let path = self.request.path;
-        let doubts = doubts.into_iter().chain(rows.doubt);
+        let doubts = doubts.into_iter().chain(rows.quirks.doubts());
         let warnings = doubts.map(|Doubt { line, text }| format!("{}:{line}: {text}", path.display()));
         Contents { batches: rows.batches, warnings: warnings.chain(rows.dropped.warning(path)).collect() }
     }

@@ -8,7 +8,7 @@ use arrow_array::RecordBatch;
 use rayon::prelude::*;
 
 use super::decode::Text;
-use super::doubt::Doubt;
+use super::quirks::Quirks;
 use super::rows::{Part, Rows};
 use super::shape::Shape;
 use crate::Error;
@@ -19,7 +19,7 @@ use crate::source::Request;
 #[derive(Default)]
 pub(super) struct Joined {
     pub batches: Vec<RecordBatch>,
-    pub doubt: Option<Doubt>,
+    pub quirks: Quirks,
     pub dropped: Dropped,
     lines: u64,
 }
@@ -53,9 +53,8 @@ pub(super) fn read(request: Request, text: &Text, shape: &Shape, part_bytes: u64
 impl Joined {
     /// Returns where the next part starts.
     fn append(&mut self, part: Result<Part, Error>) -> Result<Option<u64>, Error> {
-        let Part { batches, doubt, dropped, lines, next } = part.map_err(|error| error.after(self.lines))?;
-        self.doubt =
-            self.doubt.take().or(doubt.map(|doubt| Doubt { line: self.lines + doubt.line, ..doubt }));
+        let Part { batches, quirks, dropped, lines, next } = part.map_err(|error| error.after(self.lines))?;
+        self.quirks.append(quirks, self.lines);
         self.dropped.append(dropped, self.lines);
         self.batches.extend(batches);
         self.lines += lines;

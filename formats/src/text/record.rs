@@ -6,11 +6,12 @@
 use std::io::Read;
 use std::ops::Range;
 
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memchr2_iter, memrchr};
 
 use super::decode::Input;
 use super::marks::Marks;
 use super::syntax::{Separator, Syntax};
+use crate::error::excerpt;
 use crate::source::Request;
 use crate::{Error, Fault, Place, Quoting};
 
@@ -50,6 +51,11 @@ pub(super) enum Next {
     /// A line that starts no record. It has no cells.
     Damaged(Box<Fault>),
     End,
+}
+
+/// Whether a record has only spaces and separators. A lone `""` is how a row of one empty cell is told from that.
+pub(super) fn is_blank<'c>(line: &[u8], mut cells: impl ExactSizeIterator<Item = &'c [u8]>) -> bool {
+    line.trim_ascii().is_empty() || cells.len() > 1 && cells.all(|cell| cell.trim_ascii().is_empty())
 }
 
 /// Why a record could not be split.
@@ -104,7 +110,7 @@ impl<'a> Records<'a> {
                 Err(Stop::Fault(fault)) => return Ok(self.pass_line(fault)),
                 Err(Stop::Short) if !self.is_drained => self.fill()?,
                 Err(Stop::Short) if self.next < self.whole => {
-                    return Ok(self.pass_line(Fault::OpenQuote(self.cells.len() + 1).into()));
+                    return Ok(self.pass_line(Fault::OpenQuote(self.cells.len() + 1, self.excerpt()).into()));
                 }
                 Err(Stop::Short) => {
                     self.lines_read -= 1;
@@ -122,6 +128,13 @@ impl<'a> Records<'a> {
         self.cells.clear();
         self.marks.restart(self.next);
         Next::Damaged(fault)
+    }
+
+    /// The line that is being split, for a message.
+    #[cold]
+    fn excerpt(&self) -> String {
+        let rest = &self.buffer[self.next..self.whole];
+        excerpt(rest[..memchr(b'\n', rest).unwrap_or(0)].trim_ascii_end())
     }
 
     /// The current record as the file spells it, without its line end.
@@ -194,6 +207,11 @@ impl<'a> Records<'a> {
         }
         self.filled = self.buffer.len();
         self.whole = memrchr(b'\n', &self.buffer).map_or(0, |last| last + 1);
+        if wanted > READ_BYTES {
+            let [first, second] = self.syntax.separator.bytes();
+            let cells = memchr2_iter(first, second, &self.buffer).count();
+            self.request.allowance.covers(self.request.path, cells * 2 * size_of::<Range<usize>>())?;
+        }
         Ok(())
     }
 
@@ -226,7 +244,7 @@ impl<'a> Records<'a> {
             match self.buffer[end] {
                 b'\n' | b'\r' => break end,
                 byte if separates(byte) => start = end + 1,
-                _ => return Err(Fault::OutsideQuotes(self.cells.len()).into()),
+                _ => return Err(Fault::OutsideQuotes(self.cells.len(), self.excerpt()).into()),
             }
             self.marks.skip_to(start);
         };
@@ -270,7 +288,7 @@ impl<'a> Records<'a> {
     /// A quote inside a cell stands for itself, unless only spaces come before it.
     fn with_inner_quote(&self, start: usize, quote: usize) -> Result<(Range<usize>, usize), Stop> {
         if self.buffer[start..quote].trim_ascii().is_empty() {
-            return Err(Fault::OutsideQuotes(self.cells.len() + 1).into());
+            return Err(Fault::OutsideQuotes(self.cells.len() + 1, self.excerpt()).into());
         }
         let end = self.bare_end(quote);
         Ok((start..end, end))

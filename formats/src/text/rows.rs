@@ -13,7 +13,8 @@ use corsac_values::Type;
 use super::decode::Text;
 use super::doubt::Doubt;
 use super::gather::Gatherer;
-use super::record::{Next, Records};
+use super::quirks::Quirks;
+use super::record::{Next, Records, is_blank};
 use super::shape::Shape;
 use crate::dropped::Dropped;
 use crate::error::excerpt;
@@ -24,8 +25,7 @@ use crate::{Error, Fault, Place, Quoting};
 /// What was read from one stretch of a file. Its lines are counted from its own start.
 pub(super) struct Part {
     pub batches: Vec<RecordBatch>,
-    /// The first, if it had any.
-    pub doubt: Option<Doubt>,
+    pub quirks: Quirks,
     pub dropped: Dropped,
     pub lines: u64,
     /// Where the next record starts, unless the file has ended.
@@ -42,7 +42,8 @@ pub(super) struct Rows<'a> {
     is_first: bool,
     /// Whether an empty line has been passed that is the empty string if a row follows.
     held_blank: bool,
-    doubt: Option<Doubt>,
+    may_have_quirks: bool,
+    quirks: Quirks,
     dropped: Dropped,
     gatherer: Gatherer<'a>,
 }
@@ -63,7 +64,8 @@ impl<'a> Rows<'a> {
             may_be_recoded: text.is_presumed_utf8(),
             is_first: start == shape.start,
             held_blank: false,
-            doubt: None,
+            may_have_quirks: Quirks::are_possible(request, shape),
+            quirks: Quirks::default(),
             dropped: Dropped::default(),
             gatherer: Gatherer::new(request, shape, start),
         })
@@ -86,8 +88,8 @@ impl<'a> Rows<'a> {
         if self.is_first {
             self.push_held_blank();
         }
-        let Self { doubt, dropped, records, gatherer, .. } = self;
-        Ok(Part { batches: gatherer.finish()?, doubt, dropped, lines: records.lines_read(), next })
+        let Self { quirks, dropped, records, gatherer, .. } = self;
+        Ok(Part { batches: gatherer.finish()?, quirks, dropped, lines: records.lines_read(), next })
     }
 
     #[inline]
@@ -103,6 +105,9 @@ impl<'a> Rows<'a> {
         }
         self.push_held_blank();
         self.gatherer.push(&self.records)?;
+        if self.may_have_quirks {
+            self.quirks.notice(self.request, self.shape, &self.records);
+        }
         self.is_first = false;
         Ok(())
     }
@@ -119,7 +124,7 @@ impl<'a> Rows<'a> {
             self.held_blank = could_be_row && !has_quotes && !shape.is_given;
             return true;
         }
-        if shape.is_given || !records.cells().all(|cell| cell.trim_ascii().is_empty()) {
+        if shape.is_given || !is_blank(line, records.cells()) {
             return false;
         }
         if could_be_row && line.iter().all(|&byte| byte == shape.syntax.separator.bytes()[0]) {
@@ -127,7 +132,9 @@ impl<'a> Rows<'a> {
                 true => ("an empty row", "if it is a row of empty strings, write them as \"\""),
                 false => ("a row", "if it is a blank line, delete it"),
             };
-            self.doubt.get_or_insert_with(|| Doubt::at(records.line_number(), line, guess, remedy));
+            self.quirks
+                .separators_only
+                .get_or_insert_with(|| Doubt::at(records.line_number(), line, guess, remedy));
             return has_quotes;
         }
         !could_be_row
@@ -159,6 +166,8 @@ impl<'a> Rows<'a> {
     fn refuse(&mut self, fault: Fault) -> Result<(), Error> {
         let is_sure = match fault.root() {
             Fault::Ambiguous(..) => false,
+            // The stray value may be the one that the notation was learnt from.
+            Fault::Contrary { question, .. } => question.is_answered_by(self.request.dialect),
             Fault::NotText(_) => !self.may_be_recoded,
             _ => true,
         };

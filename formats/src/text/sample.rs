@@ -5,7 +5,7 @@ use std::io::Read;
 use memchr::{memchr_iter, memrchr};
 
 use super::decode::{Input, Text};
-use super::record::{Next, Records};
+use super::record::{Next, Records, is_blank};
 use super::syntax::Syntax;
 use crate::source::Request;
 use crate::{Dialect, Error, Fault};
@@ -14,6 +14,10 @@ use crate::{Dialect, Error, Fault};
 pub(crate) const SAMPLE_RECORDS: usize = 100;
 const FIRST_BYTES: usize = 1 << 14;
 const MOST_BYTES: usize = 1 << 24;
+/// Blank lines and comments included.
+const MOST_LINES: usize = 100_000;
+/// About what a cell takes while a guess is made from it.
+const CELL_BYTES: usize = 128;
 
 const SPREADSHEET_ERRORS: [&str; 7] = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
 
@@ -79,12 +83,15 @@ impl<'a> Sample<'a> {
         let input = Input { reader: Box::new(&self.bytes[..]), offset: self.start.offset };
         let mut records = Records::new(self.request, syntax, input);
         let (mut lines, mut start, mut counted) = (Vec::new(), self.start, 0);
-        while counted < SAMPLE_RECORDS {
+        let mut held = 0;
+        while counted < SAMPLE_RECORDS && lines.len() < MOST_LINES {
             match records.advance()? {
-                Next::Damaged(fault) if self.is_cut && matches!(*fault, Fault::OpenQuote(_)) => break,
+                Next::Damaged(fault) if self.is_cut && matches!(*fault, Fault::OpenQuote(..)) => break,
                 Next::End => break,
                 Next::Record | Next::Damaged(_) => {}
             }
+            held += records.cells().len() * CELL_BYTES;
+            self.request.allowance.covers(self.request.path, held)?;
             let lines_above = self.start.lines_above + records.lines_read();
             let next = Start { offset: records.next_offset(), lines_above };
             let (text, cells) = (records.line().to_vec(), records.cells().map(<[u8]>::to_vec).collect());
@@ -112,8 +119,7 @@ impl Line {
 
     /// Whether it has only spaces and separators.
     pub(super) fn is_blank(&self) -> bool {
-        let is_empty = |text: &[u8]| text.trim_ascii().is_empty();
-        is_empty(&self.text) || !self.cells.is_empty() && self.cells().all(is_empty)
+        is_blank(&self.text, self.cells())
     }
 
     /// Whether it is a single line that starts with `#` or `%`, and not with what a spreadsheet writes for a formula

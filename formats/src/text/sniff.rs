@@ -53,6 +53,19 @@ pub(super) fn guess(sample: &Sample) -> Result<(Shape, Vec<Doubt>), Error> {
     readings.extend(others);
     // Strings often hold spaces, so those separate values only if nothing else does, or if they make sense of numbers.
     let has_spaces = |reading: &Reading| reading.shape.syntax.separator == Separator::Spaces;
+    if spaces_follow_delimiters(sample)? {
+        readings.retain(|it| !has_spaces(it));
+    }
+    // The name of a single column may be one word of its header, as in `Full name`.
+    if columns.len() == 1
+        && readings[0].fits()
+        && let Some(words) = readings[1..].iter().find(|it| has_spaces(it))
+    {
+        if words.is_named && words.fits() && dialect.format.is_none() {
+            return Err(two_delimiters(sample, &readings[0], words));
+        }
+        readings.retain(|it| !has_spaces(it));
+    }
     if readings.iter().any(|it| !has_spaces(it) && it.rows > 0) {
         let has_numbers = columns.iter().any(|column| column.ty != Type::String);
         let has_tabs = readings.iter().any(|it| it.shape.syntax.separator == Separator::TAB && it.fits());
@@ -62,19 +75,29 @@ pub(super) fn guess(sample: &Sample) -> Result<(Shape, Vec<Doubt>), Error> {
     if let [one, other, ..] = fitting[..]
         && fitting.iter().all(|it| !it.is_named && it.rows > 0)
     {
-        let fault =
-            Fault::TwoDelimiters(one.shape.syntax.separator.name(), other.shape.syntax.separator.name());
-        return Err(Error::data(sample.request.path, Place::Line(one.shape.lines_above + 1), fault));
+        return Err(two_delimiters(sample, one, other));
     }
     let chosen = nearest(readings).expect("the file's own separator is never ruled out");
     Ok((chosen.shape, chosen.doubts))
 }
 
+fn two_delimiters(sample: &Sample, one: &Reading, other: &Reading) -> Error {
+    let fault = Fault::TwoDelimiters(one.shape.syntax.separator.name(), other.shape.syntax.separator.name());
+    Error::data(sample.request.path, Place::Line(one.shape.lines_above + 1), fault)
+}
+
+/// Whether the first word of every record ends in another delimiter, as in `Oslo, 12`.
+fn spaces_follow_delimiters(sample: &Sample) -> Result<bool, Error> {
+    let lines = sample.lines(Syntax { separator: Separator::Spaces, quoting: Quoting::None })?;
+    let mut records = lines.iter().filter(|line| !line.is_blank() && !line.looks_like_comment());
+    Ok(records.all(|line| matches!(line.cells().next(), Some([.., b',' | b';' | b'|']))))
+}
+
 /// The first of those that come nearest to being rows under the declaration's names.
 fn nearest(readings: impl IntoIterator<Item = Reading>) -> Option<Reading> {
-    readings
-        .into_iter()
-        .min_by_key(|it| Reverse((it.is_named, it.fits(), (!it.fits()).then_some((it.rows, it.wide)))))
+    readings.into_iter().min_by_key(|it| {
+        Reverse((it.is_named, it.fits(), (!it.fits()).then_some((it.rows, it.wide, it.split))))
+    })
 }
 
 impl Reading {

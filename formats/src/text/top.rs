@@ -28,7 +28,9 @@ pub(super) struct Reading {
     pub is_named: bool,
     /// How many records follow the top, blank ones aside.
     pub records: usize,
-    /// How many of those have the right number of cells.
+    /// How many of those have more than one cell.
+    pub split: usize,
+    /// How many have the right number of cells.
     pub wide: usize,
     /// How many of those are rows.
     pub rows: usize,
@@ -55,7 +57,7 @@ pub(super) fn read(sample: &Sample, syntax: Syntax) -> Result<Reading, Error> {
     let notation = Notation::of_text(dialect, syntax.separator == Separator::SEMICOLON);
     let (positions, width) = ((0..columns.len()).collect(), Width::exactly(columns.len()));
     let mut table = Table { columns, positions, width, syntax, notation };
-    let (mut first, mut doubts) = (table.pass_comments(&lines, 0), Vec::new());
+    let (mut first, mut doubts) = (table.pass_comments(&lines, 0, false), Vec::new());
     table.width.is_padded = lines.get(first).is_some_and(|line| table.is_padded(line));
 
     let named = table.named_header(&lines, first, dialect, &mut doubts);
@@ -71,25 +73,21 @@ pub(super) fn read(sample: &Sample, syntax: Syntax) -> Result<Reading, Error> {
         }
         (None, _) => None,
     };
+    let doubtful = lines[..first].iter().find(|line| header.is_none() && table.could_be_damaged_row(line));
+    doubts.extend(doubtful.map(|line| Doubt::new(line, "a comment", "if it is a row, correct it")));
     if let Some(header) = header {
-        first = table.pass_comments(&lines, header + 1);
+        first = table.pass_comments(&lines, header + 1, true);
     }
 
     let body = Vec::from_iter(lines[first..].iter().filter(|line| !line.is_blank() || table.is_row(line)));
     let rows = Vec::from_iter(body.iter().copied().filter(|line| table.is_row(line)));
-    doubts.extend(doubt::about_rows(
-        &rows,
-        columns,
-        &table.positions,
-        syntax.quoting,
-        dialect,
-        header.is_some(),
-    ));
+    doubts.extend(doubt::about_rows(&rows, columns, &table.positions, syntax, dialect, header.is_some()));
     let start = lines[..first].last().map_or(sample.start, |line| line.next);
     Ok(Reading {
         doubts,
         is_named,
         records: body.len(),
+        split: body.iter().filter(|line| line.cells().len() > 1).count(),
         wide: body.iter().filter(|line| table.width.admits(line.cells())).count(),
         rows: rows.len(),
         shape: Shape {
@@ -122,10 +120,33 @@ impl<'a> Table<'a> {
         self.each_cell(line, Column::resembles)
     }
 
+    /// Whether a line that starts like a comment has enough cells, and may have text in its first.
+    fn could_be_damaged_row(&self, line: &Line) -> bool {
+        let is_typed = |(column, &at): (&Column, &usize)| at == 0 && column.ty != Type::String;
+        let is_prose = self.syntax.separator == Separator::Spaces && line.cells().len() > self.width.cells;
+        line.looks_like_comment()
+            && !self.columns.is_empty()
+            && line.cells().len() >= self.width.cells
+            && !is_prose
+            && !self.columns.iter().zip(&self.positions).any(is_typed)
+    }
+
+    /// Whether a line above a header has as many values as a row, or one of a type other than string.
+    fn has_values(&self, line: &Line) -> bool {
+        let is_value = |(column, &at): (&Column, &usize)| {
+            let cell = line.cells().nth(at).filter(|_| column.ty != Type::String);
+            cell.is_some_and(|cell| column.accepts(cell, self.notation))
+        };
+        let is_full = line.cells().filter(|cell| !cell.is_empty()).count() >= self.width.cells.max(2);
+        is_full && !line.looks_like_comment() || self.columns.iter().zip(&self.positions).any(is_value)
+    }
+
     /// The first line from `from` on that is no comment and not blank, or that could be a row all the same.
-    fn pass_comments(&self, lines: &[Line], from: usize) -> usize {
-        let is_passed =
-            |line: &&Line| (line.is_blank() || line.looks_like_comment()) && !self.resembles_row(line);
+    fn pass_comments(&self, lines: &[Line], from: usize, is_below_header: bool) -> usize {
+        let is_passed = |line: &&Line| {
+            let may_be_row = self.resembles_row(line) || is_below_header && self.could_be_damaged_row(line);
+            (line.is_blank() || line.looks_like_comment()) && !may_be_row
+        };
         from + lines[from..].iter().take_while(is_passed).count()
     }
 
@@ -146,7 +167,7 @@ impl<'a> Table<'a> {
         if dialect.header == Some(false) || self.columns.is_empty() {
             return None;
         }
-        let reach = if dialect.skip_lines.is_some() { 1 } else { TITLE_LINES };
+        let reach = if dialect.skip_lines.is_some() { 1 } else { TITLE_LINES + 1 };
         let mut candidates = (first..lines.len()).take(reach).chain(first.checked_sub(1));
         let named = candidates.find_map(|at| Some(Named { at, table: self.named_by(&lines[at..])? }))?;
 
@@ -166,8 +187,9 @@ impl<'a> Table<'a> {
             }
             doubts.push(Doubt::new(header, "a header", "if it is a row, pass --header no"));
         }
-        let doubtful =
-            titles.iter().find(|line| !line.is_blank() && (self.resembles_row(line) || is_row(line)));
+        let is_doubtful =
+            |line: &Line| self.resembles_row(line) || is_row(line) || named.table.has_values(line);
+        let doubtful = titles.iter().find(|line| !line.is_blank() && is_doubtful(line));
         doubts.extend(
             doubtful.map(|line| Doubt::new(line, "a title", "if it is a row, move it below the header")),
         );

@@ -34,7 +34,7 @@ pub(super) struct Columnar {
 
 enum Writer {
     Parquet(SerializedFileWriter<Vec<u8>>, ArrowRowGroupWriterFactory),
-    Arrow(FileWriter<Vec<u8>>),
+    Arrow(Box<FileWriter<Vec<u8>>>),
 }
 
 impl Columnar {
@@ -48,7 +48,7 @@ impl Columnar {
 
     pub(super) fn arrow(columns: &[Column], names: &[String]) -> Result<Self, ArrowError> {
         let schema = schema(columns, names);
-        Ok(Self { writer: Writer::Arrow(FileWriter::try_new(Vec::new(), &schema)?), schema })
+        Ok(Self { writer: Writer::Arrow(FileWriter::try_new(Vec::new(), &schema)?.into()), schema })
     }
 
     pub(super) fn encode(&mut self, values: &[Values], rows: usize) -> Result<Vec<u8>, ArrowError> {

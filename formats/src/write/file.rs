@@ -6,8 +6,8 @@ use std::path::Path;
 
 use atomic_write_file::AtomicWriteFile;
 
-/// A file that is being written. Nothing shows at its path before [`OutputFile::commit`], unless it is a pipe or a
-/// device.
+/// A file that is being written. Nothing shows at its path before [`OutputFile::commit`], unless it is a pipe, a
+/// device or where a standard stream goes.
 pub struct OutputFile(Destination);
 
 enum Destination {
@@ -19,6 +19,7 @@ impl OutputFile {
     /// Starts a file that will replace whatever is at `path`.
     pub fn create(path: &Path) -> io::Result<Self> {
         Ok(Self(match fs::metadata(path) {
+            Ok(existing) if let Some(stream) = standard_stream(&existing) => Destination::Stream(stream),
             // Renaming over a pipe, a device or a link would replace it, not write to it.
             Ok(existing) if !existing.is_file() => Destination::Stream(File::create(path)?),
             Ok(_) => Destination::Replacement(AtomicWriteFile::open(path.canonicalize()?)?),
@@ -33,6 +34,23 @@ impl OutputFile {
             Destination::Replacement(file) => file.commit(),
         }
     }
+}
+
+/// Standard output or error, if it goes to this file. Replacing that would lose whatever else is written there.
+#[cfg(unix)]
+fn standard_stream(file: &fs::Metadata) -> Option<File> {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::MetadataExt;
+
+    let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+    let is_same =
+        |stream: &File| stream.metadata().is_ok_and(|it| (it.dev(), it.ino()) == (file.dev(), file.ino()));
+    streams.into_iter().flatten().map(File::from).find(is_same)
+}
+
+#[cfg(not(unix))]
+fn standard_stream(_: &fs::Metadata) -> Option<File> {
+    None
 }
 
 impl Write for OutputFile {

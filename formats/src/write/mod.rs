@@ -60,7 +60,7 @@ impl Encoder {
             Format::JsonLines => Body::Text(Spelling::json(&names)),
             Format::Parquet => Body::Columnar(Columnar::parquet(columns, &names)?.into()),
             Format::Arrow => Body::Columnar(Columnar::arrow(columns, &names)?.into()),
-            Format::Tbl => return Err(Error::unsupported(name, "writing .tbl", "use a .tsv or .csv file")),
+            Format::Tbl | Format::MatrixMarket => return Err(unwritable(name)),
         };
         let (path, columns) = (name.to_owned(), columns.to_vec());
         Ok(Self { path, columns, unwritten: 0, body, compression: None, top: Some(Top::Nothing) })
@@ -89,11 +89,12 @@ impl Encoder {
     pub fn format_of(path: &Path) -> Result<Format, Error> {
         let plain = Compression::stripped(path);
         let extension = plain.extension().unwrap_or_default().to_ascii_lowercase();
-        if let Some("tbl" | "mtx" | "xlsx" | "xls" | "zip" | "xz" | "bz2") = extension.to_str() {
-            let remedy = "use .tsv, .csv, .jsonl, .parquet or .arrow";
-            return Err(Error::unsupported(path, "writing this kind of file", remedy));
+        match extension.to_str() {
+            Some("tbl" | "mtx" | "arrows" | "xlsx" | "xls" | "zip" | "xz" | "bz2") => Err(unwritable(path)),
+            // It is compressed inside, and other tools would not read it.
+            Some("parquet") if Compression::of_name(path).is_some() => Err(unwritable(path)),
+            _ => Ok(Format::of_name(path).unwrap_or(Format::Tsv)),
         }
-        Ok(Format::of_name(path).unwrap_or(Format::Tsv))
     }
 
     /// Puts an apostrophe before each string of delimited text that a spreadsheet would take for a formula.
@@ -156,6 +157,10 @@ impl Encoder {
         let pieces: Result<_, _> = pieces.into_par_iter().map(|piece| compression.compress(&piece)).collect();
         pieces.map_err(|error| Error::writing(&self.path, error))
     }
+}
+
+fn unwritable(path: &Path) -> Error {
+    Error::unsupported(path, "writing this kind of file", "use .tsv, .csv, .jsonl, .parquet or .arrow")
 }
 
 /// A name for each column, no two of them alike.

@@ -104,8 +104,9 @@ impl Spelling {
 
     #[inline]
     fn string(&self, string: &str, text: &mut String) {
-        let is_formula =
-            || string.starts_with(['\t', '\r']) || string.trim_start().starts_with(['=', '+', '-', '@']);
+        // A spreadsheet takes the quotes off a value in TSV.
+        let start = || string.trim_start_matches(|it: char| it.is_whitespace() || it == '"');
+        let is_formula = || string.starts_with(['\t', '\r']) || start().starts_with(['=', '+', '-', '@']);
         if self.escapes_formulas && is_formula() {
             self.protect(&format!("'{string}"), text);
         } else {

@@ -65,3 +65,17 @@ fn a_file_that_is_cut_short_is_an_error() {
     }
     check_error("x.arrow", &stream[..stream.len() - 20], &[int("x")], "cannot be read as Arrow");
 }
+
+#[test]
+fn a_stream_that_is_cut_between_batches_comes_with_a_warning() {
+    let [_, stream] = files(vec![("x", Arc::new(Int32Array::from(vec![1])))], None);
+    check_warning("x.arrows", &stream[..stream.len() - 8], &[int("x")], &[["1"], ["1"]], "no end marker");
+}
+
+#[test]
+fn columns_of_other_names_go_by_position_with_a_warning_unless_that_is_asked_for() {
+    let [file, _] = files(vec![("id", Arc::new(Int32Array::from(vec![1])))], None);
+    check_warning("x.arrow", &file, &[int("x")], &[["1"], ["1"]], "the columns go by position");
+    let told = Dialect { header: Some(true), ..Dialect::default() };
+    check_as("x.arrow", &file, &[int("x")], told, &[["1"], ["1"]]);
+}

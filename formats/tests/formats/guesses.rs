@@ -41,6 +41,22 @@ fn a_delimiter_inside_strings_does_not_mislead() {
 }
 
 #[test]
+fn spaces_do_not_split_what_is_meant_as_one_value() {
+    check("f.txt", "Oslo, 12\nKiel, 7\n", &fare(), &[["Oslo", "12"], ["Kiel", "7"]]);
+    check_error("f.csv", "Oslo, 12x\nKiel, 7x\n", &fare(), "f.csv:1: column 2 (fare)");
+    let names = "Full Name\nAda Lovelace\n";
+    check("n.csv", names, &[string("name")], &[["Full Name"], ["Ada Lovelace"]]);
+    check_error("n.txt", names, &[string("name")], "say which with --delimiter");
+}
+
+#[test]
+fn a_doubtful_delimiter_between_strings_comes_with_a_warning() {
+    check_warning("l.csv", "New York\n", &lane(), &[["New", "York"]], "separated by spaces");
+    let rows = [["1;Doe", "J;x"], ["2;Roe", "R;y"]];
+    check_warning("l.csv", "1;Doe,J;x\n2;Roe,R;y\n", &lane(), &rows, "the other delimiter in it");
+}
+
+#[test]
 fn two_delimiters_that_both_fit_need_a_choice() {
     let text = "Oslo;10,5\nKiel;7,25\n";
     check_error("f.csv", text, &fare(), "f.csv:1: the values could be separated by commas or by semicolons");
@@ -93,6 +109,25 @@ fn a_row_is_never_taken_for_a_title_in_silence() {
 }
 
 #[test]
+fn a_title_with_values_comes_with_a_warning() {
+    check_warning("f.csv", "Oslo,3,late\nport,fare\nKiel,4\n", &fare(), &[["Kiel", "4"]], "f.csv:1: took");
+    check_warning("f.csv", "Oslo,n/a\nport,fare\nKiel,4\n", &fare(), &[["Kiel", "4"]], "for a title");
+}
+
+#[test]
+fn twenty_titles_are_skipped_and_no_more() {
+    let titled = |titles| "Edges\n".repeat(titles) + "x,y\n1,2\n-3,4\n";
+    check("e.csv", titled(20), &edge(), &EDGES);
+    check_error("e.csv", titled(21), &edge(), "e.csv:1: expected 2 columns");
+}
+
+#[test]
+fn a_damaged_row_is_never_taken_for_a_comment_in_silence() {
+    check_error("f.csv", "port,fare\n#1 dock,n/a\nKiel,4\n", &fare(), "f.csv:2: column 2 (fare)");
+    check_warning("f.csv", "#1 dock,n/a\nKiel,4\n", &fare(), &[["Kiel", "4"]], "for a comment");
+}
+
+#[test]
 fn other_names_are_a_header_only_where_they_cannot_be_a_row() {
     check_warning("e.csv", "src,dst\n1,2\n-3,4\n", &edge(), &EDGES, "e.csv:1: took \"src,dst\" for a header");
     check_warning(
@@ -100,7 +135,7 @@ fn other_names_are_a_header_only_where_they_cannot_be_a_row() {
         "y,w\n1,2\n-3,4\n",
         &edge(),
         &EDGES,
-        "took the column \"w\" for \"y\", by its position",
+        "the columns go by position, so \"y\" is filled from the file's \"w\"",
     );
     check_error("f.csv", "town,price\nOslo,3\n", &fare(), "name the columns port, fare or pass --header yes");
     for damaged in ["1,y1", "x1,2", "1x,2y", "NA,NULL", "a,a", "a,", "#N/A,#REF!", "?,?"] {
@@ -211,4 +246,28 @@ fn a_matrix_market_file_is_a_list_of_its_entries() {
         &edge(),
         "m.mtx:2: expected the size",
     );
+}
+
+#[test]
+fn the_size_of_a_matrix_is_never_taken_for_an_entry() {
+    let entries = "9 9 1\n2 1 7\n";
+    let columns = [int("x"), int("y"), int("w")];
+    for banner in ["%MatrixMarket\tmatrix", "% Roads\n%%matrixmarket  matrix"] {
+        check(
+            "m.txt",
+            format!("{banner} coordinate integer general\n{entries}"),
+            &columns,
+            &[["2", "1", "7"]],
+        );
+    }
+    check_error("m.mtx", entries, &columns, "m.mtx:1: the file has no %%MatrixMarket banner");
+    check_as(
+        "m.mtx",
+        entries,
+        &columns,
+        Dialect { skip_lines: Some(1), ..Dialect::default() },
+        &[["2", "1", "7"]],
+    );
+    let whole = format!("%%MatrixMarket matrix coordinate integer general\n{entries}");
+    check_error("m.mtx", whole, &[string("line")], "declare a column for each position");
 }

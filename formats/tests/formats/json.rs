@@ -19,7 +19,7 @@ fn objects_go_by_their_keys_and_arrays_by_position() {
         "{\"b\":1,\"a\":2}\n{\"a\":4,\"b\":3}",
         &edge(),
         &[["1", "2"], ["3", "4"]],
-        "its keys are not",
+        "the columns go by position",
     );
 }
 

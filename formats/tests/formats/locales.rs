@@ -90,8 +90,28 @@ fn one_number_that_can_be_read_in_only_one_way_settles_the_others() {
 fn what_settles_a_notation_may_be_far_down_or_in_a_column_that_is_not_wanted() {
     let cells = [&["1,234"; 5000][..], &["2,5"]].concat();
     assert_eq!(values(Type::Decimal, ';', &cells, Dialect::default()).unwrap()[4999..], ["1.234", "2.5"]);
-    let file = source("v.tsv", "1.234\t2,5\n", &[column("a", Type::Decimal), column("b", Type::Decimal)]);
-    assert_eq!(read_wanted(&file, &[0]).unwrap().0, [["1234"]]);
+    let columns = [column("a", Type::Decimal), column("b", Type::Decimal)];
+    for (name, text) in [("v.csv", "1.234;2,5\n"), ("v.tsv", "1.234\t1.002,5\n")] {
+        assert_eq!(read_wanted(&source(name, text, &columns), &[0]).unwrap().0, [["1234"]]);
+    }
+}
+
+#[test]
+fn a_stray_comma_does_not_make_thousands_of_the_other_numbers() {
+    let skipping = Dialect { skip_bad_rows: true, ..Dialect::default() };
+    for dialect in [Dialect::default(), skipping] {
+        for rows in [1, 5000] {
+            for cells in [[vec!["1.234"; rows], vec!["10,5"]], [vec!["10,5"; rows], vec!["1.234"]]] {
+                let message = values(Type::Decimal, ',', &cells.concat(), dialect).unwrap_err();
+                assert!(message.contains("--decimal-mark"), "{message}");
+            }
+        }
+    }
+    assert!(
+        values(Type::Decimal, ';', &["1,5", "2.5", "3.5"], skipping).unwrap_err().contains("--decimal-mark")
+    );
+    let told = Dialect { decimal_comma: Some(false), ..skipping };
+    assert_eq!(values(Type::Decimal, ';', &["1,5", "2.5", "3.5"], told).unwrap(), ["2.5", "3.5"]);
 }
 
 #[test]

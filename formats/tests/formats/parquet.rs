@@ -167,10 +167,11 @@ fn columns_go_by_name_if_all_match_and_otherwise_by_position() {
     let int = |name| column(name, Type::Int);
     let file = write(&[("a", ints([1])), ("B", ints([2])), ("c", ints([3]))], groups_of(2));
     assert_eq!(read(&file, &[int("C"), int("b")]).unwrap(), (vec![vec!["3".into(), "2".into()]], vec![]));
-    assert_eq!(read(&file, &[int("a"), int("y"), int("z")]).unwrap().1, [""; 0]);
+    let (_, warnings) = read(&file, &[int("a"), int("y"), int("z")]).unwrap();
+    assert!(matches!(&warnings[..], [one] if one.contains("the columns go by position")), "{warnings:?}");
     let (rows, warnings) = read(&file, &[int("b"), int("a"), int("z")]).unwrap();
     assert_eq!(rows, [["1", "2", "3"]]);
-    assert!(warnings[0].contains("took the column \"a\" for \"B\""), "{warnings:?}");
+    assert!(warnings[0].contains("\"B\" is filled from the file's \"a\""), "{warnings:?}");
     assert!(
         read(&file, &[int("a"), int("z")])
             .unwrap_err()

@@ -51,6 +51,7 @@ fn a_blank_line_is_the_empty_string_only_where_nothing_else_spells_it() {
     check("w.tsv", "a\n\nb\n\n\n", &word, &[["a"], [""], ["b"]]);
     check("w.csv", "a\n\n\"\"\n", &word, &[["a"], [""]]);
     check("w.tsv", "", &word, &[]);
+    check_error("n.csv", "1\n\"\"\n2\n", &[int("n")], "n.csv:2: column 1 (n): the cell is empty");
 }
 
 #[test]
@@ -88,6 +89,20 @@ fn a_quirk_that_strings_would_hide_comes_with_a_warning() {
 }
 
 #[test]
+fn a_quirk_is_noticed_however_far_down_it_is() {
+    for (last, expected) in [
+        ("\"a \"\"b\"\"\"\tc\n", "its quotes are part of the values"),
+        ("a\t\"b\nc\"\td\n", "its quotes are part of the values"),
+        ("a\tC:\\temp\n", "are escapes"),
+        ("\u{feff}a\tb\n", "its byte-order mark is part of the value"),
+    ] {
+        let (_, warnings) = read("l.tsv", "a\tb\n".repeat(5000) + last, &lane()).unwrap();
+        let is_expected = |one: &String| one.starts_with("l.tsv:5001:") && one.contains(expected);
+        assert!(matches!(&warnings[..], [one] if is_expected(one)), "{warnings:?}");
+    }
+}
+
+#[test]
 fn a_bad_row_is_named_by_line_column_and_value() {
     check_error("e.tsv", "1\t2\r\n\r\n3\t4x\r\n", &edge(), "e.tsv:3: column 2 (y): \"4x\" is not an integer");
     check_error("e.csv", "1,2\n,4\n", &edge(), "e.csv:2: column 1 (x): the cell is empty");
@@ -103,7 +118,12 @@ fn a_bad_row_is_named_by_line_column_and_value() {
 
 #[test]
 fn damaged_quotes_never_swallow_rows() {
-    check_error("l.csv", "\"a\nb\",c\nd,\"e\nf,g\n", &lane(), "l.csv:3: column 2: the quote is never closed");
+    check_error(
+        "l.csv",
+        "\"a\nb\",c\nd,\"e\nf,g\n",
+        &lane(),
+        r#"l.csv:3: column 2: the quote is never closed in "d,\"e""#,
+    );
     check_error("l.csv", "a,\"b\nc,\"d\"\n", &lane(), "l.csv:1: column 2: text stands outside the quotes");
     check_error("l.csv", "a,b\nc, \"d\"\n", &lane(), "l.csv:2: column 2: text stands outside the quotes");
 }
@@ -125,6 +145,9 @@ fn a_small_file_cannot_fill_the_memory() {
         let read = |bytes| file.read(&[0], Dialect::default(), &Allowance::new(bytes));
         assert!(matches!(read(1 << 20), Err(Error::TooLarge { .. })) && read(1 << 25).is_ok());
     }
+    let cells = source("e.csv.gz", gzip(",".repeat(1 << 21)), &edge());
+    let outcome = cells.read(&[0], Dialect::default(), &Allowance::new(1 << 25));
+    assert!(matches!(outcome, Err(Error::TooLarge { .. })));
 }
 
 #[test]

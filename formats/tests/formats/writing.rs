@@ -94,6 +94,18 @@ fn formulas_are_escaped_on_request() {
     encoder.escape_formulas();
     let expected = "'=1+1,-1\n'+1,-1\n'-x,-1\n'@SUM(A1),-1\n\"'\tx\",-1\n' =x,-1\na=b,-1\n\"a;=b\",-1\n";
     assert_eq!(String::from_utf8(encode(encoder, &[batch])).unwrap(), expected);
+
+    let mut encoder = Encoder::for_stream("w".as_ref(), Format::Tsv, &[string("word")]).unwrap();
+    encoder.escape_formulas();
+    assert_eq!(encode(encoder, &[batch_of(&[vec!["\"=1\"".into()]], 1)]), b"'\"=1\"\n");
+}
+
+#[test]
+fn a_name_that_promises_what_would_not_be_written_is_refused() {
+    for name in ["e.tbl", "e.mtx", "e.xlsx", "e.csv.xz", "e.arrows", "e.parquet.gz"] {
+        let message = Encoder::format_of(name.as_ref()).unwrap_err().to_string();
+        assert!(message.contains("use .tsv, .csv"), "{message}");
+    }
 }
 
 /// Ascending rows of values that look like quotes, escapes, comments, headers, blank lines and other formats.

@@ -173,6 +173,6 @@ impl<'a> Lowering<'_, 'a, '_> {
 fn call_now(procedure: Procedure, inputs: &[Term]) -> Option<Value> {
     let inputs: Vec<_> = inputs.iter().map(|input| input.as_constant().cloned()).collect::<Option<_>>()?;
     let mut result = None;
-    procedure.call(&inputs, &mut |row| result = row.first().cloned());
+    procedure.call(&inputs, &mut |row| result = row.first().cloned()).ok()?;
     result
 }

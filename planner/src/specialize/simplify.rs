@@ -135,7 +135,8 @@ impl Simplifier<'_> {
             Literal::Call(call) if self.folding && is_function(call.procedure) => {
                 let mut result = None;
                 if let Some(inputs) = call.inputs.iter().map(constant).collect::<Option<Vec<_>>>() {
-                    call.procedure.call(&inputs, &mut |row| result = Some(row.to_vec()));
+                    // A call that is too large stays, and fails if it is ever reached.
+                    _ = call.procedure.call(&inputs, &mut |row| result = Some(row.to_vec()));
                 }
                 if let Some(row) = result {
                     return Err(self.equations(&call.outputs, row.into_iter().map(Term::Constant)));
