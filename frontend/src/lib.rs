@@ -40,6 +40,7 @@ pub use diagnostics::Diagnostics;
 pub use program::*;
 pub use source::Source;
 pub use strata::stratify;
+pub use verify::verify;
 
 use crate::catalog::Catalog;
 use crate::desugar::defaults::Defaults;
@@ -81,6 +82,6 @@ pub fn compile(sources: &[Source]) -> Result<Program, Diagnostics> {
     desugar::program(facts, rules, &defaults, &creations, &catalog, &mut assembly, Report::new(&sources))?;
     let mut program = assembly.program;
     program.strata = strata::stratify(&program);
-    debug_assert_eq!(verify::verify(&program), [""; 0], "internal error in the front end");
+    debug_assert_eq!(verify(&program), [""; 0], "internal error in the front end");
     Ok(program)
 }

@@ -11,7 +11,7 @@ const SKELETON_BYTES: u64 = 64;
 /// One kernel of `explain --stage cuda`.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Kernel {
-    source: String,
+    pub source: String,
     /// For a pipeline, its registers and its bytes of shared memory.
     estimate: Option<[u64; 2]>,
 }

@@ -1,8 +1,9 @@
 //! The kernels that the GPU tests would run all compile, which a machine with no GPU can check.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use corsac::{Pass, Stage};
+use itertools::Itertools;
 
 use crate::case::Case;
 use crate::check::Configuration;
@@ -22,14 +23,32 @@ fn kernels_of(case: &Case) -> Vec<Kernel> {
     kernels
 }
 
-#[test]
-#[ignore = "needs NVRTC"]
-fn nvrtc_compiles_every_generated_kernel() {
+fn all_kernels() -> BTreeSet<Kernel> {
     let mut cases = fixed::all();
     cases.extend(parallel::map(random::seeds(GPU_SEEDS), random::case));
     // There may be no plan for a program whose inputs are at fault.
     cases.retain(|case| case.fault.is_none());
     let sources = BTreeSet::from_iter(parallel::map(cases.iter(), kernels_of).into_iter().flatten());
     assert!(sources.len() >= cases.len(), "only {} kernels for {} programs", sources.len(), cases.len());
-    kernels::check(&sources);
+    sources
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn compiles_every_generated_kernel() {
+    kernels::check(&all_kernels());
+}
+
+/// About a tenth of the kernels have all the lines that there are, apart from the numbers in them.
+#[test]
+#[ignore = "needs NVRTC"]
+fn compiles_every_form_of_line() {
+    let mut forms = HashSet::new();
+    let has_new_form = |kernel: &Kernel| {
+        let known = forms.len();
+        forms.extend(kernel.source.lines().map(|line| line.trim().replace(char::is_numeric, "")));
+        forms.len() > known
+    };
+    let shortest_first = all_kernels().into_iter().sorted_by_key(|kernel| kernel.source.len());
+    kernels::check(&shortest_first.filter(has_new_form).collect());
 }

@@ -18,8 +18,6 @@
 //! 10. A predicate that keeps its best values is in a recursive stratum, and has one value, of an ordered type.
 
 mod rule;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;

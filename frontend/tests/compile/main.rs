@@ -2,6 +2,7 @@
 
 mod accepted;
 mod best;
+mod binding;
 mod entities;
 mod grouping;
 mod limits;
@@ -12,6 +13,7 @@ mod random;
 mod syntax_errors;
 mod types;
 mod unsupported;
+mod verify;
 
 use corsac_frontend::{Diagnostics, Program, Source, compile};
 use expect_test::Expect;

@@ -1,7 +1,7 @@
-use expect_test::{Expect, expect};
+//! The verifier finds each broken invariant.
 
-use super::verify;
-use crate::*;
+use corsac_frontend::*;
+use expect_test::{Expect, expect};
 
 const TEXT: &str = r#"e(x, s) -> int8(x), string(s).
 e(1, "a").
