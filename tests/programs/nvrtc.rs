@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use corsac::{Pass, Stage};
+use corsac_primitives::cuda::check_offline;
 use itertools::Itertools;
 
 use crate::case::Case;
@@ -35,14 +36,14 @@ fn all_kernels() -> BTreeSet<Kernel> {
 
 #[test]
 #[ignore = "needs NVRTC"]
-fn compiles_every_generated_kernel() {
+fn makes_code_for_every_kernel() {
     kernels::check(&all_kernels());
 }
 
 /// About a tenth of the kernels have all the lines that there are, apart from the numbers in them.
 #[test]
 #[ignore = "needs NVRTC"]
-fn compiles_every_form_of_line() {
+fn accepts_every_kernel_and_makes_code_for_every_form_of_line() {
     let mut forms = HashSet::new();
     let has_new_form = |kernel: &Kernel| {
         let known = forms.len();
@@ -50,5 +51,17 @@ fn compiles_every_form_of_line() {
         forms.len() > known
     };
     let shortest_first = all_kernels().into_iter().sorted_by_key(|kernel| kernel.source.len());
-    kernels::check(&shortest_first.filter(has_new_form).collect());
+    let (novel, others): (BTreeSet<_>, _) = shortest_first.partition(has_new_form);
+    kernels::check(&novel);
+    parallel::map(others.iter(), |Kernel { source, .. }| {
+        check_offline(source).unwrap_or_else(|error| panic!("{source}\n\n{error}"))
+    });
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn refuses_a_fault_that_only_a_template_shows() {
+    let kernel =
+        |ty| format!("template <class T> int f(T x) {{ return *x; }} __global__ void k({ty} x) {{ f(x); }}");
+    assert!(check_offline(&kernel("int*")).is_ok() && check_offline(&kernel("int")).is_err());
 }

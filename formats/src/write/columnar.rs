@@ -33,7 +33,7 @@ pub(super) struct Columnar {
 }
 
 enum Writer {
-    Parquet(SerializedFileWriter<Vec<u8>>, ArrowRowGroupWriterFactory),
+    Parquet(Box<SerializedFileWriter<Vec<u8>>>, ArrowRowGroupWriterFactory),
     Arrow(Box<FileWriter<Vec<u8>>>),
 }
 
@@ -43,7 +43,7 @@ impl Columnar {
         let properties = properties.set_compression(Compression::SNAPPY).build();
         let (file, factory) =
             ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties))?.into_serialized_writer()?;
-        Ok(Self { schema, writer: Writer::Parquet(file, factory) })
+        Ok(Self { schema, writer: Writer::Parquet(file.into(), factory) })
     }
 
     pub(super) fn arrow(columns: &[Column], names: &[String]) -> Result<Self, ArrowError> {

@@ -39,7 +39,7 @@ pub struct Encoder {
 
 enum Body {
     Text(Spelling),
-    Columnar(Box<Columnar>),
+    Columnar(Columnar),
 }
 
 #[derive(Clone, Copy)]
@@ -58,8 +58,8 @@ impl Encoder {
             Format::Tsv | Format::Facts => Body::Text(Spelling::tsv()),
             Format::Csv => Body::Text(Spelling::delimited(b',')),
             Format::JsonLines => Body::Text(Spelling::json(&names)),
-            Format::Parquet => Body::Columnar(Columnar::parquet(columns, &names)?.into()),
-            Format::Arrow => Body::Columnar(Columnar::arrow(columns, &names)?.into()),
+            Format::Parquet => Body::Columnar(Columnar::parquet(columns, &names)?),
+            Format::Arrow => Body::Columnar(Columnar::arrow(columns, &names)?),
             Format::Tbl | Format::MatrixMarket => return Err(unwritable(name)),
         };
         let (path, columns) = (name.to_owned(), columns.to_vec());

@@ -42,7 +42,7 @@ pub use self::shipped::ship;
 pub use self::source::sources;
 pub(crate) use self::stream::Memory;
 use self::stream::Stream;
-pub use self::toolchain::{Usage, compile_offline};
+pub use self::toolchain::{Usage, check_offline, compile_offline};
 use crate::{
     Buffer, Column, Device, Executable, Fill, Groups, Heap, Ledger, LocalExecutable, Neighbours, Profile,
     Result, Run, Set, Settings, Slice, Ties, Transfer, UniqueIndex,

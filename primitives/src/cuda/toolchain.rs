@@ -99,13 +99,23 @@ pub struct Usage {
     pub shared_bytes: u64,
 }
 
-/// Compiles a kernel for the H100 with no GPU and no cache, to check it.
-pub fn compile_offline(source: &str) -> Result<Usage> {
+/// Compiles a kernel for the H100 with no GPU and no cache, and gives the log.
+fn offline(source: &str, option: &str) -> Result<String> {
     const H100: u32 = 90;
     let Toolchain { nvrtc, options } =
         Toolchain::get(H100).as_ref().map_err(|why| Error::Unavailable(why.clone()))?;
-    let options = [&options[..], &["--ptxas-options=--verbose".into()]].concat();
-    let (_, log) = nvrtc.compile(source, HEADERS, &options, Output::Cubin)?;
+    let options = [&options[..], &[option.into()]].concat();
+    Ok(nvrtc.compile(source, HEADERS, &options, Output::Cubin)?.1)
+}
+
+/// Checks a kernel's syntax, types and templates, in a tenth of the time that making its code takes.
+pub fn check_offline(source: &str) -> Result<()> {
+    offline(source, "--fdevice-syntax-only").map(drop)
+}
+
+/// Makes a kernel's code with no GPU, to check it.
+pub fn compile_offline(source: &str) -> Result<Usage> {
+    let log = offline(source, "--ptxas-options=--verbose")?;
     let before = |unit: &str| log.split_once(unit)?.0.rsplit(' ').next()?.parse().ok();
     let registers = before(" registers").ok_or_else(|| Error::Compile(format!("no report in:\n{log}")))?;
     Ok(Usage { registers, shared_bytes: before(" bytes smem").unwrap_or(0) })
