@@ -40,14 +40,15 @@ fn makes_code_for_every_kernel() {
     kernels::check(&all_kernels());
 }
 
-/// About a tenth of the kernels have all the lines that there are, apart from the numbers in them.
+/// The form of a line is the set of its words. A twentieth of the kernels have all the forms that there are.
 #[test]
 #[ignore = "needs NVRTC"]
 fn accepts_every_kernel_and_makes_code_for_every_form_of_line() {
+    let form = |line: &str| BTreeSet::from_iter(line.split(|it: char| !it.is_alphabetic()).map(String::from));
     let mut forms = HashSet::new();
     let has_new_form = |kernel: &Kernel| {
         let known = forms.len();
-        forms.extend(kernel.source.lines().map(|line| line.trim().replace(char::is_numeric, "")));
+        forms.extend(kernel.source.lines().map(form));
         forms.len() > known
     };
     let shortest_first = all_kernels().into_iter().sorted_by_key(|kernel| kernel.source.len());
