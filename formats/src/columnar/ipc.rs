@@ -1,11 +1,12 @@
 //! Decodes an Arrow IPC file or stream.
 
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, LargeBinaryArray, LargeStringArray, RecordBatchReader};
-use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_ipc::reader::{FileReader, StreamReader, read_footer_length};
+use arrow_ipc::{Block, root_as_footer};
 use arrow_schema::{ArrowError, DataType, Fields, SchemaRef};
 use arrow_select::take::{TakeOptions, take};
 use itertools::Itertools;
@@ -63,9 +64,53 @@ impl IpcFile {
 fn reader(storage: &Storage, fields: Option<Vec<usize>>) -> Result<Box<dyn RecordBatchReader>, ArrowError> {
     let bytes = BufReader::new(storage.reader(0));
     Ok(match head(storage.reader(0))?.starts_with(b"ARROW1") {
-        true => Box::new(FileReader::try_new(bytes, fields)?),
+        true => Box::new(check_footer(storage).and_then(|()| FileReader::try_new(bytes, fields))?),
         false => Box::new(StreamReader::try_new(bytes, fields)?),
     })
+}
+
+/// The decoder allocates by the length of the footer, and by those in it, before it reads what they measure.
+fn check_footer(storage: &Storage) -> Result<(), ArrowError> {
+    let outside = || ArrowError::IpcError("a part of it lies outside the file".to_owned());
+    let mut tail = [0; 10];
+    let end = storage.size().checked_sub(tail.len() as u64).ok_or_else(outside)?;
+    storage.reader(end).read_exact(&mut tail)?;
+    let length = read_footer_length(tail)?;
+    let start = end.checked_sub(length as u64).ok_or_else(outside)?;
+    let mut footer = vec![0; length];
+    storage.reader(start).read_exact(&mut footer)?;
+    let footer =
+        root_as_footer(&footer).map_err(|_| ArrowError::IpcError("its footer is damaged".to_owned()))?;
+    let lies_within = |block: &Block| {
+        let parts = [block.offset(), block.metaDataLength().into(), block.bodyLength()];
+        parts.iter().try_fold(start, |room, &part| room.checked_sub(part.try_into().ok()?)).is_some()
+    };
+    let mut blocks = footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten();
+    if blocks.all(lies_within) { Ok(()) } else { Err(outside()) }
+}
+
+/// What strings take once each row has a copy, in a layout that lets any number of rows share one.
+pub(super) fn shared_bytes(array: &ArrayRef) -> usize {
+    match array.as_any_dictionary_opt() {
+        Some(coded) if coded.values().is_empty() => 0,
+        Some(coded) => coded.normalized_keys().into_iter().map(|key| length(coded.values(), key)).sum(),
+        None if matches!(array.data_type(), DataType::Utf8View | DataType::BinaryView) => {
+            (0..array.len()).map(|row| length(array, row)).sum()
+        }
+        None => 0,
+    }
+}
+
+fn length(array: &ArrayRef, row: usize) -> usize {
+    match array.data_type() {
+        DataType::Utf8 => array.as_string::<i32>().value(row).len(),
+        DataType::LargeUtf8 => array.as_string::<i64>().value(row).len(),
+        DataType::Utf8View => array.as_string_view().value(row).len(),
+        DataType::Binary => array.as_binary::<i32>().value(row).len(),
+        DataType::LargeBinary => array.as_binary::<i64>().value(row).len(),
+        DataType::BinaryView => array.as_binary_view().value(row).len(),
+        _ => 0,
+    }
 }
 
 /// The same values in one of the fewer types that the Parquet decoder is asked for.

@@ -3,6 +3,7 @@
 mod convert;
 mod damage;
 mod ipc;
+mod pages;
 mod parquet;
 mod recast;
 mod table;
@@ -57,7 +58,9 @@ pub(crate) fn read_arrow(request: Request) -> Result<Contents, Error> {
         table.expect(rows as u64)?;
         for start in (0..rows).step_by(BATCH_ROWS) {
             let count = BATCH_ROWS.min(rows - start);
-            let arrays = arrays.iter().map(|array| ipc::as_parquet_gives(&array.slice(start, count)));
+            let arrays = Vec::from_iter(arrays.iter().map(|array| array.slice(start, count)));
+            request.allowance.covers(request.path, arrays.iter().map(ipc::shared_bytes).sum())?;
+            let arrays = arrays.iter().map(ipc::as_parquet_gives);
             let arrays = arrays.collect::<Result<Vec<_>, _>>().map_err(in_file)?;
             converted.push(table.convert(first..first + count as u64, &arrays)?);
             first += count as u64;

@@ -7,16 +7,15 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Fields, Schema, TimeUnit};
 use bytes::Bytes;
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
-};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader};
+use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::{Encoding, Type as PhysicalType};
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::BATCH_ROWS;
+use super::pages::Group;
 use crate::Fault;
 use crate::storage::{Reader, Storage};
 
@@ -70,16 +69,18 @@ impl ParquetFile {
             return Ok(Vec::new());
         }
         guarded(|| {
-            let chunk = self.plain.metadata().row_group(group).columns().get(self.leaves[field]);
+            let file = self.plain.metadata();
+            let pages = Group { storage: &self.storage, file, group: file.row_group(group) };
+            let chunk = pages.group.columns().get(self.leaves[field]);
             let chunk = chunk.filter(|chunk| lies_within(chunk, self.storage.size()));
             let chunk = chunk.ok_or_else(|| damage("a column lies outside the file"))?;
             let metadata = if is_all_coded(chunk) { &self.coded } else { &self.plain };
+            let (schema, types) = (metadata.parquet_schema(), Some(metadata.schema().fields()));
+            let levels =
+                parquet_to_arrow_field_levels(schema, ProjectionMask::roots(schema, [field]), types)?;
+            let batch_rows = rows.min(BATCH_ROWS as u64) as usize;
             let reader =
-                ParquetRecordBatchReaderBuilder::new_with_metadata(self.storage.clone(), metadata.clone())
-                    .with_row_groups(vec![group])
-                    .with_projection(ProjectionMask::roots(metadata.parquet_schema(), [field]))
-                    .with_batch_size(rows.min(BATCH_ROWS as u64) as usize)
-                    .build()?;
+                ParquetRecordBatchReader::try_new_with_row_groups(&levels, &pages, batch_rows, None)?;
             let arrays =
                 reader.map(|batch| Ok(batch?.column(0).clone())).collect::<ParquetResult<Vec<_>>>()?;
             let expected = (0..rows).step_by(BATCH_ROWS).map(|start| (rows - start).min(BATCH_ROWS as u64));
@@ -95,7 +96,7 @@ fn guarded<T>(decode: impl FnOnce() -> ParquetResult<T>) -> Result<T, Fault> {
     super::damage::guarded("Parquet", decode)
 }
 
-fn damage(what: &str) -> ParquetError {
+pub(super) fn damage(what: &str) -> ParquetError {
     ParquetError::General(what.to_owned())
 }
 
