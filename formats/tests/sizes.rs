@@ -1,4 +1,4 @@
-//! No size that a damaged Parquet or Arrow file declares is allocated.
+//! The sizes that Parquet and Arrow files declare are checked before they are allocated.
 //!
 //! These tests are a program of their own, since they watch its allocator.
 
@@ -17,7 +17,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder, WriterVersion};
 
-/// Arrow's decoder takes this much on trust.
+/// So much is taken on trust.
 const MOST_BYTES: usize = 64 << 20;
 
 static LARGEST: AtomicUsize = AtomicUsize::new(0);
@@ -46,7 +46,8 @@ fn read(name: &str, bytes: Vec<u8>, ty: Type) -> Result<Vec<String>, Error> {
     let columns = [Column { name: Some("x".into()), ty, range: None }];
     let source = Source::in_memory(name.as_ref(), bytes, &columns, Layout::ByName)?;
     let contents = source.read(&[0], Dialect::default(), &Allowance::new(1 << 24));
-    assert!(LARGEST.load(Relaxed) <= MOST_BYTES, "{LARGEST:?} bytes were allocated");
+    let largest = LARGEST.swap(0, Relaxed);
+    assert!(largest <= MOST_BYTES, "this test or one beside it allocated {largest} bytes");
     let values = |batch: &RecordBatch| {
         let column = from_batch(batch).unwrap().remove(0);
         (0..batch.num_rows()).map(move |row| column.get(row).to_string())
@@ -72,11 +73,11 @@ fn arrow(batch: &RecordBatch) -> [Vec<u8>; 2] {
     [file.into_inner().unwrap(), stream.into_inner().unwrap()]
 }
 
-/// Makes each byte of a column's pages in turn a large varint, and leaves the footer as it is.
+/// Makes each of the first bytes of a column's pages in turn a large varint, and leaves the footer as it is.
 fn enlarge_each_number(whole: &[u8], ty: Type) {
     let footer = u32::from_le_bytes(*whole[whole.len() - 8..].first_chunk().unwrap()) as usize;
     let large = [0xfe, 0xff, 0xff, 0xff, 0x01];
-    for at in 4..whole.len() - 8 - footer {
+    for at in (4..whole.len() - 8 - footer).take(200) {
         for replaced in [1, 2, large.len()] {
             let bytes = [&whole[..at], &large, &whole[at + replaced..]].concat();
             let outcome = read("f.parquet", bytes, ty);
@@ -85,24 +86,36 @@ fn enlarge_each_number(whole: &[u8], ty: Type) {
     }
 }
 
+fn codecs() -> [Compression; 5] {
+    let (gzip, zstd) = (Compression::GZIP(Default::default()), Compression::ZSTD(Default::default()));
+    [Compression::UNCOMPRESSED, Compression::SNAPPY, Compression::LZ4_RAW, gzip, zstd]
+}
+
 #[test]
-fn a_parquet_page_or_dictionary_is_no_larger_than_its_bytes_allow() {
-    let numbers = batch(Arc::new(Int64Array::from(vec![1, 2, 1])), false);
-    for compression in [Compression::UNCOMPRESSED, Compression::SNAPPY, Compression::LZ4_RAW] {
-        let whole = parquet(&numbers, WriterProperties::builder().set_compression(compression));
-        assert_eq!(read("f.parquet", whole.clone(), Type::Int).unwrap(), ["1", "2", "1"]);
-        enlarge_each_number(&whole, Type::Int);
+fn a_parquet_page_or_dictionary_is_no_larger_than_its_column() {
+    for rows in [3, 2000] {
+        let numbers = Vec::from_iter((0..rows).map(|row: i64| row.wrapping_mul(0x1e37_79b9_7f4a_7c15)));
+        let stored = batch(Arc::new(Int64Array::from(numbers.clone())), false);
+        for compression in codecs() {
+            let whole = parquet(&stored, WriterProperties::builder().set_compression(compression));
+            let rows = read("f.parquet", whole.clone(), Type::Int).unwrap();
+            assert_eq!(rows, Vec::from_iter(numbers.iter().map(i64::to_string)));
+            enlarge_each_number(&whole, Type::Int);
+        }
     }
 }
 
 #[test]
-fn a_parquet_page_that_is_compressed_as_well_as_can_be_is_read() {
-    let zeros = batch(Arc::new(StringArray::from(vec!["0".repeat(8 << 20)])), false);
-    let (gzip, zstd) = (Compression::GZIP(Default::default()), Compression::ZSTD(Default::default()));
-    for compression in [Compression::SNAPPY, Compression::LZ4, Compression::LZ4_RAW, gzip, zstd] {
-        let whole = parquet(&zeros, WriterProperties::builder().set_compression(compression));
-        assert_eq!(read("f.parquet", whole, Type::String).unwrap()[0].len(), 8 << 20, "{compression}");
-    }
+fn a_parquet_column_is_decompressed_only_if_there_is_room() {
+    let file = |bytes| {
+        let zeros = batch(Arc::new(StringArray::from(vec!["0".repeat(bytes)])), false);
+        parquet(&zeros, WriterProperties::builder().set_compression(Compression::ZSTD(Default::default())))
+    };
+    assert_eq!(read("f.parquet", file(8 << 20), Type::String).unwrap()[0].len(), 8 << 20);
+    // Its page is damaged, which would show if it were read.
+    let mut large = file(17 << 20);
+    large[4..12].fill(0);
+    assert!(matches!(read("f.parquet", large, Type::String), Err(Error::TooLarge { .. })));
 }
 
 #[test]

@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use parquet::errors::ParquetError;
+
 use crate::Fault;
 
 thread_local! {
@@ -28,6 +30,11 @@ pub(super) fn guarded<T, E: Display>(
         Ok(Err(error)) => Err(Fault::Damaged(format, reason(&error))),
         Err(_) => Err(Fault::Damaged(format, "its data contradicts itself".to_owned())),
     }
+}
+
+/// Damage that is found on behalf of the Parquet decoder.
+pub(super) fn damage(what: &str) -> ParquetError {
+    ParquetError::General(what.to_owned())
 }
 
 /// An error's message, without the names of the layers that it passed through or any control characters.

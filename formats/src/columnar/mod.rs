@@ -7,6 +7,7 @@ mod pages;
 mod parquet;
 mod recast;
 mod table;
+mod thrift;
 
 use std::ops::Range;
 
@@ -31,6 +32,7 @@ pub(crate) fn read_parquet(request: Request) -> Result<Contents, Error> {
     let read_group = |(group, rows): (usize, &Range<u64>)| {
         table.expect(rows.end - rows.start)?;
         let read = |&(column, field): &(&Column, usize)| {
+            request.allowance.covers(request.path, file.bytes(group, field))?;
             file.read(group, field).map_err(|fault| in_file(column.blame(field, fault)))
         };
         let chunks: Vec<_> = table.fields().par_iter().with_max_len(1).map(read).collect();

@@ -8,15 +8,24 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::RowGroups;
-use parquet::basic::{Compression, Encoding, Type as PhysicalType};
+use parquet::basic::{Encoding, Type as PhysicalType};
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::parquet::damage;
+use super::damage::damage;
+use super::thrift::{page_size, varint};
 use crate::storage::{Reader, Storage};
+
+/// A page may be this large whatever the footer says of its column, since no decoder needs a writer to get that right.
+const TRUSTED_BYTES: u64 = 64 << 20;
+
+/// What the footer says that a chunk's pages take in all.
+pub(super) fn decompressed_bytes(chunk: &ColumnChunkMetaData) -> u64 {
+    chunk.uncompressed_size().try_into().unwrap_or(0)
+}
 
 /// One row group, of which columns that are not nested can be read from start to end.
 pub(super) struct Group<'a> {
@@ -32,7 +41,10 @@ impl RowGroups for Group<'_> {
 
     fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>> {
         let (chunk, rows) = (self.group.column(leaf), self.num_rows());
-        let headers = Headers { storage: self.storage.clone(), ratio: best_ratio(chunk.compression()) };
+        let headers = Headers {
+            storage: self.storage.clone(),
+            most_bytes: decompressed_bytes(chunk).max(TRUSTED_BYTES),
+        };
         Ok(Box::new(OneChunk(Some(Pages {
             unchecked: SerializedPageReader::new(Arc::new(headers), chunk, rows, None)?,
             rows: rows as u64,
@@ -50,20 +62,10 @@ impl RowGroups for Group<'_> {
     }
 }
 
-/// No compressed byte stands for more than so many.
-fn best_ratio(compression: Compression) -> u64 {
-    match compression {
-        Compression::SNAPPY => 32,
-        Compression::LZ4 | Compression::LZ4_RAW => 256,
-        Compression::GZIP(_) => 1032,
-        _ => 1 << 15,
-    }
-}
-
 /// A file that checks each page's header as it is asked for.
 struct Headers {
     storage: Storage,
-    ratio: u64,
+    most_bytes: u64,
 }
 
 impl Length for Headers {
@@ -77,26 +79,16 @@ impl ChunkReader for Headers {
 
     fn get_read(&self, start: u64) -> Result<Self::T> {
         let mut header = self.storage.get_read(start)?;
-        match sizes(header.fill_buf()?) {
-            Some((whole, stored)) if whole <= stored.saturating_mul(self.ratio) => Ok(header),
-            _ => Err(damage("a page has an impossible size")),
+        match page_size(header.fill_buf()?) {
+            Some(bytes) if bytes <= self.most_bytes => Ok(header),
+            Some(_) => Err(damage("a page is larger than its column")),
+            None => Err(damage("a page's header is damaged")),
         }
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
         self.storage.get_bytes(start, length)
     }
-}
-
-/// A page's size before and after compression. Its header starts with its type and those two, in compact Thrift.
-fn sizes(mut header: &[u8]) -> Option<(u64, u64)> {
-    const NEXT_FIELD_IS_I32: u8 = 0x15;
-    let mut field = || {
-        header = header.strip_prefix(&[NEXT_FIELD_IS_I32])?;
-        varint(&mut header).map(|zigzag| zigzag / 2)
-    };
-    field()?;
-    field().zip(field())
 }
 
 struct OneChunk(Option<Pages>);
@@ -123,19 +115,23 @@ struct Pages {
 impl Pages {
     fn has_possible_counts(&self, page: &Page) -> bool {
         let count = u64::from(page.num_values());
+        if page.is_dictionary_page() {
+            return count * self.least_bits <= page.buffer().len() as u64 * 8;
+        }
         // Each list of lengths has a count of its own.
         let lists = match page.encoding() {
-            _ if page.is_dictionary_page() => {
-                return count * self.least_bits <= page.buffer().len() as u64 * 8;
-            }
             Encoding::DELTA_LENGTH_BYTE_ARRAY => 1,
             Encoding::DELTA_BYTE_ARRAY => 2,
             _ => 0,
         };
-        // A page of nulls may have no values at all.
         let mut values = self.values(page).unwrap_or_default();
-        let mut is_possible = |_| values.is_empty() || skip_deltas(&mut values, count).is_some();
-        count <= self.rows && (0..lists).all(&mut is_possible)
+        for _ in 0..lists {
+            // A page of nulls may have no values at all.
+            if !values.is_empty() && skip_deltas(&mut values, count).is_none() {
+                return false;
+            }
+        }
+        count <= self.rows
     }
 
     /// What follows a data page's levels.
@@ -200,10 +196,4 @@ fn skip_deltas(bytes: &mut &[u8], most: u64) -> Option<()> {
         }
     }
     Some(())
-}
-
-/// Takes a number that has seven bits in each byte, the lowest first.
-fn varint(bytes: &mut &[u8]) -> Option<u64> {
-    let last = bytes.iter().take(10).position(|&byte| byte < 0x80)?;
-    Some(bytes.split_off(..=last)?.iter().rfold(0, |value, &byte| value << 7 | u64::from(byte & 0x7f)))
 }

@@ -10,14 +10,20 @@ use bytes::Bytes;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::{Encoding, Type as PhysicalType};
-use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
+use parquet::errors::Result as ParquetResult;
+use parquet::file::FOOTER_SIZE;
+use parquet::file::metadata::{ColumnChunkMetaData, FooterTail, ParquetMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::BATCH_ROWS;
-use super::pages::Group;
+use super::damage::damage;
+use super::pages::{Group, decompressed_bytes};
+use super::thrift::schema_depths;
 use crate::Fault;
 use crate::storage::{Reader, Storage};
+
+/// The decoder recurses through a schema, and a full stack ends the process.
+const MOST_DEPTH: usize = 64;
 
 /// A file whose footer has been read.
 pub(super) struct ParquetFile {
@@ -34,6 +40,9 @@ pub(super) struct ParquetFile {
 impl ParquetFile {
     pub(super) fn open(storage: Storage) -> Result<Self, Fault> {
         guarded(|| {
+            if footer(&storage).is_some_and(|footer| schema_depths(&footer).any(|depth| depth > MOST_DEPTH)) {
+                return Err(damage(&format!("its columns are nested more than {MOST_DEPTH} deep")));
+            }
             // A writer's note of its Arrow types may name one that is no standard's.
             let load = |options| ArrowReaderMetadata::load(&storage, options);
             let stored = load(ArrowReaderOptions::new())
@@ -60,6 +69,12 @@ impl ParquetFile {
     /// The rows of each row group.
     pub(super) fn groups(&self) -> &[Range<u64>] {
         &self.groups
+    }
+
+    /// What one field of a row group takes once it is decompressed, and before it is decoded.
+    pub(super) fn bytes(&self, group: usize, field: usize) -> usize {
+        let chunk = self.plain.metadata().row_group(group).columns().get(self.leaves[field]);
+        chunk.map_or(0, decompressed_bytes).try_into().unwrap_or(usize::MAX)
     }
 
     /// One field of a row group, in arrays that all but the last have [`BATCH_ROWS`] rows. The field is not nested.
@@ -96,8 +111,11 @@ fn guarded<T>(decode: impl FnOnce() -> ParquetResult<T>) -> Result<T, Fault> {
     super::damage::guarded("Parquet", decode)
 }
 
-pub(super) fn damage(what: &str) -> ParquetError {
-    ParquetError::General(what.to_owned())
+/// The decoder is left to say why there is none.
+fn footer(storage: &Storage) -> Option<Bytes> {
+    let end = storage.size().checked_sub(FOOTER_SIZE as u64)?;
+    let length = FooterTail::try_from(&*storage.get_bytes(end, FOOTER_SIZE).ok()?).ok()?.metadata_length();
+    storage.get_bytes(end.checked_sub(length as u64)?, length).ok()
 }
 
 fn row_groups(metadata: &ParquetMetaData) -> ParquetResult<Vec<Range<u64>>> {

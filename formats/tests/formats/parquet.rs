@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::sync::Arc;
+use std::thread;
 
 use arrow_array::types::{Int8Type, Int32Type};
 use arrow_array::*;
@@ -260,4 +261,29 @@ fn damage_anywhere_gives_rows_or_an_error_about_the_file() {
             }
         }
     }
+}
+
+#[test]
+fn a_schema_is_refused_if_it_is_too_deep_however_wide_it_may_be() {
+    let nest = |inner: ArrayRef, _| array(StructArray::try_from(vec![("g", inner)]).unwrap());
+    let moment = array(TimestampMicrosecondArray::from(vec![0]).with_timezone("UTC"));
+    let names = Vec::from_iter((0..200).map(|at| format!("c{at}")));
+    let mut stored = Vec::from_iter(names.iter().map(|name| (&**name, (0..2).fold(moment.clone(), nest))));
+    stored.extend([
+        ("money", decimals(&[1], 2)),
+        ("small", array(Int8Array::from(vec![1]))),
+        ("x", ints([7])),
+    ]);
+    let outcome = |depth| {
+        let deep = [("deep", (1..depth).fold(ints([1]), nest))];
+        let stored = [&stored[..], &deep].concat();
+        // Unoptimised, the writer needs more stack for this than a test has.
+        let writer = thread::Builder::new().stack_size(64 << 20);
+        let file = thread::scope(|scope| {
+            writer.spawn_scoped(scope, || write(&stored, groups_of(1))).unwrap().join()
+        });
+        read(&file.unwrap(), &[column("x", Type::Int)])
+    };
+    assert_eq!(outcome(64).unwrap().0, [["7"]]);
+    assert!(outcome(65).unwrap_err().contains("its columns are nested more than 64 deep"));
 }
