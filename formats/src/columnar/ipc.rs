@@ -12,6 +12,7 @@ use arrow_select::take::{TakeOptions, take};
 use itertools::Itertools;
 
 use super::damage::guarded;
+use super::recast::string;
 use crate::Fault;
 use crate::storage::{Storage, head};
 
@@ -91,6 +92,7 @@ fn check_footer(storage: &Storage) -> Result<(), ArrowError> {
 
 /// What strings take once each row has a copy, in a layout that lets any number of rows share one.
 pub(super) fn shared_bytes(array: &ArrayRef) -> usize {
+    let length = |strings, row| string(strings, row).map_or(0, <[u8]>::len);
     match array.as_any_dictionary_opt() {
         Some(coded) if coded.values().is_empty() => 0,
         Some(coded) => coded.normalized_keys().into_iter().map(|key| length(coded.values(), key)).sum(),
@@ -98,18 +100,6 @@ pub(super) fn shared_bytes(array: &ArrayRef) -> usize {
             (0..array.len()).map(|row| length(array, row)).sum()
         }
         None => 0,
-    }
-}
-
-fn length(array: &ArrayRef, row: usize) -> usize {
-    match array.data_type() {
-        DataType::Utf8 => array.as_string::<i32>().value(row).len(),
-        DataType::LargeUtf8 => array.as_string::<i64>().value(row).len(),
-        DataType::Utf8View => array.as_string_view().value(row).len(),
-        DataType::Binary => array.as_binary::<i32>().value(row).len(),
-        DataType::LargeBinary => array.as_binary::<i64>().value(row).len(),
-        DataType::BinaryView => array.as_binary_view().value(row).len(),
-        _ => 0,
     }
 }
 

@@ -73,8 +73,11 @@ impl ParquetFile {
 
     /// What one field of a row group takes once it is decompressed, and before it is decoded.
     pub(super) fn bytes(&self, group: usize, field: usize) -> usize {
-        let chunk = self.plain.metadata().row_group(group).columns().get(self.leaves[field]);
-        chunk.map_or(0, decompressed_bytes).try_into().unwrap_or(usize::MAX)
+        self.chunk(group, field).map_or(0, decompressed_bytes).try_into().unwrap_or(usize::MAX)
+    }
+
+    fn chunk(&self, group: usize, field: usize) -> Option<&ColumnChunkMetaData> {
+        self.plain.metadata().row_group(group).columns().get(self.leaves[field])
     }
 
     /// One field of a row group, in arrays that all but the last have [`BATCH_ROWS`] rows. The field is not nested.
@@ -84,15 +87,14 @@ impl ParquetFile {
             return Ok(Vec::new());
         }
         guarded(|| {
-            let file = self.plain.metadata();
-            let pages = Group { storage: &self.storage, file, group: file.row_group(group) };
-            let chunk = pages.group.columns().get(self.leaves[field]);
-            let chunk = chunk.filter(|chunk| lies_within(chunk, self.storage.size()));
+            let chunk = self.chunk(group, field).filter(|chunk| lies_within(chunk, self.storage.size()));
             let chunk = chunk.ok_or_else(|| damage("a column lies outside the file"))?;
             let metadata = if is_all_coded(chunk) { &self.coded } else { &self.plain };
             let (schema, types) = (metadata.parquet_schema(), Some(metadata.schema().fields()));
             let levels =
                 parquet_to_arrow_field_levels(schema, ProjectionMask::roots(schema, [field]), types)?;
+            let file = self.plain.metadata();
+            let pages = Group { storage: &self.storage, file, group: file.row_group(group) };
             let batch_rows = rows.min(BATCH_ROWS as u64) as usize;
             let reader =
                 ParquetRecordBatchReader::try_new_with_row_groups(&levels, &pages, batch_rows, None)?;

@@ -56,10 +56,15 @@ fn is_a_float(text: &str) -> bool {
     })
 }
 
-fn string(array: &ArrayRef, row: usize) -> Option<&[u8]> {
+/// A row's bytes, if the array holds strings.
+pub(super) fn string(array: &ArrayRef, row: usize) -> Option<&[u8]> {
     match array.data_type() {
+        DataType::Utf8 => Some(array.as_string::<i32>().value(row).as_bytes()),
         DataType::LargeUtf8 => Some(array.as_string::<i64>().value(row).as_bytes()),
+        DataType::Utf8View => Some(array.as_string_view().value(row).as_bytes()),
+        DataType::Binary => Some(array.as_binary::<i32>().value(row)),
         DataType::LargeBinary => Some(array.as_binary::<i64>().value(row)),
+        DataType::BinaryView => Some(array.as_binary_view().value(row)),
         DataType::Dictionary(..) => {
             let array = array.as_dictionary_opt::<Int32Type>()?;
             string(array.values(), array.key(row)?)
