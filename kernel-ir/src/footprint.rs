@@ -20,10 +20,13 @@ const MAX_SHARED_BYTES: u64 = 47 << 10;
 /// Compile time grows faster than code does.
 const MAX_STEPS: usize = 2048;
 
-/// The shared memory in which a block stages its rows. More would cost occupancy and L1 cache.
-const STAGING_BYTES: u64 = 16 << 10;
-const MAX_STAGED_ROWS: u64 = 128;
-/// The same for the slots that a block caches.
+/// The shared memory in which a block stages its rows, and the most rows that a warp stages for one sink. More would
+/// cost the occupancy and the L1 cache that lookups need.
+const STAGING: (u64, u64) = (16 << 10, 128);
+/// The same for a scan that looks nothing up. That waits only for its sinks' counters, each of which can serve about
+/// one warp in two nanoseconds.
+const STREAMING: (u64, u64) = (44 << 10, 384);
+/// The shared memory for the slots that a block caches.
 const CACHE_BYTES: u64 = 20 << 10;
 /// The most words of a table of groups that a thread keeps in registers. Two blocks then fit a multiprocessor.
 const MAX_REGISTER_WORDS: u64 = 42;
@@ -116,6 +119,17 @@ impl Pipeline {
         self.source.is_some_and(|(_, version)| matches!(version, Version::Old | Version::Full))
     }
 
+    /// Whether it touches no data but its source and the ends of logs, which it takes in order.
+    fn streams(&self) -> bool {
+        let in_order = |step: &Step| match step {
+            Step::Load { .. } | Step::Emit { set: None, .. } => true,
+            Step::Emit { .. } | Step::Fold { .. } | Step::Improve { .. } => false,
+            Step::Call { .. } | Step::Translate { .. } => false,
+            _ => step.variable().is_none() && !step.expands(),
+        };
+        self.scans() && self.steps.iter().all(in_order)
+    }
+
     /// The loads that a scan starts a batch early, each with its position.
     pub fn early_loads(&self) -> Vec<(usize, Register)> {
         let first_stage = self.steps.iter().take_while(|step| self.scans() && !step.expands());
@@ -160,8 +174,9 @@ impl Program {
             _ => return None,
         };
         let row_bytes = tuple.len() as u64 * if pipeline.is_narrow(tuple, self.columns(log)) { 4 } else { 8 };
-        let share = STAGING_BYTES / WARPS / pipeline.emits().count() as u64;
-        let rows = (share.checked_div(row_bytes)? / WARP * WARP).min(MAX_STAGED_ROWS);
+        let (bytes, most_rows) = if pipeline.streams() { STREAMING } else { STAGING };
+        let share = bytes / WARPS / pipeline.emits().count() as u64;
+        let rows = (share.checked_div(row_bytes)? / WARP * WARP).min(most_rows);
         // A set of tuples that have no key looks at their rows, which must then be in the log.
         let can_wait = !has_set || Domain::last_key(self.columns(log).iter().copied()).is_some();
         (rows > WARP && can_wait).then_some((rows, row_bytes))
