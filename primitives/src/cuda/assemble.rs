@@ -255,7 +255,8 @@ impl<'a> Assembler<'a> {
                     return vec![];
                 }
                 let b = member.rest.iter().take_while(|&other| other != column).count() as u32;
-                Instruction { count: member.rest.len(), b, ..plain(Opcode::LoadQueue) }
+                let opcode = if member.rest.len() == 1 { Opcode::LoadSingle } else { Opcode::LoadQueue };
+                Instruction { count: member.rest.len(), b, ..plain(opcode) }
             }
             Step::Load { .. } => plain(Opcode::Load),
             Step::Position { .. } => plain(Opcode::Position),
@@ -301,7 +302,8 @@ impl<'a> Assembler<'a> {
             Step::Branch => plain(Opcode::Branch),
             Step::Rejoin => plain(Opcode::Rejoin),
             Step::Emit { tuple, .. } if let Some((_, member)) = shape.member(step) => {
-                on_all(self, Opcode::Push, &Vec::from_iter(member.rest.iter().map(|&at| tuple[at])))
+                let opcode = if member.rest.len() == 1 { Opcode::PushSingle } else { Opcode::Push };
+                on_all(self, opcode, &Vec::from_iter(member.rest.iter().map(|&at| tuple[at])))
             }
             Step::Emit { set, tuple, .. } if shape.set(*set) == SetType::RowSet => {
                 on_all(self, Opcode::EmitRow, tuple)
@@ -336,7 +338,8 @@ impl<'a> Assembler<'a> {
         let rows = self.shape.staged_rows(step).map_or(0, |rows| rows.min(MAX_STAGED_ROWS).min(self.burst));
         let to = self.take_slots(1 + tuple.len() * (rows / WARP) as usize);
         let b = self.list(tuple, [has_set.into(), rows as u32, condition]);
-        let emit = Instruction { opcode: Opcode::Emit, count: tuple.len(), to, a, b };
+        let opcode = if has_set && rows > 0 && tuple.len() == 2 { Opcode::EmitPair } else { Opcode::Emit };
+        let emit = Instruction { opcode, count: tuple.len(), to, a, b };
         self.flushes.extend((rows > 0).then_some(Instruction { opcode: Opcode::FlushEmit, ..emit }));
         emit
     }

@@ -1,6 +1,9 @@
 // Runs the instructions of a script on one batch, with the same sets, indexes and sinks as generated code.
 //
 // Every register is 64 bits wide here. A lane that is not live computes on leftovers, but reads no data with them.
+//
+// A loop over columns costs more than most steps do. So a key of one column, a queue of one and a set of pairs, which is
+// what binary relations come to, have code of their own.
 #pragma once
 #include "improve.cuh"
 #include "local.cuh"
@@ -17,6 +20,9 @@ using FullPipeline = Repertoire<false, false>;
 using LeanPipeline = Repertoire<false, true>;
 using FullLocal = Repertoire<true, false>;
 using LeanLocal = Repertoire<true, true>;
+
+// As `Index::MAX_RUNS`.
+constexpr int MAX_RUNS = 5;
 
 // What a batch comes to.
 enum Flags : u32 { LIVE = 1, SUSPEND = 2, FAILED = 4 };
@@ -65,20 +71,30 @@ struct Operation {
   INLINE i64 operand() const { return memory[code.b]; }
   INLINE Operands list() const { return {memory, code.b, code.count()}; }
   INLINE AnyTuple tuple() const { return {list()}; }
+  INLINE Tuple<i64, 1> single() const { return {{{list()[0]}}}; }
+  INLINE Tuple<i64, 2> pair() const { return {{{list()[0], list()[1]}}}; }
+  // The rows that an emit has staged.
+  INLINE u64* room() const { return reinterpret_cast<u64*>(&memory.slot(code.to + SLOT_BYTES)) - lane(); }
   INLINE Reader reader() const { return {memory.arena + code.a}; }
   template <class T> INLINE const T& argument() const { return memory.at<T>(code.a); }
 };
 
 // The rare and the long operations are functions of their own, so that they cost the others no registers.
 
-// The matches in one run of an index, or of a range.
-template <class Place> __device__ __noinline__ Matches find_matches(Place place, u32 at, u32 run) {
-  const Operation it{place.memory(), place.memory().template at<Instruction>(at)};
+template <class Place> __device__ __noinline__ Matches find_any(Place place, Instruction code, u32 run) {
+  const Operation it{place.memory(), code};
   switch (it.code.operation()) {
     case RANGE: return range(it.memory[it.code.a], it.operand());
     case PROBE: return it.reader().index(it.code.count()).find(run, it.tuple());
     default: return it.reader().searched_index(it.code.count()).find(run, it.tuple());
   }
+}
+
+// The matches in one run of an index, or of a range.
+template <class Place> INLINE Matches find_matches(Place place, u32 at, u32 run) {
+  const Operation it{place.memory(), place.memory().template at<Instruction>(at)};
+  if (it.code.operation() != PROBE || it.code.count() != 1) return find_any(place, it.code, run);
+  return it.argument<Index<1, MAX_RUNS>>().find(run, it.single());
 }
 
 template <class Place> __device__ __noinline__ u32 call(Place place, Instruction code, u32 heap, bool live) {
@@ -99,12 +115,22 @@ template <class Place> __device__ __noinline__ bool emit(Place place, Instructio
   const Sink<OptionalSet, ANY> sink{{columns, set}, reader.take<u64*>(), reader.take<u64>(), reader.take<u64>(), reader.take<u64>()};
   const u32 rows = list.extra(1);
   live = live && it.memory[list.extra(2)];
-  u64* room = reinterpret_cast<u64*>(&it.memory.slot(code.to + SLOT_BYTES)) - lane();
-  Stager<SlotRoom> stager{{room, rows, list.size()}, u32(it.to()), rows - WARP};
+  Stager<SlotRoom> stager{{it.room(), rows, list.size()}, u32(it.to()), rows - WARP};
   bool suspend = false;
   if (code.operation() == FLUSH_EMIT) stager.flush(sink, suspend);
   else if (rows) stager.emit(sink, live, it.tuple(), suspend);
   else DirectEmitter{}.emit(sink, live, it.tuple(), suspend);
+  it.to() = stager.staged;
+  return suspend;
+}
+
+// The same for a pair that goes through a set, and is staged.
+INLINE bool emit_pair(const Operation& it, bool live) {
+  const Operands list = it.list();
+  const u32 rows = list.extra(1);
+  Stager<SlotRoom> stager{{it.room(), rows, 2}, u32(it.to()), rows - WARP};
+  bool suspend = false;
+  stager.emit(it.argument<Sink<KeySet, 2>>(), live, it.pair(), suspend);
   it.to() = stager.staged;
   return suspend;
 }
@@ -219,6 +245,15 @@ INLINE u32 execute_here(Place place, u32 at, u32 heap, u64 row, u32 owner, bool 
         break;
       case PUSH:
         if (Reader reader = it.reader(); LOCAL) read_queue(reader, code.count()).push(live, it.tuple());
+        break;
+      case LOAD_SINGLE:
+        if (LOCAL && live) it.to() = it.argument<Queue<1>>().value<i64>(0, row);
+        break;
+      case PUSH_SINGLE:
+        if (LOCAL) it.argument<Queue<1>>().push(live, it.single());
+        break;
+      case EMIT_PAIR:
+        if (!LOCAL && emit_pair(it, live)) flags |= SUSPEND;
         break;
       case EMIT:
       case FLUSH_EMIT:
