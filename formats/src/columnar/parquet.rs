@@ -18,7 +18,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use super::BATCH_ROWS;
 use super::damage::damage;
 use super::pages::{Group, decompressed_bytes};
-use super::thrift::schema_depths;
+use super::thrift::schema_depth;
 use crate::Fault;
 use crate::storage::{Reader, Storage};
 
@@ -40,8 +40,12 @@ pub(super) struct ParquetFile {
 impl ParquetFile {
     pub(super) fn open(storage: Storage) -> Result<Self, Fault> {
         guarded(|| {
-            if footer(&storage).is_some_and(|footer| schema_depths(&footer).any(|depth| depth > MOST_DEPTH)) {
-                return Err(damage(&format!("its columns are nested more than {MOST_DEPTH} deep")));
+            match footer(&storage).map(|footer| schema_depth(&footer)) {
+                None | Some(Some(..=MOST_DEPTH)) => {}
+                Some(Some(_)) => {
+                    return Err(damage(&format!("its columns are nested more than {MOST_DEPTH} deep")));
+                }
+                Some(None) => return Err(damage("its schema cannot be read")),
             }
             // A writer's note of its Arrow types may name one that is no standard's.
             let load = |options| ArrowReaderMetadata::load(&storage, options);
@@ -116,7 +120,8 @@ fn guarded<T>(decode: impl FnOnce() -> ParquetResult<T>) -> Result<T, Fault> {
 /// The decoder is left to say why there is none.
 fn footer(storage: &Storage) -> Option<Bytes> {
     let end = storage.size().checked_sub(FOOTER_SIZE as u64)?;
-    let length = FooterTail::try_from(&*storage.get_bytes(end, FOOTER_SIZE).ok()?).ok()?.metadata_length();
+    let tail = FooterTail::try_from(&*storage.get_bytes(end, FOOTER_SIZE).ok()?).ok()?;
+    let length = (!tail.is_encrypted_footer()).then(|| tail.metadata_length())?;
     storage.get_bytes(end.checked_sub(length as u64)?, length).ok()
 }
 
