@@ -43,6 +43,7 @@ pub(crate) fn share_scans(mut program: Program) -> Program {
 
 /// Appends `next`. If it takes in an earlier pipeline, the kernels that wait for that one move after it.
 fn place(program: &Program, in_loop: bool, placed: &mut Vec<Entry>, next: Entry) {
+    let mut stopped = Vec::new();
     let with = |at: usize| {
         let (Kernel::Pipeline(earlier), Kernel::Pipeline(later)) = (&placed[at].kernel, &next.kernel) else {
             return None;
@@ -56,9 +57,16 @@ fn place(program: &Program, in_loop: bool, placed: &mut Vec<Entry>, next: Entry)
         }
         waiting.iter().all(|&it| !next.waits_for(program, in_loop, &placed[it])).then_some(())?;
         let shared = share(earlier, later).or_else(|| share(later, earlier))?;
-        program.exceeded_limit(&shared).is_none().then_some((shared, waiting))
+        let limit = program.exceeded_limit(&shared);
+        stopped.extend(limit.map(|limit| (at, limit)));
+        limit.is_none().then_some((shared, waiting))
     };
     let Some((shared, waiting)) = (0..placed.len()).rev().take(WINDOW).find_map(with) else {
+        for (at, limit) in stopped {
+            if let Kernel::Pipeline(earlier) = &mut placed[at].kernel {
+                earlier.limit.get_or_insert(limit);
+            }
+        }
         return placed.push(next);
     };
     let moved = Vec::from_iter(waiting.into_iter().rev().map(|at| placed.remove(at)));
@@ -209,7 +217,11 @@ mod tests {
 
     #[test]
     fn sharing_ends_at_the_budget() {
-        let sinks = Vec::from_iter(shared(vec![select(0); 11]).pipelines().map(|it| it.emits().count()));
-        assert_eq!(sinks, [Pipeline::MAX_EMITS, 11 - Pipeline::MAX_EMITS]);
+        let program = shared(vec![select(0); 11]);
+        let ends = Vec::from_iter(program.pipelines().map(|it| (it.emits().count(), it.limit)));
+        assert_eq!(
+            ends,
+            [(Pipeline::MAX_EMITS, Some(crate::Limit::Emits)), (11 - Pipeline::MAX_EMITS, None)]
+        );
     }
 }
