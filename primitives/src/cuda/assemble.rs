@@ -9,10 +9,10 @@ use corsac_kernel_ir::{
     BinaryOp, Folder, Groups, Local, Pipeline, Program, Register, Slots, Stage, Step, Translation,
 };
 
-use super::WARP;
 use super::opcode::{Opcode, number};
 use super::script::{Number, SLOT_BYTES, Script};
 use super::shape::{SetType, Shape, Skeleton};
+use super::{BLOCK, WARP};
 
 /// The sizes of structs in `script.cuh` and `interpret.cu`, in numbers; and those of a `Column` and a `Groups<1>`, in bytes.
 const INSTRUCTION: usize = 4;
@@ -24,8 +24,10 @@ const ONE_FOLD_BYTES: u32 = 48;
 /// As in `execute.cuh`.
 const LEAN_STAGES: usize = 3;
 
-/// Staged rows are 64 bits wide here, so fewer of them take as much shared memory.
+/// Staged rows are 64 bits wide here, and share an arena with the registers. A warp stages at most so many for one sink,
+/// and a block so many bytes in all.
 const MAX_STAGED_ROWS: u64 = 96;
+const MAX_STAGED_BYTES: u64 = 32 << 10;
 
 /// The script of the kernel `interpret`. A warp writes at most `burst` rows at once.
 pub(super) fn pipeline(shape: Shape, burst: u64) -> Script {
@@ -335,7 +337,9 @@ impl<'a> Assembler<'a> {
         has_set: bool,
         condition: u32,
     ) -> Instruction {
-        let rows = self.shape.staged_rows(step).map_or(0, |rows| rows.min(MAX_STAGED_ROWS).min(self.burst));
+        let batch_bytes = BLOCK * 8 * (tuple.len() * self.shape.pipeline.emits().count()).max(1) as u64;
+        let most = (MAX_STAGED_BYTES / batch_bytes * WARP).min(MAX_STAGED_ROWS).min(self.burst);
+        let rows = self.shape.staged_rows(step).map_or(0, |rows| rows.min(most));
         let to = self.take_slots(1 + tuple.len() * (rows / WARP) as usize);
         let b = self.list(tuple, [has_set.into(), rows as u32, condition]);
         let opcode = if has_set && rows > 0 && tuple.len() == 2 { Opcode::EmitPair } else { Opcode::Emit };
