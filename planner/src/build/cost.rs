@@ -242,11 +242,14 @@ impl Candidate<'_> {
         Effect { product: fanout > 1.0 && self.variables.is_disjoint(bound), fanout }
     }
 
+    /// Whether it is looked up by its first columns.
+    fn leads(&self, bound: &FixedBitSet) -> bool {
+        self.is_unique(bound) || (0..self.atom.terms.len()).is_sorted_by_key(|it| !self.is_known(it, bound))
+    }
+
     fn index_cost(&self, stream: &Progress) -> f64 {
         let (rows, unique) = (self.estimate.rows, self.is_unique(&stream.bound));
-        let columns = 0..if unique { self.table.keys } else { self.atom.terms.len() };
-        let leads = columns.is_sorted_by_key(|column| !self.is_known(column, &stream.bound));
-        match self.table.statistics().is_some_and(|known| known.sorted) && leads {
+        match self.table.statistics().is_some_and(|known| known.sorted) && self.leads(&stream.bound) {
             true if unique && self.table.keys > 1 => (rows * UNIQUE_INDEX).min(stream.rows * SEARCH),
             true if unique => rows.min(stream.rows * SEARCH),
             true => (rows * LEADING_INDEX).min(stream.rows * SEARCH),
@@ -257,7 +260,7 @@ impl Candidate<'_> {
 
 impl Model<'_> {
     /// The goal that is the best atom to scan. Among equals, it leaves the others the cheapest indexes, since a cycle
-    /// is closed through all of them.
+    /// is closed through all of them; and then lookups by first columns, which are the likeliest to share an index.
     pub fn first(&self, start: &Progress) -> Option<usize> {
         let by_size = (0..self.atoms.len())
             .sorted_by(|&a, &b| self.atoms[a].estimate.rows.total_cmp(&self.atoms[b].estimate.rows));
@@ -265,10 +268,13 @@ impl Model<'_> {
         let judge = |goal| {
             let stream = self.scan(start, goal);
             let indexes = stream.atoms.iter().map(|&at| self.atoms[at].index_cost(&stream)).sum::<f64>();
-            (goal, self.greedy_cost(stream), indexes)
+            let trailing = stream.atoms.iter().filter(|&&at| !self.atoms[at].leads(&stream.bound)).count();
+            (goal, self.greedy_cost(stream), indexes, trailing)
         };
         let judged = starts.map(|at| judge(self.atoms[at].goal));
-        judged.min_by(|a, b| a.1.total_cmp(&b.1).then(a.2.total_cmp(&b.2))).map(|best| best.0)
+        judged
+            .min_by(|a, b| a.1.total_cmp(&b.1).then(a.2.total_cmp(&b.2)).then(a.3.cmp(&b.3)))
+            .map(|best| best.0)
     }
 
     /// The stream after a scan of an atom, and the tests that this allows.

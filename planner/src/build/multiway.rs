@@ -11,6 +11,7 @@
 //! that a fixed order names, so the triangles of `n` edges take `n^1.5` steps however skewed they are, and nothing is
 //! stored on the way. Each way is a plain query, and fuses like any other.
 
+use corsac_frontend::Term;
 use itertools::Itertools;
 
 use super::chain::Chain;
@@ -45,6 +46,7 @@ impl<'a> RulePlanner<'a, '_> {
                 .iter()
                 .any(|variable| bound.contains(variable) && !own.contains(variable))
                 && self.lookup(chain, goal).is_some()
+                && !self.is_looked_up_after(chain, next, goal)
         };
         let binding = |variable| {
             goals.iter().positions(|it| it.literal.variables().contains(variable) && closes(it)).collect_vec()
@@ -53,6 +55,24 @@ impl<'a> RulePlanner<'a, '_> {
             own.iter().filter(|it| !bound.contains(it)).map(binding).max_by_key(Vec::len).unwrap_or_default();
         rivals.truncate((MAX_WAYS / chain.ways).saturating_sub(1));
         rivals
+    }
+
+    /// Whether `goal` is a function whose key `next` binds, and which would have more matches than that if it came
+    /// first. That is a foreign key: going against it takes an index of each table, and is seldom the shorter way.
+    fn is_looked_up_after(&self, chain: &Chain, next: &Goal, goal: &Goal) -> bool {
+        let Some(atom) = goal.atom() else { return false };
+        let (key, values) = atom.terms.split_at(self.tables.list[self.table_of(atom).0].keys);
+        let fanout = |goal| {
+            let (model, stream) = self.model(std::slice::from_ref(goal), chain.bound(), chain.rows);
+            model.next(&stream).map_or(0.0, |step| step.fanout)
+        };
+        let own = next.literal.variables();
+        !values.is_empty()
+            && key
+                .iter()
+                .filter_map(Term::as_variable)
+                .all(|it| own.contains(&it) || chain.bound().contains(&it))
+            && fanout(goal) > fanout(next)
     }
 
     /// For `next` and each of its rivals, the rows for which it has the fewest matches, joined with it; and the goals
@@ -80,10 +100,12 @@ impl<'a> RulePlanner<'a, '_> {
 
 #[cfg(test)]
 mod tests {
+    use corsac_kernel_ir::Domain;
     use expect_test::expect;
     use itertools::Itertools;
 
-    use crate::testing::{check_plan, plan_with};
+    use crate::testing::{check_plan, plan_with, with_inputs};
+    use crate::{Catalog, ColumnStatistics, Statistics, input_of, plan};
 
     #[test]
     fn a_triangle_is_closed_from_either_side() {
@@ -107,12 +129,41 @@ mod tests {
         );
     }
 
+    fn plan_unsorted(rules: &str) -> String {
+        let (program, mut catalog) = with_inputs(rules);
+        let edge = input_of(program.predicate("edge").unwrap());
+        catalog.record(edge, Statistics { sorted: false, ..catalog.statistics(edge).clone() });
+        plan(&program, &program.strata[0], &catalog, None, &[]).to_string()
+    }
+
     #[test]
     fn every_order_of_a_triangle_scans_the_same_side() {
         for atoms in ["edge(x, y)", "edge(y, z)", "edge(x, z)"].into_iter().permutations(3) {
-            let plan = plan_with(&format!("out(x, y, z) <- {}.", atoms.join(", ")), &[]).to_string();
-            assert_eq!(plan.matches("scan edge(x, y)").count(), 2, "{plan}");
+            let rule = format!("out(x, y, z) <- {}.", atoms.join(", "));
+            for plan in [plan_with(&rule, &[]).to_string(), plan_unsorted(&rule)] {
+                assert_eq!(plan.matches("scan edge(x, y)").count(), 2, "{plan}");
+            }
         }
+    }
+
+    #[test]
+    fn a_cycle_is_not_closed_against_a_foreign_key() {
+        let (program, mut catalog) =
+            with_inputs("out(order, supplier) <- c(order, nation), a(order, supplier), b(supplier, nation).");
+        let ways =
+            |catalog: &Catalog| plan(&program, &program.strata[0], catalog, None, &[]).queries().count();
+        for (name, rows, keys, distinct) in
+            [("c", 100, 1, [100, 5]), ("a", 400_000, 2, [100_000, 50_000]), ("b", 50_000, 1, [50_000, 5])]
+        {
+            let column = |distinct| ColumnStatistics { domain: Domain::range(0, 99_999), distinct };
+            let statistics = Statistics { rows, keys, sorted: true, columns: distinct.map(column).into() };
+            catalog.record(input_of(program.predicate(name).unwrap()), statistics);
+        }
+        assert_eq!(ways(&catalog), 1);
+
+        let suppliers = input_of(program.predicate("b").unwrap());
+        catalog.record(suppliers, Statistics { keys: 2, ..catalog.statistics(suppliers).clone() });
+        assert_eq!(ways(&catalog), 2);
     }
 
     #[test]
