@@ -3,7 +3,7 @@
 //! Compile text to a [`Program`], open a [`Database`] on it, add facts, evaluate, and read the results:
 //!
 //! ```
-//! use corsac::{Database, Options, Program, Value};
+//! use corsac::{Database, Options, Program};
 //!
 //! let program = Program::from_text(
 //!     "closure.logic",
@@ -12,9 +12,9 @@
 //!      path(x, z) <- path(x, y), edge(y, z).",
 //! )?;
 //! let mut database = Database::open(&program, Options::default())?;
-//! database.insert("edge", [[1, 2], [2, 3]].map(|row| row.map(Value::Int)))?;
+//! database.insert("edge", [(1, 2), (2, 3)])?;
 //! database.evaluate(&["path"])?;
-//! assert_eq!(database.rows("path")?, [[1, 2], [1, 3], [2, 3]].map(|row| row.map(Value::Int)));
+//! assert_eq!(database.read("path")?.to_vec::<(i64, i64)>()?, [(1, 2), (1, 3), (2, 3)]);
 //! # Ok::<(), corsac::Error>(())
 //! ```
 //!
@@ -31,8 +31,11 @@ mod options;
 mod program;
 mod report;
 mod roles;
+mod rows;
 mod value;
 
+/// The version of Arrow's arrays that [`Facts::arrow`] takes and [`Rows::to_arrow`] gives.
+pub use arrow_array;
 pub use database::Database;
 pub use device::{Device, DeviceInfo, devices};
 pub use error::{Error, ErrorKind};
@@ -41,4 +44,5 @@ pub use monitor::{Monitor, Progress};
 pub use options::{Compile, Options, Pass, Stage};
 pub use program::{Predicate, Program};
 pub use report::{Report, Warning};
+pub use rows::{Facts, FromRow, IntoRow, Rows};
 pub use value::{Datetime, Decimal, Entity, Float, Value};

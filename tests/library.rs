@@ -121,7 +121,7 @@ fn a_failed_insert_changes_nothing() {
         check_error(database.insert("age", [good(), bad]), ErrorKind::Data, words);
         assert_eq!(database.rows("age").unwrap(), before);
     }
-    database.insert("age", [["Emmy".into(), 53.into()]]).unwrap();
+    database.insert("age", [("Emmy", 53)]).unwrap();
     assert_eq!(evaluate(&mut database, "age"), [before[0].clone(), vec!["Emmy".into(), 53.into()]]);
 }
 
@@ -386,7 +386,7 @@ fn a_declared_key_may_repeat_only_in_equal_rows() {
 #[test]
 fn a_broken_constraint_is_shown_with_its_first_bindings_whatever_is_asked_for() {
     let mut database = open("toll(a, t) -> string(a), int(t).\ntoll(a, t) -> t >= 0.\nother(1).");
-    database.insert("toll", [["ok".into(), 1.into()]]).unwrap();
+    database.insert("toll", [("ok", 1)]).unwrap();
     assert_eq!(evaluate(&mut database, "other"), rows([[1]]));
     database.insert("toll", (1..=8).map(|n| [format!("r{}", 9 - n).into(), Value::Int(-n)])).unwrap();
     for words in
@@ -423,7 +423,7 @@ fn a_default_value_does_not_make_an_input_derived() {
     database.insert("lane", rows([["OSL", "KEL"]])).unwrap();
     let warnings = database.warnings();
     assert!(matches!(&warnings[..], [one] if one.to_string().contains("only its default")), "{warnings:?}");
-    database.insert("fee", [["OSL".into(), 1.into()]]).unwrap();
+    database.insert("fee", [("OSL", 1)]).unwrap();
     assert_eq!(database.warnings(), []);
     assert_eq!(printed(&mut database, "due"), "KEL\t14\nOSL\t2\n");
 }

@@ -158,7 +158,7 @@ pub enum Fault {
     MatrixEntries { expected: u64, found: u64 },
     #[error("the file cannot be read as {0} ({1}); write or copy it again")]
     Damaged(&'static str, String),
-    #[error("the file has {} there, which cannot be read as {declared}; correct the declaration", excerpt(stored.as_bytes()))]
+    #[error("the values are stored as {}, which cannot be read as {declared}; correct the declaration", excerpt(stored.as_bytes()))]
     StoredType { stored: String, declared: Type },
     #[error("the value is null; fill it in or delete the row")]
     Null,

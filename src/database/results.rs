@@ -1,6 +1,6 @@
-//! Reads results back from the device: as counts or as values.
+//! Reads results back from the device: as counts, as values or as columns.
 
-use crate::{Database, Error, ErrorKind, Predicate, Value};
+use crate::{Database, Error, ErrorKind, Predicate, Rows, Value};
 
 /// These methods take a predicate that the last [`evaluate`](Self::evaluate) was asked for. Rows come in
 /// ascending order, each once.
@@ -10,7 +10,28 @@ impl Database {
         Ok(self.evaluated(predicate)?.1)
     }
 
-    /// All the rows of a predicate. For many rows, prefer [`for_each_row`](Self::for_each_row).
+    /// All the rows of a predicate, held by column, to be taken as tuples, as Arrow batches or as text.
+    ///
+    /// ```
+    /// # use corsac::{Database, Options, Program};
+    /// let program = Program::from_text("squares.logic", "n(x) -> int(x). square(x, x * x) <- n(x).")?;
+    /// let mut database = Database::open(&program, Options::default())?;
+    /// database.insert("n", [(3,), (2,)])?;
+    /// database.evaluate(&["square"])?;
+    /// assert_eq!(database.read("square")?.to_vec::<(i64, i64)>()?, [(2, 4), (3, 9)]);
+    /// # Ok::<(), corsac::Error>(())
+    /// ```
+    pub fn read(&self, predicate: &str) -> Result<Rows, Error> {
+        let shown = self.evaluated(predicate)?.0.shown();
+        let mut batches = Vec::new();
+        self.engine.read(shown, |batch| {
+            batches.push(batch.clone());
+            Ok(())
+        })?;
+        Ok(Rows::new(&self.program.core[shown].columns, batches).escaping_formulas(self.escape_formulas))
+    }
+
+    /// All the rows of a predicate. For many rows, prefer [`read`](Self::read) or [`for_each_row`](Self::for_each_row).
     pub fn rows(&self, predicate: &str) -> Result<Vec<Vec<Value>>, Error> {
         let mut rows = Vec::new();
         self.for_each_row(predicate, |row| {

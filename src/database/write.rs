@@ -6,6 +6,7 @@ use std::path::Path;
 use corsac_formats::{self as formats, Column, Encoder, Layout, OutputFile};
 
 use crate::engine::file_columns;
+use crate::rows::write_pieces;
 use crate::{Database, Error, ErrorKind, Format, Predicate};
 
 /// These methods take a predicate that the last [`evaluate`](Self::evaluate) was asked for. They write its rows in
@@ -82,13 +83,7 @@ impl Database {
         if self.escape_formulas {
             encoder.escape_formulas();
         }
-        let mut put = |pieces: Result<Vec<Vec<u8>>, formats::Error>| {
-            pieces
-                .map_err(Error::from_formats)?
-                .iter()
-                .try_for_each(|piece| sink.write_all(piece))
-                .map_err(failed)
-        };
+        let mut put = |pieces| write_pieces(pieces, sink, failed);
         self.engine.read(predicate.shown(), |rows| {
             let batch = rows.batch()?;
             put(self.engine.on_threads(|| encoder.encode(&batch)))

@@ -141,12 +141,16 @@ pub(crate) fn batches(
     rows.chunks(BATCH_ROWS).into_iter().map(Vec::from_iter).map(batch).collect()
 }
 
-/// The columns of a file that holds this predicate. Entities are written as text.
+/// The columns of a file that holds this predicate.
 pub(crate) fn file_columns(predicate: &Predicate) -> Vec<formats::Column> {
-    let describe = |column: &Column| formats::Column {
+    predicate.columns.iter().map(file_column).collect()
+}
+
+/// Entities are written as text.
+pub(crate) fn file_column(column: &Column) -> formats::Column {
+    formats::Column {
         name: column.name.clone(),
         ty: if column.ty == Type::Entity { Type::String } else { column.ty },
         range: column.range.clone(),
-    };
-    predicate.columns.iter().map(describe).collect()
+    }
 }

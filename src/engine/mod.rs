@@ -30,8 +30,9 @@ pub(crate) use self::blame::Blame;
 pub(crate) use self::devices::{Found, devices};
 pub(crate) use self::failure::quoted;
 use self::inputs::Guesses;
-pub(crate) use self::inputs::{Inputs, Part, batches, file_columns};
+pub(crate) use self::inputs::{Inputs, Part, batches, file_column, file_columns};
 use self::prepare::Prepared;
+pub(crate) use self::read::Batch;
 use crate::monitor::Activity;
 use crate::{Device, Error, Monitor, Options};
 

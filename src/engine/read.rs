@@ -19,13 +19,19 @@ use crate::{Error, ErrorKind};
 const BATCH_VALUES: u64 = 1 << 21;
 
 /// Some rows on the host.
-pub(crate) struct Rows {
+#[derive(Clone)]
+pub(crate) struct Batch {
     count: usize,
     /// Entities are held as the ints of their codes.
     columns: Vec<(Type, Values)>,
 }
 
-impl Rows {
+impl Batch {
+    /// The count is given because there may be no columns.
+    pub fn new(count: usize, columns: Vec<(Type, Values)>) -> Self {
+        Self { count, columns }
+    }
+
     pub fn count(&self) -> usize {
         self.count
     }
@@ -59,7 +65,7 @@ impl Engine {
     pub fn read(
         &self,
         predicate: PredicateId,
-        mut visit: impl FnMut(&Rows) -> Result<(), Error>,
+        mut visit: impl FnMut(&Batch) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let missing = || Error::new(ErrorKind::Internal, "a result was read before it was evaluated");
         let (prepared, log) = self.result(predicate).ok_or_else(missing)?;
@@ -91,7 +97,7 @@ impl Loaded {
         predicate: &Predicate,
         log: &Log,
         limit: Option<u64>,
-        mut visit: impl FnMut(&Rows) -> Result<(), Error>,
+        mut visit: impl FnMut(&Batch) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let sorted = self.sorted(device, predicate, log, limit).map_err(device_error)?;
         let batch = (BATCH_VALUES / (predicate.columns.len() as u64).max(1)).max(1);
@@ -161,7 +167,7 @@ impl Loaded {
         domains: &[Domain],
         count: usize,
         columns: Vec<Vec<i64>>,
-    ) -> Rows {
+    ) -> Batch {
         let heap = &self.store.borrow().heap;
         let types = predicate.columns.iter().map(|column| column.ty);
         let columns = itertools::izip!(types, domains, columns).map(|(ty, domain, mut integers)| {
@@ -180,6 +186,6 @@ impl Loaded {
             };
             (ty, values)
         });
-        Rows { count, columns: columns.collect() }
+        Batch::new(count, columns.collect())
     }
 }

@@ -1,8 +1,9 @@
-//! Reads Parquet and Arrow files, whose values have types of their own.
+//! Reads Parquet and Arrow files and Arrow batches, whose values have types of their own.
 
 mod convert;
 mod damage;
 mod ipc;
+mod memory;
 mod pages;
 mod parquet;
 mod recast;
@@ -11,12 +12,14 @@ mod thrift;
 
 use std::ops::Range;
 
+use arrow_array::ArrayRef;
 use rayon::prelude::*;
 
 pub use self::damage::is_decoding;
 use self::ipc::IpcFile;
+pub use self::memory::read_batches;
 use self::parquet::ParquetFile;
-use self::table::Table;
+use self::table::{Converted, Table};
 use crate::source::Request;
 use crate::storage::Storage;
 use crate::{Column, Contents, Error, Place};
@@ -57,16 +60,8 @@ pub(crate) fn read_arrow(request: Request) -> Result<Contents, Error> {
     let (mut converted, mut first) = (Vec::new(), 0u64);
     for batch in file.batches(&fields).map_err(in_file)? {
         let (rows, arrays) = batch.map_err(in_file)?;
-        table.expect(rows as u64)?;
-        for start in (0..rows).step_by(BATCH_ROWS) {
-            let count = BATCH_ROWS.min(rows - start);
-            let arrays = Vec::from_iter(arrays.iter().map(|array| array.slice(start, count)));
-            request.allowance.covers(request.path, arrays.iter().map(ipc::shared_bytes).sum())?;
-            let arrays = arrays.iter().map(ipc::as_parquet_gives);
-            let arrays = arrays.collect::<Result<Vec<_>, _>>().map_err(in_file)?;
-            converted.push(table.convert(first..first + count as u64, &arrays)?);
-            first += count as u64;
-        }
+        converted.extend(convert_arrow(request, &table, first, rows, &arrays)?);
+        first += rows as u64;
     }
     let mut contents = table.contents(converted);
     if !file.is_closed().map_err(|error| Error::reading(request.path, error))? {
@@ -74,6 +69,26 @@ pub(crate) fn read_arrow(request: Request) -> Result<Contents, Error> {
         contents.warnings.push(format!("{}: {doubt}", request.path.display()));
     }
     Ok(contents)
+}
+
+/// Converts one batch, which follows `first` rows. It has an array for each of the table's fields.
+fn convert_arrow(
+    Request { path, allowance, .. }: Request,
+    table: &Table,
+    first: u64,
+    rows: usize,
+    arrays: &[ArrayRef],
+) -> Result<Vec<Converted>, Error> {
+    table.expect(rows as u64)?;
+    let convert = |start| {
+        let count = BATCH_ROWS.min(rows - start);
+        let arrays = Vec::from_iter(arrays.iter().map(|array| array.slice(start, count)));
+        allowance.covers(path, arrays.iter().map(ipc::shared_bytes).sum())?;
+        let arrays = arrays.iter().map(ipc::as_parquet_gives).collect::<Result<Vec<_>, _>>();
+        let arrays = arrays.map_err(|fault| Error::data(path, Place::File, fault))?;
+        table.convert(first + start as u64..first + (start + count) as u64, &arrays)
+    };
+    (0..rows).step_by(BATCH_ROWS).map(convert).collect()
 }
 
 fn uncompressed(Request { path, storage, allowance, .. }: Request) -> Result<Storage, Error> {

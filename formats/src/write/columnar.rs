@@ -18,7 +18,8 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use rayon::prelude::*;
 
-use crate::{Column, Values};
+use super::column_names;
+use crate::{Column, Values, from_batch};
 
 /// The most rows in a row group. Each of its columns is a task, in writing as in reading.
 const GROUP_ROWS: usize = 1 << 17;
@@ -52,11 +53,7 @@ impl Columnar {
     }
 
     pub(super) fn encode(&mut self, values: &[Values], rows: usize) -> Result<Vec<u8>, ArrowError> {
-        let arrays = match values {
-            [] => vec![Arc::new(BooleanArray::from(vec![true; rows])) as ArrayRef],
-            _ => values.iter().map(array).collect(),
-        };
-        let batch = RecordBatch::try_new(self.schema.clone(), arrays)?;
+        let batch = exported(&self.schema, values, rows)?;
         match &mut self.writer {
             Writer::Arrow(file) => file.write(&batch)?,
             Writer::Parquet(file, factory) => write_groups(file, factory, &batch)?,
@@ -111,6 +108,23 @@ fn write_groups(
         group.close()?;
     }
     Ok(())
+}
+
+/// The batches that an Arrow file of these rows would hold. Where there are none, an empty one carries the schema.
+pub fn export_batches(columns: &[Column], batches: &[RecordBatch]) -> Result<Vec<RecordBatch>, ArrowError> {
+    let schema = schema(columns, &column_names(columns));
+    if batches.is_empty() {
+        return Ok(vec![RecordBatch::new_empty(schema)]);
+    }
+    batches.iter().map(|batch| exported(&schema, &from_batch(batch)?, batch.num_rows())).collect()
+}
+
+fn exported(schema: &SchemaRef, values: &[Values], rows: usize) -> Result<RecordBatch, ArrowError> {
+    let arrays = match values {
+        [] => vec![Arc::new(BooleanArray::from(vec![true; rows])) as ArrayRef],
+        _ => values.iter().map(array).collect(),
+    };
+    RecordBatch::try_new(schema.clone(), arrays)
 }
 
 /// Parquet cannot count rows that have no columns, so those get one.

@@ -15,6 +15,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use self::columnar::Columnar;
+pub use self::columnar::export_batches;
 pub use self::file::OutputFile;
 use self::text::Spelling;
 use crate::column::default_name;
@@ -53,7 +54,7 @@ enum Top {
 impl Encoder {
     /// Just the rows, as standard output has them. `name` stands for the stream in messages.
     pub fn for_stream(name: &Path, format: Format, columns: &[Column]) -> Result<Self, Error> {
-        let names = names(columns);
+        let names = column_names(columns);
         let body = match format {
             Format::Tsv | Format::Facts => Body::Text(Spelling::tsv()),
             Format::Csv => Body::Text(Spelling::delimited(b',')),
@@ -142,7 +143,7 @@ impl Encoder {
     /// What goes above these rows, if they are the first.
     fn take_top(&mut self, values: &[Values], rows: usize) -> Vec<u8> {
         let (Some(top), Body::Text(spelling)) = (self.top.take(), &self.body) else { return Vec::new() };
-        let header = spelling.header(&names(&self.columns));
+        let header = spelling.header(&column_names(&self.columns));
         match top {
             Top::Header => header,
             Top::Shield(layout) if rows > 0 => {
@@ -164,7 +165,7 @@ fn unwritable(path: &Path) -> Error {
 }
 
 /// A name for each column, no two of them alike.
-fn names(columns: &[Column]) -> Vec<String> {
+pub fn column_names(columns: &[Column]) -> Vec<String> {
     let given = columns.iter().map(|column| column.name.clone());
     let names = Vec::from_iter(given.enumerate().map(|(at, name)| name.unwrap_or_else(|| default_name(at))));
     if names.iter().all_unique() { names } else { (0..names.len()).map(default_name).collect() }

@@ -149,7 +149,7 @@ fn a_value_that_would_be_lost_is_named_by_row_and_column() {
         (
             ints([1]),
             Type::String,
-            ".parquet: column 1 (x): the file has \"Int64\" there, which cannot be read as string",
+            ".parquet: column 1 (x): the values are stored as \"Int64\", which cannot be read as string",
         ),
     ] {
         let message = read_one(stored, column("x", ty)).unwrap_err();
