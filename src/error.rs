@@ -33,6 +33,8 @@ pub enum ErrorKind {
     OutOfMemory,
     /// The work took longer than [`Options::timeout`](crate::Options::timeout).
     TimedOut,
+    /// [`Monitor::cancel`](crate::Monitor::cancel) or the [progress hook](crate::Database::on_progress) stopped the call.
+    Cancelled,
     /// The device is missing, or it failed.
     Device,
     /// A bug in Corsac.
@@ -46,6 +48,10 @@ impl Error {
 
     pub(crate) fn failed_check(culprit: PredicateId, message: String) -> Self {
         Self { culprit: Some(culprit), ..Self::new(ErrorKind::Data, message) }
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "the call was cancelled")
     }
 
     pub(crate) fn culprit(&self) -> Option<PredicateId> {
@@ -66,6 +72,7 @@ impl Error {
                 message += "\n  help: raise the memory limit; a row takes 8 bytes or more for each value while it is read";
                 (ErrorKind::OutOfMemory, None)
             }
+            corsac_formats::Error::Cancelled => return Self::cancelled(),
             corsac_formats::Error::Io { source, .. } => (ErrorKind::Io, Some(source)),
             corsac_formats::Error::Unsupported { .. } | corsac_formats::Error::Data { .. } => {
                 (ErrorKind::Data, None)

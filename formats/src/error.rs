@@ -26,6 +26,9 @@ pub enum Error {
     /// Its rows take more than the [`Allowance`](crate::Allowance).
     #[error("out of host memory while reading {}", path.display())]
     TooLarge { path: PathBuf },
+    /// The [`Allowance`](crate::Allowance) was withdrawn.
+    #[error("the reading was cancelled")]
+    Cancelled,
     /// A batch is not as this crate makes them.
     #[error(transparent)]
     Batch(#[from] ArrowError),

@@ -18,6 +18,9 @@ pub enum Cause {
     /// The deadline passed.
     #[error("out of time")]
     TimedOut,
+    /// The caller gave up.
+    #[error("cancelled")]
+    Cancelled,
     /// It was asked to stop for a faster device.
     #[error("stopped for another device")]
     GaveWay,

@@ -30,6 +30,8 @@ pub use store::Store;
 pub struct Options<'a> {
     /// When to give up. It is checked between launches, each of which is bounded.
     pub deadline: Option<Instant>,
+    /// Says at the same times whether the caller has given up.
+    pub cancelled: Option<&'a (dyn Fn() -> bool + Sync)>,
     /// Says at the same times whether to stop for a faster device, given the [`Report::busy`] time so far.
     pub gives_way: Option<&'a (dyn Fn(Duration) -> bool + Sync)>,
     /// Is told at the same times how far the run has got.

@@ -31,6 +31,7 @@ impl<'a> Watch<'a> {
     pub fn check(&self) -> Result<(), Cause> {
         match self.options {
             Options { deadline: Some(deadline), .. } if Instant::now() >= deadline => Err(Cause::TimedOut),
+            Options { cancelled: Some(cancelled), .. } if cancelled() => Err(Cause::Cancelled),
             Options { gives_way: Some(gives_way), .. } if self.counts && gives_way(self.busy()) => {
                 Err(Cause::GaveWay)
             }

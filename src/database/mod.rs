@@ -2,6 +2,7 @@
 
 mod files;
 mod insert;
+mod progress;
 mod results;
 mod write;
 
@@ -28,6 +29,8 @@ pub struct Database {
     escape_formulas: bool,
     /// The folders in which files were looked for.
     folders: Vec<PathBuf>,
+    /// The monitor only borrows it, since a hook may hold a monitor.
+    hook: Option<std::sync::Arc<crate::monitor::Hook>>,
 }
 
 impl Database {
@@ -43,6 +46,7 @@ impl Database {
             allow_files: options.allow_files,
             escape_formulas: options.escape_formulas,
             folders: Vec::new(),
+            hook: None,
         };
         database.attach_imports()?;
         Ok(database)
@@ -53,7 +57,7 @@ impl Database {
         self.engine.device()
     }
 
-    /// A handle through which another thread can see what the database is doing.
+    /// A handle through which another thread can see what the database is doing, and cancel it.
     pub fn monitor(&self) -> Monitor {
         self.engine.monitor().clone()
     }

@@ -2,6 +2,9 @@
 
 use crate::{Database, Error, ErrorKind, Predicate, Rows, Value};
 
+/// A visitor may be slow, so a cancellation should not wait for the end of a batch.
+const ROWS_BETWEEN_CHECKS: usize = 256;
+
 /// These methods take a predicate that the last [`evaluate`](Self::evaluate) was asked for. Rows come in
 /// ascending order, each once.
 impl Database {
@@ -52,6 +55,9 @@ impl Database {
         let mut outcome = Ok(());
         let read = self.engine.read(predicate.shown(), |rows| {
             outcome = (0..rows.count()).try_for_each(|at| {
+                if at % ROWS_BETWEEN_CHECKS == 0 {
+                    self.engine.monitor().check()?;
+                }
                 row.clear();
                 row.extend(rows.row(at).map(Value::from_inner));
                 visit(&row)

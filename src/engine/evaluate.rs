@@ -54,6 +54,7 @@ impl Engine {
     }
 
     fn run(&self, prepared: &mut Prepared, evaluation: &mut Evaluation) -> Result<End, Error> {
+        self.monitor.check()?;
         self.limit_memory(prepared.loaded.string_bytes);
         evaluation.input_bytes = prepared.loaded.column_bytes + prepared.loaded.string_bytes;
         self.device.synchronize().map_err(device_error)?;
@@ -78,11 +79,13 @@ impl Engine {
         let tasks = planner::tasks(program, wanted);
         let monitor = &self.monitor;
         let observer = |status| monitor.update(status);
+        let cancelled = || monitor.check().is_err();
         let options = runtime::Options {
             deadline: self
                 .options
                 .timeout
                 .and_then(|it| start.checked_add(it.saturating_sub(evaluation.evaluate))),
+            cancelled: Some(&cancelled),
             gives_way: None,
             observer: Some(&observer),
             bit_sets: !self.options.disabled.contains(&Pass::BitSets),

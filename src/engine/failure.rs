@@ -103,6 +103,7 @@ impl Engine {
             Cause::Overflow => (ErrorKind::Data, format!("overflow: {}", Cause::Overflow)),
             Cause::TooLarge(why) => (ErrorKind::Data, why.to_owned()),
             Cause::TimedOut => (ErrorKind::TimedOut, "out of time".to_owned()),
+            Cause::Cancelled => return Error::cancelled(),
             Cause::GaveWay => (ErrorKind::Internal, Cause::GaveWay.to_string()),
             Cause::Device(cause) => (kind_of(&cause), cause.to_string()),
         };

@@ -9,7 +9,7 @@ use corsac_frontend::{Column, Predicate, PredicateId, Type, Value};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use crate::Error;
+use crate::{Error, Monitor};
 
 /// How many rows go into a batch, which is also a task for one thread.
 const BATCH_ROWS: usize = 1 << 15;
@@ -18,11 +18,12 @@ const BATCH_ROWS: usize = 1 << 15;
 pub(super) type Guesses = IndexSet<String>;
 
 /// Rows may repeat, within a part and between parts.
-#[derive(Default)]
 pub(crate) struct Inputs {
     parts: BTreeMap<PredicateId, Vec<Part>>,
     /// What the caller has said about the files of some predicates.
     dialects: BTreeMap<PredicateId, Dialect>,
+    /// It can cancel the reading.
+    monitor: Monitor,
 }
 
 /// Some of the rows of one predicate.
@@ -40,6 +41,10 @@ impl Part {
 }
 
 impl Inputs {
+    pub(super) fn new(monitor: Monitor) -> Self {
+        Self { parts: BTreeMap::new(), dialects: BTreeMap::new(), monitor }
+    }
+
     pub(super) fn add(&mut self, predicate: PredicateId, part: Part) {
         self.parts.entry(predicate).or_default().push(part);
     }
@@ -96,6 +101,7 @@ impl Inputs {
         let facts = Part::Batches(batches(&predicate.columns, predicate.facts.iter().map(Vec::as_slice))?);
         let mut all = Vec::new();
         for part in [&facts].into_iter().chain(self.parts.get(&id).into_iter().flatten()) {
+            self.monitor.check()?;
             match part {
                 Part::Batches(batches) => {
                     for batch in batches {
@@ -121,7 +127,9 @@ impl Inputs {
         allowance: &Allowance,
         guesses: &mut Guesses,
     ) -> Result<Vec<RecordBatch>, Error> {
-        let contents = file.read(wanted, self.dialect(id), allowance).map_err(Error::from_formats)?;
+        let monitor = self.monitor.clone();
+        let allowance = allowance.until(move || monitor.check().is_err());
+        let contents = file.read(wanted, self.dialect(id), &allowance).map_err(Error::from_formats)?;
         guesses.extend(contents.warnings);
         Ok(contents.batches)
     }

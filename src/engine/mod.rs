@@ -75,15 +75,16 @@ impl Engine {
         let host_limit = options.memory_limit.unwrap_or_else(primitives::default_memory_limit);
         let kind = if options.device == Device::Gpu { Device::Gpu } else { Device::Cpu };
         let (gpu, device) = (gpu::Gpu::new(options), devices::cpu(options, host_limit)?);
+        let monitor = Monitor::new(kind, device.ledger().clone());
         let mut engine = Self {
             program,
             options: options.clone(),
-            inputs: Inputs::default(),
+            inputs: Inputs::new(monitor.clone()),
             guesses: Guesses::default(),
             keyless: BTreeSet::new(),
             prepared: None,
             threads: threads::Threads::start(options)?,
-            monitor: Monitor::new(kind, device.ledger().clone()),
+            monitor,
             host_limit,
             kind,
             gpu,

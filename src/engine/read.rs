@@ -72,10 +72,11 @@ impl Engine {
         let name = &self.program[self.program.owner(predicate)].name;
         let (_busy, mut status) = (self.monitor.start(Activity::Writing(name.clone())), Status::default());
         prepared.loaded.read(&*self.device, &prepared.program[predicate], &log, None, |rows| {
+            self.monitor.check()?;
             visit(rows)?;
             status.rows += rows.count as u64;
             self.monitor.update(status);
-            Ok(())
+            self.monitor.check()
         })
     }
 
