@@ -18,6 +18,10 @@
 //! # Ok::<(), corsac::Error>(())
 //! ```
 //!
+//! Facts go in as [tuples](IntoRow) or [Arrow batches](Facts::arrow), and results come out as [`Rows`]. A [`Monitor`] follows
+//! or cancels a call from another thread. The default feature `cli` only builds the `corsac` command, so an application
+//! can turn it off.
+//!
 //! This crate drives the stages that the inner crates implement, and is the only one with a stable API. It
 //! knows nothing of terminals or exit statuses: it never prints, and every failure is an [`Error`].
 
