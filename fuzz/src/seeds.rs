@@ -7,8 +7,8 @@ use corsac_values::Value;
 use crate::setting::Setting;
 use crate::{COLUMNAR_NAMES, write};
 
-/// The language reference, whose examples show every construct.
-const MANUAL: &str = include_str!("../../docs/language.md");
+/// The language reference, whose examples show every construct. A package can hold it only through this link.
+const MANUAL: &str = include_str!("../language.md");
 
 /// Each with the position of its name, and its types.
 const TEXTS: [(u8, &[Type], &[u8]); 10] = [
