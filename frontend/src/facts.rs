@@ -28,7 +28,7 @@ pub fn collect<'a>(
                 Err(fault) => report.add(fault),
             }
         }
-        tuples[id.0].push(tuple);
+        tuples[catalog.staged(fact).0].push(tuple);
     }
     tuples
 }

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use crate::catalog::folders;
 use crate::draft::atoms;
-use crate::{Atom, Expr, Grouping, Literal, PredicateId, Program, Rule, Term, Type, Value, VariableId};
+use crate::{
+    Atom, Expr, Grouping, Literal, Predicate, PredicateId, Program, Rule, Term, Type, Value, VariableId,
+};
 
 impl Program {
     /// The predicate of the text that a predicate serves, or else the one that stands for a constraint.
@@ -34,6 +36,15 @@ impl Program {
             })
         };
         exact.or_else(in_folders).map(|(id, _)| id)
+    }
+}
+
+impl Predicate {
+    /// A predicate with the same columns and keys, and no facts or ties to others.
+    pub fn sibling(&self, name: String) -> Self {
+        let (best, helps, hidden, shown_as, loaded_as, names, facts) = Default::default();
+        let (columns, place) = (self.columns.clone(), self.place.clone());
+        Self { name, columns, best, helps, hidden, shown_as, loaded_as, names, facts, place, ..*self }
     }
 }
 

@@ -20,6 +20,7 @@ mod program;
 mod verify;
 
 // The stages that build it.
+mod addition;
 mod catalog;
 mod desugar;
 mod facts;
@@ -36,12 +37,15 @@ mod draft;
 mod limits;
 mod source;
 
+pub use addition::{Addition, Numbering, Purpose, Stage, compile_addition};
 pub use diagnostics::Diagnostics;
+pub use draft::for_each_term;
 pub use program::*;
 pub use source::Source;
 pub use strata::stratify;
 pub use verify::verify;
 
+use crate::addition::{Added, Seam};
 use crate::catalog::Catalog;
 use crate::desugar::defaults::Defaults;
 use crate::diagnostics::Report;
@@ -56,13 +60,22 @@ use crate::source::SourceMap;
 /// Every check runs even if an earlier one found mistakes, so all of them are reported at once. Only
 /// the use of values in a recursion through `min` or `max` waits for a program with no other mistake.
 pub fn compile(sources: &[Source]) -> Result<Program, Diagnostics> {
+    compile_with(sources, None).map(|(program, _)| program)
+}
+
+fn compile_with(sources: &[Source], added: Option<Added>) -> Result<(Program, Seam), Diagnostics> {
     let sources = SourceMap::new(sources);
     let mut report = Report::new(&sources);
 
     let mut clauses = syntax::parse(&sources, &mut report);
-    let catalog = Catalog::collect(&mut clauses, &sources, &mut report);
+    if let Some(added) = added.filter(|added| added.is_formula) {
+        let rule = clauses.rules.iter_mut().find(|rule| rule.span.source == added.first_source);
+        rule.into_iter().for_each(scope::ask_for_variables);
+    }
+    let mut catalog = Catalog::collect(&mut clauses, &sources, &mut report);
     let scoped: Vec<_> = clauses.rules.iter().map(ScopedRule::resolve).collect();
-    let types = types::infer(&catalog, &clauses.facts, &scoped);
+    let mut types = types::infer(&catalog, &clauses.facts, &scoped);
+    let seam = catalog.add_stages(&clauses, added, &mut types.columns, &mut report);
     let facts = facts::collect(&clauses.facts, &catalog, &types.columns, &mut report);
     let (mut rules, creations) = lower::rules(&scoped, &catalog, &types, &mut report);
 
@@ -83,5 +96,5 @@ pub fn compile(sources: &[Source]) -> Result<Program, Diagnostics> {
     let mut program = assembly.program;
     program.strata = strata::stratify(&program);
     debug_assert_eq!(verify(&program), [""; 0], "internal error in the front end");
-    Ok(program)
+    Ok((program, seam))
 }

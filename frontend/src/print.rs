@@ -49,6 +49,18 @@ impl Program {
     pub fn display_rule(&self, id: RuleId) -> impl Display {
         RulePrinter { program: self, rule: &self[id] }
     }
+
+    /// A literal whose variables are those of `rule`.
+    pub fn display_literal(&self, rule: &Rule, literal: &Literal) -> String {
+        RulePrinter { program: self, rule }.conjunction(std::slice::from_ref(literal)).to_string()
+    }
+}
+
+impl Predicate {
+    /// One of its rows, as the text would state it.
+    pub fn display_fact(&self, row: &[Value]) -> String {
+        application(self, row.iter().map(constant))
+    }
 }
 
 /// `p(a, b)`, `f[a] = b` or `f(a; b, c)`.

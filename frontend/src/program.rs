@@ -61,6 +61,8 @@ pub struct Predicate {
     /// reference modes, a function with a default value keeps the stored values apart, and so does a helper that
     /// is derived after its recursion.
     pub loaded_as: Option<PredicateId>,
+    /// For a reference mode, the type whose entities it names.
+    pub names: Option<PredicateId>,
     /// The tuples that the program text states outright. They may repeat.
     pub facts: Vec<Vec<Value>>,
     /// The declaration, or else the first mention.

@@ -14,6 +14,7 @@
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use crate::VariableId;
 use crate::source::Span;
@@ -55,6 +56,18 @@ impl<'a> ScopedRule<'a> {
     pub fn variable(&self, span: Span) -> VariableId {
         self.uses[&span]
     }
+}
+
+/// Gives the head of a query the variables that its body binds, but for those that start with `_`.
+pub fn ask_for_variables(rule: &mut Rule) {
+    let (bound, mut uses) = (used_everywhere(&rule.body), Vec::new());
+    for member in &rule.body {
+        member.for_each_variable(&mut |name| uses.push(name));
+    }
+    uses.retain(|name| bound.contains(name.text) && !name.text.starts_with(WILDCARD));
+    uses.sort_by_key(|name| name.span);
+    let firsts = Vec::from_iter(uses.into_iter().unique_by(|name| name.text).map(Into::into));
+    rule.heads.iter_mut().for_each(|head| head.arguments.clone_from(&firsts));
 }
 
 struct Resolver<'a> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::Place;
 
 /// One file of a program.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
     /// What messages call it, usually its path. Its extension selects the dialect.
     pub name: String,

@@ -5,6 +5,7 @@ mod entities;
 mod files;
 mod names;
 mod pragmas;
+mod stages;
 mod uses;
 
 use std::collections::HashMap;
@@ -20,7 +21,7 @@ use crate::source::{SourceMap, Span};
 use crate::syntax::Role;
 use crate::syntax::ast::{Atom, Clauses, Constant, Name};
 use crate::types::Sort;
-use crate::{FilePredicate, PredicateId};
+use crate::{FilePredicate, PredicateId, Stage};
 
 /// Every predicate that is mentioned, in order of first mention.
 pub struct Catalog<'a> {
@@ -29,6 +30,9 @@ pub struct Catalog<'a> {
     /// What each name means in each unit that uses it.
     meanings: HashMap<(Unit, &'a str), Key<'a>>,
     ids: HashMap<Key<'a>, PredicateId>,
+    /// The first source that is a query or a transaction, and the twins that those name.
+    first_added: Option<usize>,
+    stages: IndexMap<(PredicateId, Stage), PredicateId>,
     pub files: Vec<FilePredicate>,
 }
 
@@ -157,7 +161,8 @@ impl<'a> Catalog<'a> {
             }
         });
         let ids = first_mentions.keys().copied().zip((0..).map(PredicateId)).collect();
-        Catalog { entries: entries.collect(), names, meanings, ids, files: Vec::new() }
+        let (first_added, stages, files) = Default::default();
+        Catalog { entries: entries.collect(), names, meanings, ids, first_added, stages, files }
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (PredicateId, &Entry)> {

@@ -60,8 +60,14 @@ impl<'a> Names<'a> {
     pub fn new(clauses: &mut Clauses<'a>, sources: &SourceMap) -> Self {
         let paths = || sources.files().iter().map(|file| Path::new(&*file.name));
         let folders: Vec<_> = paths().map(folders).collect();
+        // Text that is in no file has a name such as `<query>`, and changes no block's path.
+        let in_files = || folders.iter().zip(sources.files()).filter(|(_, file)| !file.name.starts_with('<'));
         let in_all = |at: &usize| {
-            folders.iter().map(|each| each.get(*at)).all_equal_value().is_ok_and(|each| each.is_some())
+            in_files()
+                .map(|(each, _)| each)
+                .map(|each| each.get(*at))
+                .all_equal_value()
+                .is_ok_and(|each| each.is_some())
         };
         let mut names = Names {
             modules: Vec::new(),

@@ -16,8 +16,7 @@ pub enum Feature {
     RandomSeries,
     Scripts,
     Souffle,
-    Stages,
-    Updates,
+    Stage(String),
 }
 
 impl fmt::Display for Feature {
@@ -35,8 +34,7 @@ impl fmt::Display for Feature {
             Self::Scripts => write!(f, "`lb` command scripts are"),
             Self::RandomSeries => write!(f, "random series are"),
             Self::Souffle => write!(f, "Soufflé's dialect is"),
-            Self::Stages => write!(f, "stage suffixes such as `@prev` are"),
-            Self::Updates => write!(f, "retractions and updates are"),
+            Self::Stage(name) => write!(f, "the stage `{name}` is"),
         }?;
         f.write_str(" not supported yet")
     }
@@ -62,8 +60,7 @@ impl Feature {
             Self::Scripts => "put the logic that the script adds in a `.logic` file",
             Self::RandomSeries => "load the random numbers from a file",
             Self::Souffle => "write LogiQL, such as `edge(x, y) -> int(x), int(y).`, in a `.logic` file",
-            Self::Stages => "remove the suffix: a program is one transaction",
-            Self::Updates => "derive a new predicate that holds the tuples to keep",
+            Self::Stage(_) => "write `@prev` for the rows before a transaction, or no suffix",
         }
     }
 }

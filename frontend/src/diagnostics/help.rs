@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::{Advice, Limit, Mistake};
+use crate::Purpose;
 use crate::Type;
 
 impl Mistake {
@@ -99,6 +100,15 @@ impl Mistake {
             Self::NotExported(_) => "declare it in the `export` section of its block".into(),
             Self::Sealed(_) => "move this into that block, or declare the predicate under `export`".into(),
             Self::Ambiguous(_) => "write more of its path".into(),
+
+            Self::OutsideTransaction => {
+                "commit it to a database, or derive a new predicate that holds the tuples to keep".into()
+            }
+            Self::AddsToProgram(_, Purpose::Query) => "name the head `_`, or give it a new name".into(),
+            Self::AddsToProgram(..) => "put `+`, `-` or `^` before it, or give it a new name".into(),
+            Self::NotStored(_) => "check its spelling; a transaction's own predicates take no mark".into(),
+            Self::NotAFunction(_) => "insert the row with `+`".into(),
+            Self::TwoStages => "remove one".into(),
 
             Self::Untyped(name) if name == "_" => "name the argument, and give it a type after `->`".into(),
             Self::Untyped(name) => format!("add a type such as `int({name})` or `string({name})` after `->`"),

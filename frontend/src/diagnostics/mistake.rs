@@ -6,6 +6,7 @@ use corsac_values::regular::{MAX_COMPILED, MAX_LENGTH};
 use thiserror::Error;
 
 use super::{Cycle, Feature, Misuse};
+use crate::Purpose;
 use crate::limits::{
     MAX_ARITY, MAX_BRACKETS, MAX_CLAUSE, MAX_DEPTH, MAX_LITERALS, MAX_NAME, MAX_OPERATORS,
     MAX_RECURSIVE_ATOMS, MAX_SECTIONS, MAX_SUPERTYPES,
@@ -106,6 +107,18 @@ pub enum Mistake {
     Sealed(String),
     #[error("this could be `{}` or `{}`", .0[0], .0[1])]
     Ambiguous([String; 2]),
+
+    // Queries and transactions.
+    #[error("only a transaction can retract, upsert or read `@prev`")]
+    OutsideTransaction,
+    #[error("this would add to `{0}`, which is a predicate of the program")]
+    AddsToProgram(String, Purpose),
+    #[error("`{0}` is not a predicate that the program stores")]
+    NotStored(String),
+    #[error("`{0}` is not a function, so it has no value to replace")]
+    NotAFunction(String),
+    #[error("an atom takes only one of `+`, `-`, `^` and `@prev`")]
+    TwoStages,
 
     // Declarations and predicates.
     #[error("`{0}` has no type")]

@@ -33,6 +33,13 @@ impl<'s> Assembly<'s> {
                 (column.name, column.range) = (declared.name.clone(), declared.range.clone());
             }
         }
+        for (id, entry) in catalog.iter() {
+            entry
+                .entity
+                .and_then(|it| it.refmode)
+                .into_iter()
+                .for_each(|it| assembly.predicate(it).names = Some(id));
+        }
         assembly
     }
 
@@ -115,6 +122,7 @@ impl<'s> Assembly<'s> {
             hidden: None,
             shown_as: None,
             loaded_as: None,
+            names: None,
             facts: Vec::new(),
             place: self.place(span),
         };

@@ -25,7 +25,7 @@ impl<'a> Lowering<'_, 'a, '_> {
         match formula {
             Formula::Atom(atom) => {
                 let terms = self.arguments(atom, beside, Self::matched);
-                self.read(self.catalog.id(atom), terms, atom.span)
+                self.read(self.catalog.staged(atom), terms, atom.span)
             }
             Formula::Compare(op, left, right) => self.comparison(*op, left, right, beside),
             // What is left after this check is that the value must exist.

@@ -40,7 +40,8 @@ impl<'a> Lowering<'_, 'a, '_> {
         let fitting =
             heads.iter().zip(&syntax.heads).filter(|(_, written)| self.catalog.fit(written).is_some());
         let fitting: Vec<_> = fitting.map(|(head, _)| head.clone()).collect();
-        self.draft.heads.splice(0..0, heads);
+        let staged = |(head, written)| Atom { predicate: self.catalog.staged(written), ..head };
+        self.draft.heads.splice(0..0, heads.into_iter().zip(&syntax.heads).map(staged));
 
         let created = self.create(&fitting, in_body, &mut finish);
         for head in &fitting {

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use corsac_values::{Datetime, Float};
 
 use crate::source::Span;
-use crate::{AggregateKind, ArithOp, Builtin, CompareOp, Procedure, Type, Value};
+use crate::{AggregateKind, ArithOp, Builtin, CompareOp, Procedure, Stage, Type, Value};
 
 /// The well-formed clauses of all sources, each kind in source order.
 #[derive(Default)]
@@ -64,7 +64,7 @@ pub struct Rule<'a> {
     pub heads: Vec<Atom<'a>>,
     pub body: Vec<Formula<'a>>,
     pub mode: Mode<'a>,
-    /// Whether a head is written with `+`.
+    /// Whether a head is written with `+`, `-` or `^`.
     pub inserts: bool,
     pub span: Span,
 }
@@ -135,6 +135,7 @@ pub struct Atom<'a> {
     pub predicate: Name<'a>,
     pub arguments: Vec<Expr<'a>>,
     pub form: Form,
+    pub stage: Option<Stage>,
     pub span: Span,
 }
 

@@ -5,9 +5,10 @@ use std::mem::take;
 use corsac_values::Datetime;
 use itertools::Itertools;
 
-use super::ast::{self, Atom, Clauses, Expr, ExprKind, Formula, Implication, Mode, Pragma};
+use super::ast::{self, Atom, Clauses, Expr, ExprKind, Formula, Implication, Mode, Pragma, WILDCARD};
 use super::formula::Reader;
 use super::tree::{Node, Rule};
+use crate::Stage;
 use crate::diagnostics::{Fault, Limit, Mistake};
 use crate::limits::{MAX_LITERALS, MAX_OPERATORS};
 use crate::source::Span;
@@ -74,6 +75,14 @@ fn rule<'a>(
         Some(special) => reader.mode(&special, &heads, &mut body)?,
         None => Mode::Plain,
     };
+    let (open, heads): (Vec<_>, Vec<_>) =
+        heads.into_iter().partition(|head| matches!(mode, Mode::Plain) && retracts_any(head));
+    for head in open {
+        let previous = Formula::Atom(Atom { stage: Some(Stage::Previous), ..head.clone() });
+        let body = Vec::from_iter(body.iter().cloned().chain([previous]));
+        check_size([&head], &body, span)?;
+        clauses.rules.push(ast::Rule { heads: vec![head], body, mode: Mode::Plain, inserts, span });
+    }
     let is_fact = |head: &Atom| head.arguments.iter().all(|argument| argument.as_constant().is_some());
     if body.is_empty() && accumulated.is_empty() && heads.iter().all(is_fact) {
         clauses.facts.extend(heads);
@@ -105,6 +114,12 @@ fn rule<'a>(
         clauses.rules.push(ast::Rule { body: body_for(&heads), heads, mode, inserts, span });
     }
     Ok(())
+}
+
+/// Whether it is like `-f[k] = _`, in which each `_` stands for whatever was there.
+fn retracts_any(head: &Atom) -> bool {
+    let is_wildcard = |argument: &Expr| argument.as_variable().is_some_and(|name| name.text == WILDCARD);
+    head.stage == Some(Stage::Retract) && head.arguments.iter().any(is_wildcard)
 }
 
 /// Whether `member` uses a variable that is written within `text`.

@@ -10,7 +10,7 @@ use super::operation::Operation;
 use super::tree::{Node, Reference, Rule};
 use crate::diagnostics::{Fault, Mistake};
 use crate::source::Span;
-use crate::{ArithOp, Value};
+use crate::{ArithOp, Stage, Value};
 
 impl<'a> Reader<'a> {
     /// `depth` bounds the operators above `node`. It is checked on the way down, so a tree too deep to walk or to
@@ -87,10 +87,11 @@ impl<'a> Reader<'a> {
                     Err(Mistake::ExtremeAsValue.at(span))
                 }
                 Reference { arguments: Some(_), span, .. } => Err(Mistake::FormulaAsValue.at(span)),
-                Reference { name, keys: Some(keys), span, .. } => {
+                Reference { name, stage, keys: Some(keys), span, .. } => {
                     let keys = self.values(keys, node.deepen(depth, 1)?)?;
-                    self.application(name, keys, span)
+                    self.application((name, stage), keys, span)
                 }
+                Reference { stage: Some(_), span, .. } => Err(Mistake::FormulaAsValue.at(span)),
                 Reference { name, .. } => simple_name(name),
             };
         };
@@ -111,7 +112,7 @@ impl<'a> Reader<'a> {
     /// `f[x]` stands for a new variable `v`, with the atom `f[x] = v` beside it.
     fn application(
         &mut self,
-        name: Name<'a>,
+        (name, stage): (Name<'a>, Option<Stage>),
         mut keys: Vec<Expr<'a>>,
         span: Span,
     ) -> Result<Expr<'a>, Fault> {
@@ -121,7 +122,7 @@ impl<'a> Reader<'a> {
         let value = Expr::from(Name { text: WILDCARD, span });
         let form = Form::Function(keys.len());
         keys.push(value.clone());
-        self.hoisted.push(Formula::Atom(Atom { predicate: name, arguments: keys, form, span }));
+        self.hoisted.push(Formula::Atom(Atom { predicate: name, arguments: keys, form, stage, span }));
         Ok(value)
     }
 }

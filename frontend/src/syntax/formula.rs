@@ -11,10 +11,10 @@ use super::expr::simple_name;
 use super::operation::Operation;
 use super::primitive::primitive;
 use super::tree::{Node, Reference, Rule};
-use crate::CompareOp;
-use crate::diagnostics::{Fault, Feature, Limit, Mistake};
+use crate::diagnostics::{Fault, Limit, Mistake};
 use crate::limits::MAX_OPERATORS;
 use crate::source::Span;
+use crate::{CompareOp, Stage};
 
 /// Reads the parts of one clause.
 pub struct Reader<'a> {
@@ -28,7 +28,7 @@ pub struct Reader<'a> {
     pub accumulated: Option<Vec<(Atom<'a>, Fold)>>,
     /// The entity's variable in `code(p:s)`, which is no part of the name that starts with it.
     pub joined: Option<Span>,
-    /// Whether a `+` has marked an atom.
+    /// Whether a `+`, `-` or `^` has marked an atom.
     pub inserts: bool,
 }
 
@@ -66,11 +66,15 @@ impl<'a> Reader<'a> {
             Rule::unit => {
                 let (prefixes, operand) = node.prefixes_and_operand();
                 let negations = prefixes.iter().filter(|op| op.rule() == Rule::not).count();
-                self.inserts |= negations < prefixes.len();
-                if negations == 0 {
-                    return self.members(operand, depth);
-                }
-                let inner = self.conjunction(operand, node.deepen(depth, negations)?)?;
+                let stage = prefixes.get(negations).map(|op| match op.rule() {
+                    Rule::insert => Stage::Insert,
+                    _ => Stage::Upsert,
+                });
+                let read = |this: &mut Self| match negations {
+                    0 => this.members(operand, depth),
+                    _ => this.conjunction(operand, node.deepen(depth, negations)?),
+                };
+                let inner = self.marked(stage, &node, read)?;
                 Ok((0..negations).fold(inner, |inner, _| vec![Formula::Not(inner)]))
             }
             Rule::chain => self.chain(&node),
@@ -83,20 +87,51 @@ impl<'a> Reader<'a> {
                 }
                 Ok(atom)
             }
-            Rule::factor if node.prefixes_and_operand().1.has_child(Rule::arguments) => {
-                Err(Mistake::Unsupported(Feature::Updates).at(node.span()))
+            Rule::factor if let Some(atom) = retracted(&node).filter(|it| it.has_child(Rule::arguments)) => {
+                self.marked(Some(Stage::Retract), &node, |this| this.members(atom, depth))
             }
             _ => Err(Mistake::ValueAsFormula.at(node.span())),
         }
     }
 
-    /// `a < b <= c` is `a < b, b <= c`.
-    fn chain(&mut self, node: &Node<'a>) -> Result<Vec<Formula<'a>>, Fault> {
-        let mut parts = node.children();
-        let first = parts.next().expect("a chain starts with a value");
-        if self.accumulated.is_some() && first.text().starts_with('-') {
-            return Err(Mistake::Unsupported(Feature::Updates).at(node.span()));
+    /// Gives any `stage` to the atoms that `read` finds at `node`, but not to the applications in their arguments.
+    fn marked(
+        &mut self,
+        stage: Option<Stage>,
+        node: &Node,
+        read: impl FnOnce(&mut Self) -> Result<Vec<Formula<'a>>, Fault>,
+    ) -> Result<Vec<Formula<'a>>, Fault> {
+        let accumulated = self.accumulated.as_ref().map_or(0, Vec::len);
+        let mut members = read(self)?;
+        let Some(stage) = stage else { return Ok(members) };
+        self.inserts = true;
+        let atoms =
+            members.iter_mut().filter_map(|it| if let Formula::Atom(atom) = it { Some(atom) } else { None });
+        let heads = self.accumulated.iter_mut().flatten().skip(accumulated).map(|(head, _)| head);
+        let mut last = None;
+        for atom in atoms.chain(heads).sorted_by_key(|atom| atom.span) {
+            if !last.is_some_and(|outer: Span| outer.contains(atom.span)) {
+                last = Some(atom.span);
+                if atom.stage.replace(stage).is_some_and(|other| other != stage) {
+                    return Err(Mistake::TwoStages.at(node.span()));
+                }
+            }
         }
+        Ok(members)
+    }
+
+    /// `a < b <= c` is `a < b, b <= c`. In a head, `-f[k] = v` retracts; in a body, it negates.
+    fn chain(&mut self, node: &Node<'a>) -> Result<Vec<Formula<'a>>, Fault> {
+        let first = node.children().next().expect("a chain starts with a value");
+        match retracted(&first.clone().essence()).filter(|_| self.accumulated.is_some()) {
+            Some(function) => self.marked(Some(Stage::Retract), node, |this| this.links(function, node)),
+            None => self.links(first, node),
+        }
+    }
+
+    /// A chain, with `first` for its first value.
+    fn links(&mut self, first: Node<'a>, node: &Node<'a>) -> Result<Vec<Formula<'a>>, Fault> {
+        let parts = node.children().skip(1);
         let (mark, single) = (self.hoisted.len(), parts.len() == 2);
         let mut left = self.value(first, 0)?;
         let mut links = Vec::new();
@@ -152,7 +187,7 @@ impl<'a> Reader<'a> {
 
     /// What `name(arguments)` stands for. It is one formula, unless it is a built-in.
     pub fn atom(&mut self, reference: Reference<'a>) -> Result<Vec<Formula<'a>>, Fault> {
-        let Reference { name, keys, arguments, mut form, span, .. } = reference;
+        let Reference { name, stage, keys, arguments, mut form, span, .. } = reference;
         let Some(arguments) = arguments else { return Err(Mistake::ValueAsFormula.at(span)) };
         let primitive = primitive(name, keys.as_deref())?;
         if primitive.is_none() && keys.is_some() {
@@ -174,7 +209,7 @@ impl<'a> Reader<'a> {
         } else if let Some(operation) = Operation::named(name.text) {
             self.built_in_atom(Use { operation, name, span }, arguments)
         } else {
-            Ok(vec![Formula::Atom(Atom { predicate: name, arguments, form, span })])
+            Ok(vec![Formula::Atom(Atom { predicate: name, arguments, form, stage, span })])
         }
     }
 
@@ -207,6 +242,12 @@ impl<'a> Reader<'a> {
         }
         if accumulated == self.accumulated.as_ref().map(Vec::len) { Ok(()) } else { Err(misplaced()) }
     }
+}
+
+/// The reference in `-reference`.
+fn retracted<'a>(node: &Node<'a>) -> Option<Node<'a>> {
+    let (sign, operand) = node.children().collect_tuple().filter(|_| node.rule() == Rule::factor)?;
+    (sign.rule() == Rule::minus && operand.rule() == Rule::reference).then_some(operand)
 }
 
 fn fold(accumulator: &str) -> Fold {

@@ -5,7 +5,8 @@ use pest::iterators::Pair;
 
 use super::ast::{Form, Name};
 use super::unexpected;
-use crate::diagnostics::{Fault, Limit, Mistake};
+use crate::Stage;
+use crate::diagnostics::{Fault, Feature, Limit, Mistake};
 use crate::limits::{MAX_ARITY, MAX_DEPTH, MAX_NAME};
 use crate::source::Span;
 
@@ -23,6 +24,7 @@ pub struct Node<'a> {
 /// The parts of `name[keys](arguments) { members }`.
 pub struct Reference<'a> {
     pub name: Name<'a>,
+    pub stage: Option<Stage>,
     pub keys: Option<Vec<Node<'a>>>,
     pub arguments: Option<Vec<Node<'a>>>,
     /// What divides the arguments.
@@ -100,6 +102,7 @@ impl<'a> Node<'a> {
         let name = children.next().expect("a reference starts with a name").name()?;
         let mut reference = Reference {
             name,
+            stage: None,
             keys: None,
             arguments: None,
             form: Form::Relation,
@@ -107,6 +110,14 @@ impl<'a> Node<'a> {
             span: name.span,
         };
         for list in children {
+            if list.rule() == Rule::stage {
+                reference.stage = match list.text() {
+                    "@prev" | "@previous" => Some(Stage::Previous),
+                    "@final" => None,
+                    other => return Err(Mistake::Unsupported(Feature::Stage(other.into())).at(list.span())),
+                };
+                continue;
+            }
             if list.rule() == Rule::members {
                 reference.members = Some(list);
                 break;

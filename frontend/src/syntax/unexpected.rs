@@ -125,13 +125,10 @@ fn last_word(text: &str) -> &str {
 /// The feature outside the grammar that `token`, at the start of `rest`, belongs to.
 fn feature_at(before: &str, token: &str, rest: &str, goal: Goal) -> Option<Feature> {
     let after = &rest[token.len()..];
-    let starts_formula = matches!(goal, Goal::Clause | Goal::Formula);
     Some(match token {
         "<" if last_word(before).starts_with("rnd_") => Feature::RandomSeries,
         "<<" | "<" if last_word(before) == "linear_recursion" => Feature::LinearRecursion,
         "<<" if last_word(before) == "list_to_seq" => Feature::ListToSequence,
-        "^" | "*" if starts_formula && after.starts_with(is_word_character) => Feature::Updates,
-        "@" => Feature::Stages,
         "#" if ["include", "define", "undef", "if", "else", "endif"]
             .iter()
             .any(|word| after.starts_with(word)) =>

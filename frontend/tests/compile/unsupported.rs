@@ -18,12 +18,7 @@ fn each_feature_is_named_in_a_single_error() {
         ("f[1] = 1. lang:oneToOne(`f).", "the pragma `lang:oneToOne` is"),
         ("block(`m) { after_fixpoint(), clauses(`{ p(1). }) } <-- .", "`after_fixpoint` is"),
         ("p(int:bit_and[1, 2]).", "the built-in `int:bit_and` is"),
-        ("-p(1).", "retractions and updates are"),
-        ("-f[1] = _.", "retractions and updates are"),
-        ("^f[1] = 2.", "retractions and updates are"),
-        ("*f[1] = 2.", "retractions and updates are"),
-        ("p(x) <- -q(x).", "retractions and updates are"),
-        ("p(x) <- q@prev(x).", "stage suffixes such as `@prev` are"),
+        ("p(x) <- q@init(x).", "the stage `@init` is"),
         ("#include \"a.logic\"\np(1).", "preprocessor directives are"),
         (".decl e(x: number)\np(x) :- e(x).", "Soufflé's dialect is"),
     ];
@@ -53,4 +48,12 @@ fn projects_and_scripts_are_named() {
         error("a.lb", "create --unique\naddblock 'p(1).'")
             .contains("`lb` command scripts are not supported yet")
     );
+}
+
+#[test]
+fn a_program_is_no_transaction() {
+    for text in ["-p(1).", "-f[1] = _.", "^f[1] = 2.", "*f[1] = 2.", "p(x) <- -q(x).", "p(x) <- q@prev(x)."] {
+        let errors = refuse(text);
+        assert!(errors.contains("only a transaction can retract, upsert or read `@prev`"), "{errors}");
+    }
 }
