@@ -33,9 +33,11 @@ mod format;
 mod monitor;
 mod options;
 mod program;
+mod proof;
 mod report;
 mod roles;
 mod rows;
+mod transaction;
 mod value;
 
 /// The version of Arrow's arrays that [`Facts::arrow`] takes and [`Rows::to_arrow`] gives.
@@ -47,6 +49,8 @@ pub use format::{FileOptions, Format, Quoting};
 pub use monitor::{Monitor, Progress};
 pub use options::{Compile, Options, Pass, Stage};
 pub use program::{Predicate, Program};
+pub use proof::{Place, Proof, Step};
 pub use report::{Report, Warning};
 pub use rows::{Facts, FromRow, IntoRow, Rows};
+pub use transaction::{Change, Changes, Transaction};
 pub use value::{Datetime, Decimal, Entity, Float, Value};

@@ -87,6 +87,8 @@ pub(crate) enum Activity {
     /// The inputs of the predicate of this name.
     Reading(String),
     Loading,
+    Updating,
+    Proving,
     /// A stratum, and its position among how many.
     Evaluating(Arc<Program>, Stratum, (usize, usize)),
     Writing(String),
@@ -119,6 +121,8 @@ impl Monitor {
             Activity::Preparing => ("planning".to_owned(), None, (0, 0)),
             Activity::Reading(name) => (format!("reading {name}"), None, (0, 0)),
             Activity::Loading => ("loading the inputs".to_owned(), None, (0, 0)),
+            Activity::Updating => ("updating".to_owned(), None, (0, 0)),
+            Activity::Proving => ("searching for a proof".to_owned(), None, (0, 0)),
             Activity::Writing(name) => (format!("writing {name}"), None, (0, 0)),
             Activity::Evaluating(program, stratum, position) => {
                 let Blame { names, rule } = Blame::new(program, stratum, *status);

@@ -26,7 +26,7 @@ pub struct Options {
     pub memory_limit: Option<u64>,
     /// The most bytes to allocate on the GPU.
     pub device_memory: Option<u64>,
-    /// The longest that one call of [`Database::evaluate`](crate::Database::evaluate) may take, once it has read its files.
+    /// The longest that one evaluation, commit, query or search for a proof may take, once it has read its files.
     pub timeout: Option<Duration>,
     /// When GPU kernels are compiled.
     pub compile: Compile,
@@ -45,6 +45,9 @@ pub struct Options {
     /// Keeps a GPU to its interpreter, whatever the cache holds. This too is only for Corsac's own tests.
     #[cfg(feature = "testing")]
     pub interpret_only: bool,
+    /// How many rows a commit or a query may visit on the host before it turns to the device. Likewise.
+    #[cfg(feature = "testing")]
+    pub rows_on_host: Option<u64>,
 }
 
 /// When rules are compiled to GPU kernels. Until then they are interpreted, as they always are without NVRTC. Kernels are

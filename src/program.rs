@@ -5,11 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs};
 
-use corsac_frontend::{self as frontend, FilePredicate, PredicateId, Source, Type};
+use corsac_frontend::{
+    self as frontend, Addition, FilePredicate, Numbering, PredicateId, Purpose, Source, Stage, Type,
+};
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
 use crate::roles::{self, Role};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Value};
 
 /// A program that has been parsed, typed and stratified. Compiling needs no device, and clones are cheap.
 ///
@@ -21,6 +23,8 @@ use crate::{Error, ErrorKind};
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(crate) core: Arc<frontend::Program>,
+    /// Queries and transactions are compiled beside them.
+    sources: Arc<[Source]>,
     /// One for each predicate.
     roles: Arc<[Role]>,
     /// The predicates that are not hidden.
@@ -40,15 +44,68 @@ impl Program {
     }
 
     fn compile(sources: &[Source]) -> Result<Self, Error> {
-        let core = frontend::compile(sources)
-            .map_err(|mistakes| Error::new(ErrorKind::Program, mistakes.to_string().trim_end()))?;
+        let core = frontend::compile(sources).map_err(refusal)?;
         let mut by_name = HashMap::new();
         for (id, predicate) in
             (0..).map(PredicateId).zip(&core.predicates).filter(|(_, it)| it.hidden.is_none())
         {
             by_name.entry(predicate.name.clone()).or_insert(id);
         }
-        Ok(Self { roles: roles::find(&core).into(), by_name: by_name.into(), core: Arc::new(core) })
+        let (sources, roles) = (sources.into(), roles::find(&core).into());
+        Ok(Self { sources, roles, by_name: by_name.into(), core: Arc::new(core) })
+    }
+
+    /// Compiles this program and one more text as one program. See [`Database::extend`](crate::Database::extend).
+    pub fn with_text(&self, name: &str, text: &str) -> Result<Self, Error> {
+        Self::compile(&[&self.sources[..], &[Source { name: name.into(), text: text.into() }]].concat())
+    }
+
+    pub(crate) fn starts_with(&self, other: &Self) -> bool {
+        self.sources.starts_with(&other.sources)
+    }
+
+    /// Compiles some texts, each after what it is, beside the program.
+    pub(crate) fn add(
+        &self,
+        texts: &[(&str, &str)],
+        purpose: Purpose,
+        numbering: Numbering,
+    ) -> Result<Addition, Error> {
+        let source = |(what, text): &(&str, &str)| {
+            let mut name = format!("<{what}>");
+            while self.sources.iter().any(|source| source.name == name) {
+                name.push('\'');
+            }
+            Source { name, text: (*text).to_owned() }
+        };
+        let added = Vec::from_iter(texts.iter().map(source));
+        let addition = frontend::compile_addition((&self.sources, &self.core), &added, purpose, numbering)
+            .map_err(refusal)?;
+        let Some(&id) = addition.retyped.first() else { return Ok(addition) };
+        let (text, name) = (&added[0].name, &self.core[id].name);
+        Err(Error::new(
+            ErrorKind::Program,
+            format!("{text}: error: this needs other types than those inferred for `{name}`; declare it"),
+        ))
+    }
+
+    /// Reads one fact as LogiQL states it, such as `path(1, 4)` or `toll["OSL"] = 2.5`. Its values get the types of their
+    /// columns.
+    pub fn fact(&self, text: &str) -> Result<(Predicate<'_>, Vec<Value>), Error> {
+        let numbering = Numbering { first: self.core.predicates.len(), constructors: 0 };
+        let text = text.trim();
+        let clause = format!("+{}\n.", text.strip_suffix('.').unwrap_or(text));
+        let addition = self.add(&[("fact", &clause)], Purpose::Transaction, numbering)?;
+        let facts = Vec::from_iter(addition.predicates.iter().flat_map(|predicate| &predicate.facts));
+        match (addition.stages.first(), &facts[..]) {
+            (Some((&(id, Stage::Insert), _)), [row]) if row.len() == self.core[id].columns.len() => {
+                Ok((Predicate { program: self, id }, row.iter().cloned().map(Value::from_inner).collect()))
+            }
+            _ => Err(Error::new(
+                ErrorKind::Usage,
+                format!("`{text}` is not one fact; write each argument as a constant"),
+            )),
+        }
     }
 
     /// Every predicate, in order of first mention.
@@ -156,6 +213,10 @@ impl fmt::Debug for Predicate<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Predicate").field(&self.name()).finish()
     }
+}
+
+fn refusal(mistakes: frontend::Diagnostics) -> Error {
+    Error::new(ErrorKind::Program, mistakes.to_string().trim_end())
 }
 
 fn read_source(path: &Path) -> Result<Source, Error> {

@@ -19,6 +19,7 @@ mod launch;
 mod log;
 mod memory;
 mod narrow;
+pub mod packed;
 mod parts;
 mod sample;
 mod set;

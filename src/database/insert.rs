@@ -19,7 +19,8 @@ impl Database {
     pub fn insert(&mut self, predicate: &str, facts: impl Into<Facts>) -> Result<(), Error> {
         let (target, core) = self.program.predicate(predicate)?.loaded()?;
         let facts = facts.into();
-        let batches = self.engine.on_threads(|| facts.batches(predicate, &core.columns))?;
+        let batches =
+            self.engine.on_threads(|| facts.batches(("insert", "into"), predicate, &core.columns))?;
         self.engine.supply(target, Part::Batches(batches));
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod files;
 mod insert;
+mod live;
 mod progress;
 mod results;
 mod write;
@@ -94,7 +95,8 @@ impl Database {
     /// Shows how these predicates would be evaluated, without evaluating them. The text is for people, and
     /// its form may change between versions.
     pub fn explain(&mut self, predicates: &[&str], stage: Stage) -> Result<String, Error> {
-        self.engine.explain(&self.resolve(predicates)?, stage)
+        let wanted = self.resolve(predicates)?;
+        self.engine.without_mirror(|engine| engine.explain(&wanted, stage))
     }
 
     /// Evaluates these predicates, and shows for each rule the plans that ran, the rows that they expected and found,
@@ -104,7 +106,8 @@ impl Database {
         if !matches!(stage, Stage::Plan | Stage::Dot) {
             return Err(Error::new(ErrorKind::Usage, "only a plan can be analyzed"));
         }
-        self.engine.analyze(&self.resolve(predicates)?, stage == Stage::Dot)
+        let wanted = self.resolve(predicates)?;
+        self.engine.without_mirror(|engine| engine.analyze(&wanted, stage == Stage::Dot))
     }
 
     /// What may be wrong so far: a GPU that would have helped but cannot be used or lacks its compiler, guesses made and

@@ -16,15 +16,18 @@ use crate::{Compile, Device, Error, Pass};
 
 /// How a run ended, if not in an error.
 #[derive(Clone, Copy, PartialEq)]
-enum End {
+pub(super) enum End {
     Done,
     /// The GPU is ready to take it over.
     GaveWay,
 }
 
 impl Engine {
-    /// Evaluates `wanted`, which ascends, from the inputs alone. After a failure there are no results.
+    /// Evaluates `wanted`, which ascends. With no mirror that is from the inputs alone, and a failure leaves no results.
     pub fn evaluate(&mut self, wanted: &[PredicateId]) -> Result<Evaluation, Error> {
+        if self.mirror.is_some() {
+            return self.keep_up(wanted);
+        }
         self.attempt(wanted, Evaluation::default()).map_err(|error| self.retell(error))
     }
 
@@ -53,7 +56,7 @@ impl Engine {
         }
     }
 
-    fn run(&self, prepared: &mut Prepared, evaluation: &mut Evaluation) -> Result<End, Error> {
+    pub(super) fn run(&self, prepared: &mut Prepared, evaluation: &mut Evaluation) -> Result<End, Error> {
         self.monitor.check()?;
         self.limit_memory(prepared.loaded.string_bytes);
         evaluation.input_bytes = prepared.loaded.column_bytes + prepared.loaded.string_bytes;

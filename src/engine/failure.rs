@@ -3,7 +3,7 @@
 use corsac_frontend::{Constraint, Predicate, PredicateId, Program, Stratum, Value};
 use corsac_kernel_ir::{Domain, RelationId};
 use corsac_planner as planner;
-use corsac_primitives::{self as primitives, Log};
+use corsac_primitives as primitives;
 use corsac_runtime::{self as runtime, Cause, Status};
 use itertools::Itertools;
 
@@ -28,30 +28,15 @@ impl Engine {
             let log = store.logs.get(&relation_of(constraint.violations)).filter(|log| log.count() > 0)?;
             Some((constraint, log.clone()))
         });
-        let Some((Constraint { violations, message, place, .. }, log)) = broken else { return Ok(()) };
-        let mut lines = vec![format!("{place}: {message}")];
-        lines.extend(self.bindings(&program[*violations], loaded, &log)?);
-        Err(Error::failed_check(*violations, lines.join("\n")))
-    }
-
-    /// A line for each of the first few rows of a constraint's violations.
-    fn bindings(&self, violations: &Predicate, loaded: &Loaded, log: &Log) -> Result<Vec<String>, Error> {
-        let mut lines = Vec::new();
+        let Some((constraint, log)) = broken else { return Ok(()) };
+        let (violations, mut first) = (&program[constraint.violations], Vec::new());
         if !violations.columns.is_empty() {
-            loaded.read(&*self.device, violations, log, Some(SHOWN as u64), |rows| {
-                for at in 0..rows.count() {
-                    let names = violations.columns.iter().map(|column| column.name.as_deref().unwrap_or("_"));
-                    let mut values =
-                        names.zip(rows.row(at)).map(|(name, value)| format!("{name} = {}", quoted(&value)));
-                    lines.push(format!("  it fails for {}", values.join(", ")));
-                }
+            loaded.read(&*self.device, violations, &log, Some(SHOWN as u64), |rows| {
+                first.extend((0..rows.count()).map(|at| rows.row(at).collect()));
                 Ok(())
             })?;
         }
-        if log.count() > SHOWN as u64 {
-            lines.push(format!("  and for {} more", log.count() - SHOWN as u64));
-        }
-        Ok(lines)
+        Err(broken_constraint(constraint, violations, &first, log.count()))
     }
 
     /// The error for `rows` of a function, as they are stored, that agree on its keys.
@@ -63,11 +48,19 @@ impl Engine {
         domains: &[Domain],
         rows: &[Vec<i64>],
     ) -> Error {
-        let (function, owner) = (&program[id], &program[program.owner(id)]);
-        let mut rows = match loaded.decode_rows(&*self.device, function, domains, rows) {
-            Ok(rows) => rows,
-            Err(error) => return error,
-        };
+        match loaded.decode_rows(&*self.device, &program[id], domains, rows) {
+            Ok(rows) => self.repeated_key_error(id, [&program[id], &program[program.owner(id)]], rows),
+            Err(error) => error,
+        }
+    }
+
+    /// The same for their values. The `owner` is the function as the text knows it.
+    pub(super) fn repeated_key_error(
+        &self,
+        id: PredicateId,
+        [function, owner]: [&Predicate; 2],
+        mut rows: Vec<Vec<Value>>,
+    ) -> Error {
         rows.sort_unstable();
         let tuple = |row: &Vec<Value>| {
             let (keys, values) = row.split_at(function.keys.unwrap_or(0).min(row.len()));
@@ -119,6 +112,25 @@ impl Engine {
         };
         Error::new(kind, format!("{what}\n  while evaluating {names}{rule}{help}"))
     }
+}
+
+/// The error for a constraint that has so many violations, of which these are the first.
+pub(super) fn broken_constraint(
+    constraint: &Constraint,
+    violations: &Predicate,
+    first: &[Vec<Value>],
+    count: u64,
+) -> Error {
+    let mut lines = vec![format!("{}: {}", constraint.place, constraint.message)];
+    for row in first.iter().filter(|row| !row.is_empty()) {
+        let names = violations.columns.iter().map(|column| column.name.as_deref().unwrap_or("_"));
+        let mut values = names.zip(row).map(|(name, value)| format!("{name} = {}", quoted(value)));
+        lines.push(format!("  it fails for {}", values.join(", ")));
+    }
+    if count > SHOWN as u64 {
+        lines.push(format!("  and for {} more", count - SHOWN as u64));
+    }
+    Error::failed_check(constraint.violations, lines.join("\n"))
 }
 
 /// A value as messages show it.

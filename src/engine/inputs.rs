@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
 use arrow_array::RecordBatch;
 use corsac_formats::{self as formats, Allowance, Dialect, Source, Values};
@@ -47,6 +48,27 @@ impl Inputs {
 
     pub(super) fn add(&mut self, predicate: PredicateId, part: Part) {
         self.parts.entry(predicate).or_default().push(part);
+    }
+
+    /// Whether no rows are waiting.
+    pub(super) fn is_empty(&self) -> bool {
+        self.parts.values().all(Vec::is_empty)
+    }
+
+    pub(super) fn has_rows(&self, predicate: PredicateId) -> bool {
+        self.parts.get(&predicate).is_some_and(|parts| !parts.is_empty())
+    }
+
+    /// Drops the rows, but not the knowledge of which predicates were given any.
+    pub(super) fn clear(&mut self) {
+        self.parts.values_mut().for_each(Vec::clear);
+    }
+
+    /// Keeps what it has for each predicate under its number in another program.
+    pub(super) fn renumber(&mut self, number: impl Fn(PredicateId) -> Option<PredicateId>) {
+        self.parts =
+            take(&mut self.parts).into_iter().filter_map(|(id, it)| Some((number(id)?, it))).collect();
+        self.dialects = self.dialects.iter().filter_map(|(&id, &it)| Some((number(id)?, it))).collect();
     }
 
     pub(super) fn set_dialect(&mut self, predicate: PredicateId, dialect: Dialect) {
@@ -98,9 +120,21 @@ impl Inputs {
         allowance: &Allowance,
         guesses: &mut Guesses,
     ) -> Result<Vec<RecordBatch>, Error> {
-        let facts = Part::Batches(batches(&predicate.columns, predicate.facts.iter().map(Vec::as_slice))?);
+        let facts = batches(&predicate.columns, predicate.facts.iter().map(Vec::as_slice))?;
+        let facts = facts.iter().map(|batch| batch.project(wanted).map_err(Error::from_arrow));
+        facts.chain(self.read_supplied(id, wanted, allowance, guesses)?.into_iter().map(Ok)).collect()
+    }
+
+    /// The same, less the facts.
+    pub(super) fn read_supplied(
+        &self,
+        id: PredicateId,
+        wanted: &[usize],
+        allowance: &Allowance,
+        guesses: &mut Guesses,
+    ) -> Result<Vec<RecordBatch>, Error> {
         let mut all = Vec::new();
-        for part in [&facts].into_iter().chain(self.parts.get(&id).into_iter().flatten()) {
+        for part in self.parts.get(&id).into_iter().flatten() {
             self.monitor.check()?;
             match part {
                 Part::Batches(batches) => {

@@ -9,6 +9,7 @@ mod explain;
 mod failure;
 mod gpu;
 mod inputs;
+mod live;
 mod load;
 mod plan;
 mod prepare;
@@ -31,6 +32,7 @@ pub(crate) use self::devices::{Found, devices};
 pub(crate) use self::failure::quoted;
 use self::inputs::Guesses;
 pub(crate) use self::inputs::{Inputs, Part, batches, file_column, file_columns};
+pub(crate) use self::live::{Changed, Request};
 use self::prepare::Prepared;
 pub(crate) use self::read::Batch;
 use crate::monitor::Activity;
@@ -60,6 +62,11 @@ pub(crate) struct Engine {
     keyless: BTreeSet<PredicateId>,
     /// What the last evaluation left, unless rows have been supplied since.
     prepared: Option<Prepared>,
+    /// Once the database has been changed or queried, what has its facts and results in place of `prepared`.
+    mirror: Option<Box<live::Mirror>>,
+    /// What that holds of the host's memory, and has left on the device.
+    live_bytes: u64,
+    resident: load::Resident,
     threads: threads::Threads,
     monitor: Monitor,
     /// The most bytes to hold on the host, whether the options give that or not.
@@ -83,6 +90,9 @@ impl Engine {
             guesses: Guesses::default(),
             keyless: BTreeSet::new(),
             prepared: None,
+            mirror: None,
+            live_bytes: 0,
+            resident: load::Resident::default(),
             threads: threads::Threads::start(options)?,
             monitor,
             host_limit,
@@ -111,6 +121,7 @@ impl Engine {
         let start = Instant::now();
         if let Some(cuda) = self.gpu.take()? {
             (self.kind, self.device, self.prepared) = (Device::Gpu, Box::new(cuda), None);
+            self.resident = load::Resident::default();
             self.monitor.move_to(self.kind, self.device.ledger().clone());
         }
         times.startup += start.elapsed();

@@ -43,6 +43,11 @@ impl Batch {
         })
     }
 
+    /// Its columns, with entities as ints.
+    pub(super) fn values(&self) -> impl Iterator<Item = Values> {
+        self.columns.iter().map(|(_, values)| values.clone())
+    }
+
     /// The rows as they are written, with entities as text.
     pub fn batch(&self) -> Result<RecordBatch, Error> {
         let written = |(ty, values): &(Type, Values)| match (ty, values) {
@@ -56,9 +61,9 @@ impl Batch {
 }
 
 impl Engine {
-    /// The size of a predicate, if the last evaluation was asked for it.
+    /// The size of a predicate, if it is up to date.
     pub fn count(&self, predicate: PredicateId) -> Option<u64> {
-        self.result(predicate).map(|(_, log)| log.count())
+        self.count_live(predicate).or_else(|| self.result(predicate).map(|(_, log)| log.count()))
     }
 
     /// Calls `visit` on the rows of such a predicate, a batch at a time.
@@ -68,15 +73,18 @@ impl Engine {
         mut visit: impl FnMut(&Batch) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let missing = || Error::new(ErrorKind::Internal, "a result was read before it was evaluated");
-        let (prepared, log) = self.result(predicate).ok_or_else(missing)?;
         let name = &self.program[self.program.owner(predicate)].name;
         let (_busy, mut status) = (self.monitor.start(Activity::Writing(name.clone())), Status::default());
-        prepared.loaded.read(&*self.device, &prepared.program[predicate], &log, None, |rows| {
+        let mut visit = |rows: &Batch| {
             self.monitor.check()?;
             visit(rows)?;
             status.rows += rows.count as u64;
             self.monitor.update(status);
             self.monitor.check()
+        };
+        self.read_live(predicate, &mut visit).unwrap_or_else(|| {
+            let (prepared, log) = self.result(predicate).ok_or_else(missing)?;
+            prepared.loaded.read(&*self.device, &prepared.program[predicate], &log, None, visit)
         })
     }
 

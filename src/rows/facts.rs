@@ -68,12 +68,18 @@ impl Facts {
         Self(Given::Arrow(batches.into_iter().collect()))
     }
 
-    /// The rows with just the types of `columns`, none of which holds entities. No batch is empty.
-    pub(crate) fn batches(&self, predicate: &str, columns: &[Column]) -> Result<Vec<RecordBatch>, Error> {
+    /// The rows with just the types of `columns`, none of which holds entities. No batch is empty. An error says what
+    /// could not be done with them, in a verb and a preposition.
+    pub(crate) fn batches(
+        &self,
+        (verb, preposition): (&str, &str),
+        predicate: &str,
+        columns: &[Column],
+    ) -> Result<Vec<RecordBatch>, Error> {
         let refused = |place, fault: &dyn fmt::Display| {
             let rows =
                 if let Place::Row(number) = place { format!("row {number}") } else { "a batch".into() };
-            Error::new(ErrorKind::Data, format!("cannot insert {rows} into `{predicate}`: {fault}"))
+            Error::new(ErrorKind::Data, format!("cannot {verb} {rows} {preposition} `{predicate}`: {fault}"))
         };
         match &self.0 {
             Given::Values { cells, ends } => {
@@ -102,6 +108,13 @@ impl fmt::Debug for Facts {
         };
         f.debug_struct("Facts").field("rows", &rows).finish_non_exhaustive()
     }
+}
+
+/// A row with just the types of `columns`, or what is wrong with it.
+pub(crate) fn checked_row(row: impl IntoRow, columns: &[Column]) -> Result<Vec<inner::Value>, String> {
+    let mut cells = Vec::new();
+    super::into_row::sealed::Row::append_to(row, &mut cells);
+    convert_row(&cells, columns)
 }
 
 fn convert_row(row: &[Option<Value>], columns: &[Column]) -> Result<Vec<inner::Value>, String> {

@@ -6,6 +6,7 @@ mod into_row;
 mod result;
 
 pub use self::facts::Facts;
+pub(crate) use self::facts::checked_row;
 pub use self::from_row::FromRow;
 pub use self::into_row::IntoRow;
 pub use self::result::Rows;

@@ -5,8 +5,8 @@ use corsac_planner::ColumnClass;
 use corsac_values::{Interner, Type, Value};
 use rayon::prelude::*;
 
-use super::measure::Bitmap;
-use super::narrow::Narrow;
+use corsac_primitives::packed::Narrow;
+use corsac_primitives::packed::measure::Bitmap;
 
 /// Values are scattered if their range is more than this many times their number.
 const SCATTERED: u64 = 2;

@@ -6,10 +6,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, Decimal128Array, LargeStringArray};
 use corsac_formats::Values;
 use corsac_kernel_ir::{Coding, Domain, NO_VALUE};
+use corsac_primitives::packed::{Narrow, bounds, hull};
 use corsac_values::{Datetime, Decimal, Float, Interner, Type};
 use rayon::prelude::*;
-
-use super::narrow::{Narrow, bounds, hull};
 
 /// `parts` are the column's values in each batch, and all have the type `ty`.
 pub(super) fn encode(ty: Type, parts: &[Values], interner: &mut Interner) -> Narrow {

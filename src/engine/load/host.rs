@@ -6,11 +6,11 @@ use corsac_formats::{self as formats, Allowance};
 use corsac_frontend::{PredicateId, Program};
 use corsac_kernel_ir::{Coding, DictionaryId};
 use corsac_planner::{self as planner, Catalog, ColumnStatistics, Load, Specialized};
+use corsac_primitives::packed::{Narrow, measure};
 use corsac_values::Interner;
 use rayon::prelude::*;
 
-use super::narrow::Narrow;
-use super::{dictionary, encode, measure};
+use super::{dictionary, encode};
 use crate::engine::inputs::{Guesses, Inputs};
 use crate::monitor::Activity;
 use crate::{Error, ErrorKind, Monitor};
@@ -116,7 +116,7 @@ impl Staged {
 }
 
 impl Table {
-    fn measure(&mut self) {
+    pub fn measure(&mut self) {
         let summary = |column: &Narrow| ColumnStatistics {
             domain: column.domain(),
             distinct: measure::count_distinct(column),

@@ -5,8 +5,7 @@
 mod dictionary;
 mod encode;
 mod host;
-mod measure;
-mod narrow;
+mod resident;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -20,7 +19,7 @@ use corsac_primitives::{self as primitives, Column, Device, Heap, Log, Slice, so
 use corsac_runtime::Store;
 
 use self::host::{Reader, Staged, Table};
-use self::narrow::Narrow;
+pub(super) use self::resident::Resident;
 use super::failure::device_error;
 use super::{Engine, Evaluation};
 use crate::Error;
@@ -86,12 +85,14 @@ impl Engine {
         Ok(outcome)
     }
 
-    /// Leaves the device what the limit allows, beside the supplied rows and `host_bytes` more.
+    /// Leaves the device what the limit allows, beside the supplied rows, the mirror and `host_bytes` more.
     pub(super) fn limit_memory(&self, host_bytes: u64) {
         if let Some(limit) =
             self.options.memory_limit.or((self.kind == crate::Device::Cpu).then_some(self.host_limit))
         {
-            self.device.ledger().restrict(limit.saturating_sub(self.inputs.bytes() + host_bytes));
+            self.device
+                .ledger()
+                .restrict(limit.saturating_sub(self.inputs.bytes() + self.live_bytes + host_bytes));
         }
     }
 
@@ -144,8 +145,8 @@ enum Sent {
 fn send_table(device: &dyn Device, table: Table, keys: Keys) -> primitives::Result<Sent> {
     let Table { rows, columns, statistics, ascending_keys } = table;
     let (rows, arity) = (rows as u64, columns.len());
-    let upload = |column: Narrow| Column::upload_offsets(device, column.domain(), column.bytes());
-    let columns = columns.into_iter().map(upload).collect::<primitives::Result<Vec<_>>>()?;
+    let columns =
+        columns.into_iter().map(|column| column.upload(device)).collect::<primitives::Result<Vec<_>>>()?;
     let all = Slice { columns: &columns, rows: 0..rows };
 
     // An assumed key must not repeat even in equal rows, so those are left in to be found.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use corsac_kernel_ir::Domain;
 use rayon::prelude::*;
 
-use super::narrow::{Narrow, blocks};
+use super::{Narrow, blocks};
 
 /// A bitmap is the quickest way to find the distinct values of a range of up to this many for each row.
 const BITMAP_VALUES_PER_ROW: u64 = 64;
@@ -14,7 +14,7 @@ const BITMAP_VALUES_PER_ROW: u64 = 64;
 const HASH_BITS_PER_ROW: usize = 4;
 
 /// Bits that many threads set at once.
-pub(super) struct Bitmap(Vec<AtomicU64>);
+pub struct Bitmap(Vec<AtomicU64>);
 
 impl Bitmap {
     /// One bit for each member of `domain`, set for those in `columns`; if that is small beside the columns.
@@ -38,6 +38,7 @@ impl Bitmap {
         Self(words)
     }
 
+    /// How many are set.
     pub fn count(&self) -> u64 {
         self.0.iter().map(|word| u64::from(word.load(Relaxed).count_ones())).sum()
     }
@@ -53,7 +54,7 @@ impl Bitmap {
 }
 
 /// Exact for a dense range, and otherwise within a percent or two.
-pub(super) fn count_distinct(column: &Narrow) -> u64 {
+pub fn count_distinct(column: &Narrow) -> u64 {
     if let Some(bitmap) = Bitmap::of_values(&[column], column.domain()) {
         return bitmap.count();
     }
@@ -71,7 +72,7 @@ fn scramble(value: i64) -> u64 {
 
 /// If the rows ascend, how many leading columns it takes to tell each from the next: one more than there are,
 /// if a row repeats.
-pub(super) fn ascending_keys(columns: &[Narrow], rows: usize) -> Option<usize> {
+pub fn ascending_keys(columns: &[Narrow], rows: usize) -> Option<usize> {
     let blocks = Vec::from_iter(blocks(1..rows)).into_par_iter();
     blocks.map(|rows| keys_within(columns, rows)).try_reduce(|| 0, |a, b| Some(a.max(b)))
 }

@@ -1,16 +1,20 @@
 //! A column on the host, already laid out as the device will hold it.
 
+pub mod measure;
+
 use std::borrow::Cow;
 use std::ops::Range;
 
 use corsac_kernel_ir::{Coding, Domain};
 use rayon::prelude::*;
 
+use crate::{Column, Device, Result};
+
 /// A column is widened this many rows at a time, which stay in a core's cache.
 const BLOCK_ROWS: usize = 1 << 13;
 
 /// Little-endian offsets from the minimum of a domain, each of `domain.bytes()` bytes.
-pub(super) struct Narrow {
+pub struct Narrow {
     domain: Domain,
     bytes: Vec<u8>,
 }
@@ -68,16 +72,46 @@ impl Narrow {
         Self { domain, bytes }
     }
 
+    /// The first `rows` of a column of a device.
+    pub fn download(device: &dyn Device, column: &Column, rows: u64) -> Result<Self> {
+        let mut bytes = vec![0; rows as usize * column.domain().bytes()];
+        if rows > 0 {
+            device.read(column.buffer(), 0, &mut bytes)?;
+        }
+        Ok(Self { domain: column.domain(), bytes })
+    }
+
+    /// A copy on a device.
+    pub fn upload(&self, device: &dyn Device) -> Result<Column> {
+        Column::upload_offsets(device, self.domain, &self.bytes)
+    }
+
+    /// What it can hold.
     pub fn domain(&self) -> Domain {
         self.domain
     }
 
+    /// The offsets.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 
+    /// How many it has.
     pub fn rows(&self) -> usize {
         self.bytes.len() / self.domain.bytes()
+    }
+
+    /// The integer of one row.
+    #[inline]
+    pub fn get(&self, row: usize) -> i64 {
+        self.domain.min.wrapping_add(by_width!(self.domain, offset(&self.bytes, row)))
+    }
+
+    /// The first of some `rows` for whose integer `before` is false, given that it is true for a prefix of them.
+    #[inline]
+    pub fn partition_point(&self, rows: Range<usize>, before: impl Fn(i64) -> bool) -> usize {
+        let before = |offset| before(self.domain.min.wrapping_add(offset));
+        by_width!(self.domain, search(&self.bytes, rows, &before))
     }
 
     /// The integers of some rows.
@@ -93,23 +127,38 @@ impl Narrow {
 }
 
 /// Cuts rows into tasks for threads.
-pub(super) fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let end = rows.end;
     rows.step_by(BLOCK_ROWS).map(move |first| first..end.min(first + BLOCK_ROWS))
 }
 
 /// The least and the greatest.
-pub(super) fn bounds<T: Ord + Copy>(values: &[T]) -> Option<(T, T)> {
+pub fn bounds<T: Ord + Copy>(values: &[T]) -> Option<(T, T)> {
     values.iter().map(|&value| (value, value)).reduce(widest)
 }
 
 /// The bounds of the whole, from those of its parts.
-pub(super) fn hull<T: Ord + Send>(parts: impl ParallelIterator<Item = Option<(T, T)>>) -> Option<(T, T)> {
+pub fn hull<T: Ord + Send>(parts: impl ParallelIterator<Item = Option<(T, T)>>) -> Option<(T, T)> {
     parts.flatten_iter().reduce_with(widest)
 }
 
 fn widest<T: Ord>(a: (T, T), b: (T, T)) -> (T, T) {
     (a.0.min(b.0), a.1.max(b.1))
+}
+
+fn offset<const WIDTH: usize>(bytes: &[u8], row: usize) -> i64 {
+    read(&bytes.as_chunks::<WIDTH>().0[row])
+}
+
+fn search<const WIDTH: usize>(bytes: &[u8], rows: Range<usize>, before: &dyn Fn(i64) -> bool) -> usize {
+    rows.start + bytes.as_chunks::<WIDTH>().0[rows].partition_point(|cell| before(read(cell)))
+}
+
+#[inline]
+fn read<const WIDTH: usize>(cell: &[u8; WIDTH]) -> i64 {
+    let mut word = [0; 8];
+    word[..WIDTH].copy_from_slice(cell);
+    i64::from_le_bytes(word)
 }
 
 fn store<const WIDTH: usize>(values: &[i64], min: i64, bytes: &mut [u8]) {
@@ -119,12 +168,7 @@ fn store<const WIDTH: usize>(values: &[i64], min: i64, bytes: &mut [u8]) {
 }
 
 fn widen<const WIDTH: usize>(bytes: &[u8], min: i64) -> Vec<i64> {
-    let value = |cell: &[u8; WIDTH]| {
-        let mut word = [0; 8];
-        word[..WIDTH].copy_from_slice(cell);
-        min.wrapping_add(i64::from_le_bytes(word))
-    };
-    bytes.as_chunks().0.iter().map(value).collect()
+    bytes.as_chunks::<WIDTH>().0.iter().map(|cell| min.wrapping_add(read(cell))).collect()
 }
 
 #[cfg(test)]

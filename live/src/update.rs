@@ -1,0 +1,111 @@
+//! Takes changes to facts through the strata, and derives the predicates that are not yet kept up.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use corsac_frontend::{PredicateId, Stratum};
+
+use crate::rules::Rules;
+use crate::solve::{Flow, Solver, Stop};
+use crate::stratum::{self, Deltas};
+use crate::table::Table;
+use crate::{Error, Session, State};
+
+impl Session<'_> {
+    pub fn solver<'s>(&'s mut self, rules: &'s Rules, fuel: u64) -> Solver<'s> {
+        Solver { rules, symbols: &mut self.live.symbols, host: &*self.host, epoch: self.live.epoch, fuel }
+    }
+
+    /// Brings the known strata of `state` up to date, given that they were so with the `old` facts. Constraints need
+    /// only hold if the change is the `last` of its transaction.
+    pub fn propagate(&mut self, old: &[Arc<Table>], state: &mut State, last: bool) -> Result<(), Error> {
+        let rules = self.live.rules.clone();
+        let is_changed = |state: &State, id: PredicateId| state.tables[id.0].version() != old[id.0].version();
+        for id in rules.ids().filter(|&id| is_changed(state, id)) {
+            self.check_keys(&rules, state, id, &old[id.0])?;
+            self.live.epoch += u64::from(!std::ptr::eq(state.tables[id.0].base(), old[id.0].base()));
+        }
+        let mut deltas = Deltas::default();
+        for (stratum, reads) in rules.strata() {
+            if !state.known[stratum.predicates[0].0] || !reads.iter().any(|&id| is_changed(state, id)) {
+                continue;
+            }
+            self.host.check(0)?;
+            match self.maintain(&rules, (stratum, reads), old, state, &mut deltas) {
+                Ok(()) | Err(Stop::Found) => {}
+                Err(Stop::GaveUp) => {
+                    self.derive(&rules, state, stratum.predicates.iter().copied().collect())?
+                }
+                Err(Stop::Failed(error)) => return Err(error),
+            }
+            for &member in &stratum.predicates {
+                self.check_keys(&rules, state, member, &old[member.0])?;
+            }
+            let due =
+                rules.constraints(|_| true).filter(|it| last && stratum.predicates.contains(&it.violations));
+            self.check_constraints(&rules, state, due)?;
+        }
+        Ok(())
+    }
+
+    fn maintain(
+        &mut self,
+        rules: &Rules,
+        (stratum, reads): (&Stratum, &[PredicateId]),
+        old: &[Arc<Table>],
+        state: &mut State,
+        deltas: &mut Deltas,
+    ) -> Flow {
+        let rows = reads.iter().chain(&stratum.predicates).map(|id| old[id.0].len() as u64).sum::<u64>();
+        let fuel = self.live.patience.rows.saturating_add(rows / self.live.patience.share);
+        for &id in reads.iter().filter(|id| state.tables[id.0].version() != old[id.0].version()) {
+            let (before, after) = (&old[id.0], &state.tables[id.0]);
+            if before.len().abs_diff(after.len()) as u64 > fuel {
+                return Err(Stop::GaveUp);
+            }
+            deltas.entry(id).or_insert_with(|| after.since(before));
+        }
+        stratum::maintain(&mut self.solver(rules, fuel), stratum, (old, &mut state.tables), Some(deltas))
+    }
+
+    /// Has the constraints checked, and then the `wanted` predicates derived, as far as they are not known.
+    pub fn complete(&mut self, state: &mut State, wanted: &[PredicateId]) -> Result<(), Error> {
+        let rules = self.live.rules.clone();
+        let violations =
+            |state: &State| Vec::from_iter(rules.constraints(|id| state.known[id.0]).map(|it| it.violations));
+        // Messages and proofs show entities by their reference modes.
+        let refmodes = rules.ids().filter(|&id| rules.program[id].names.is_some());
+        let checks = Vec::from_iter(refmodes.chain(violations(state)));
+        for wanted in [&checks, wanted] {
+            self.derive_unknown(&rules, state, wanted)?;
+            self.derive_unknown(&rules, state, &violations(state))?;
+            self.check_constraints(&rules, state, rules.constraints(|id| state.known[id.0]))?;
+        }
+        Ok(())
+    }
+
+    fn derive_unknown(
+        &mut self,
+        rules: &Rules,
+        state: &mut State,
+        wanted: &[PredicateId],
+    ) -> Result<(), Error> {
+        let mut unknown =
+            rules.cone(wanted.iter().copied().filter(|id| !state.known[id.0]), |id| state.known[id.0]);
+        unknown.retain(|id| !state.known[id.0]);
+        if unknown.is_empty() { Ok(()) } else { self.derive(rules, state, unknown) }
+    }
+
+    /// Has the device evaluate some whole strata.
+    fn derive(
+        &mut self,
+        rules: &Rules,
+        state: &mut State,
+        members: BTreeSet<PredicateId>,
+    ) -> Result<(), Error> {
+        members.iter().for_each(|id| state.known[id.0] = false);
+        self.evaluate(rules, state, &members, Vec::from_iter(members.iter().copied()), &[])?;
+        self.live.epoch += 1;
+        Ok(())
+    }
+}
