@@ -53,7 +53,7 @@ impl Session<'_> {
     pub fn show(&self, state: &State, types: &[Type], row: &[i64]) -> Result<Vec<Value>, Error> {
         let (rules, symbols) = (&self.live.rules, &self.live.symbols);
         let value = |(&ty, &word): (&Type, &i64)| {
-            for id in rules.ids().filter(|&id| ty == Type::Entity && rules.program[id].names.is_some()) {
+            for id in rules.refmodes().take_while(|_| ty == Type::Entity) {
                 if let Some(named) = state.tables[id.0].starting_with(self.host.device(), &[word])?.first() {
                     return Ok(symbols.value(rules.program[id].columns[1].ty, named[1]));
                 }

@@ -11,6 +11,7 @@ mod base;
 mod checks;
 mod groups;
 mod job;
+mod marks;
 mod proof;
 mod rows;
 mod rules;

@@ -30,7 +30,7 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    /// Its facts are left out. The strata that constraints need come first, since others may rely on those to end at all.
+    /// Its facts are left out. The strata that constraints and their messages need come first, since others may rely on those to end at all.
     pub fn new(mut program: Program) -> Self {
         split_groupings(&mut program, 0);
         let loaded = BTreeSet::from_iter(program.predicates.iter().filter_map(|it| it.loaded_as));
@@ -46,8 +46,11 @@ impl Rules {
         program.strata = stratify(&program);
         let rules = Self::of(program, stated);
         let checked = rules.cone(rules.constraints(|_| false).map(|it| it.violations), |_| false);
+        let named = rules.cone(rules.refmodes(), |_| false);
         let Self { mut program, stated, .. } = rules;
-        program.strata.sort_by_key(|stratum| !checked.contains(&stratum.predicates[0]));
+        program
+            .strata
+            .sort_by_key(|stratum| [&named, &checked].map(|it| !it.contains(&stratum.predicates[0])));
         Self::of(program, stated)
     }
 
@@ -82,6 +85,11 @@ impl Rules {
 
     pub fn ids(&self) -> impl Iterator<Item = PredicateId> + use<> {
         (0..self.program.predicates.len()).map(PredicateId)
+    }
+
+    /// Messages and proofs show entities by these.
+    pub fn refmodes(&self) -> impl Iterator<Item = PredicateId> {
+        self.ids().filter(|&id| self.program[id].names.is_some())
     }
 
     pub fn types(&self, id: PredicateId) -> Arc<[Type]> {
@@ -142,22 +150,24 @@ fn set_facts_apart(program: &mut Program, id: PredicateId) -> PredicateId {
     let own = &program[id];
     let keys = own.keys.filter(|_| own.best.is_none());
     let twin = Predicate { keys, ..own.sibling(format!("{}$stated", own.name)) };
+    let stated = hide(program, id, twin);
+    program.rules.push(copy_rule(&program[id], stated, id));
+    stated
+}
+
+/// A rule between two predicates with the columns of `like`, and at its place.
+pub(crate) fn copy_rule(like: &Predicate, from: PredicateId, to: PredicateId) -> Rule {
     let variable = |(at, column): (usize, &Column)| Variable { name: format!("x{at}"), ty: column.ty };
-    let (variables, place) =
-        (Vec::from_iter(own.columns.iter().enumerate().map(variable)), own.place.clone());
-    let (stated, terms) = (
-        hide(program, id, twin),
-        Vec::from_iter((0..variables.len()).map(|at| Term::Variable(VariableId(at)))),
-    );
-    let body = vec![Literal::Atom(Atom { predicate: stated, terms: terms.clone() })];
-    program.rules.push(Rule {
-        heads: vec![Atom { predicate: id, terms }],
+    let variables = Vec::from_iter(like.columns.iter().enumerate().map(variable));
+    let terms = Vec::from_iter((0..variables.len()).map(|at| Term::Variable(VariableId(at))));
+    let body = vec![Literal::Atom(Atom { predicate: from, terms: terms.clone() })];
+    Rule {
+        heads: vec![Atom { predicate: to, terms }],
         body,
         grouping: None,
         variables,
-        place,
-    });
-    stated
+        place: like.place.clone(),
+    }
 }
 
 /// The function's columns are the keys and then the outputs, or the keys, the position and then the order.

@@ -1,14 +1,13 @@
 //! Changes facts. Edits of rows that follow each other are taken through the strata together.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use corsac_frontend::{Addition, PredicateId, Stage, Type};
 use foldhash::HashMap;
 use itertools::Itertools;
 
+use crate::marks::{Mark, Schedule};
 use crate::rows::{Row, Rows};
-use crate::rules::Rules;
 use crate::table::Table;
 use crate::{Error, Session, State};
 
@@ -46,7 +45,7 @@ impl Session<'_> {
                     rows.iter().try_for_each(|row| self.clear(&mut work, id, &row[..keys]))?;
                     self.facts(&mut work, id).extend(self.host.device(), rows)?;
                 }
-                Edit::Execute(addition) => self.execute(&mut work, &addition)?,
+                Edit::Execute(addition) => self.execute(&mut work, *addition)?,
             }
             self.host.check(0)?;
         }
@@ -74,27 +73,19 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Applies each mark after those that change what its rules read, so that they read the new rows. Marks that wait for
-    /// each other are evaluated together, before any of them is applied.
-    fn execute(&mut self, work: &mut Work, addition: &Addition) -> Result<(), Error> {
-        let rules = self.live.rules.with(addition);
-        let is_written = |twin: PredicateId| rules.is_derived(twin) || !rules.program[twin].facts.is_empty();
-        let (written, read): (Vec<_>, Vec<_>) = addition
-            .stages
-            .iter()
-            .map(|(&(of, stage), &twin)| Mark { of, stage, twin })
-            .partition(|it| is_written(it.twin));
-        let mut applied = HashMap::<PredicateId, Arc<Table>>::default();
+    fn execute(&mut self, work: &mut Work, addition: Addition) -> Result<(), Error> {
         let checks = (!addition.constraints.is_empty()).then(Vec::new);
-        for marks in in_order(&rules, &written, &read).into_iter().chain(checks) {
+        let Schedule { rules, read, groups } = Schedule::new(&self.live.rules, addition);
+        let mut applied = HashMap::<PredicateId, Arc<Table>>::default();
+        for marks in groups.into_iter().chain(checks) {
             self.settle(work, false)?;
             let mut state = work.state.extended(&rules);
-            let given = read.iter().map(|mark| Ok((mark.twin, self.rows_of(mark, &work.state)?)));
+            let given = read.iter().map(|mark| Ok((mark.rows, self.rows_of(mark, &work.state)?)));
             for (twin, table) in given.collect::<Result<Vec<_>, Error>>()?.into_iter().chain(applied.clone())
             {
                 (state.tables[twin.0], state.known[twin.0]) = (table, true);
             }
-            let twins = marks.iter().map(|mark| mark.twin).collect_vec();
+            let twins = marks.iter().map(|mark| mark.rows).collect_vec();
             self.answer(&rules, &mut state, &twins, &[], marks.is_empty())?;
             self.apply(work, &marks, &state)?;
             applied.extend(twins.into_iter().map(|twin| (twin, state.tables[twin.0].clone())));
@@ -118,9 +109,9 @@ impl Session<'_> {
 
     /// What goes is removed before anything is added.
     fn apply(&mut self, work: &mut Work, marks: &[Mark], state: &State) -> Result<(), Error> {
-        for Mark { of, stage, twin } in marks.iter().filter(|mark| mark.stage != Stage::Insert) {
+        for Mark { of, stage, rows } in marks.iter().filter(|mark| mark.stage != Stage::Insert) {
             let keys = self.live.rules.program[*of].keys.filter(|_| *stage == Stage::Upsert);
-            for row in state.tables[twin.0].iter() {
+            for row in state.tables[rows.0].iter() {
                 let key = &row[..keys.unwrap_or(row.len())];
                 let (home, stored) = self.home(*of, key);
                 self.clear(work, home, &stored)?;
@@ -128,8 +119,8 @@ impl Session<'_> {
             }
         }
         let mut added = HashMap::<PredicateId, Rows>::default();
-        for Mark { of, twin, .. } in marks.iter().filter(|mark| mark.stage != Stage::Retract) {
-            for (home, row) in state.tables[twin.0].iter().map(|row| self.home(*of, &row)) {
+        for Mark { of, rows, .. } in marks.iter().filter(|mark| mark.stage != Stage::Retract) {
+            for (home, row) in state.tables[rows.0].iter().map(|row| self.home(*of, &row)) {
                 added.entry(home).or_insert_with(|| Rows::new(row.len())).push(row);
             }
         }
@@ -161,38 +152,4 @@ impl Session<'_> {
         });
         loaded.unwrap_or_else(|| (id, Row::from_slice(row)))
     }
-}
-
-/// A predicate of the program with `+`, `-`, `^` or `@prev`.
-#[derive(Clone, Copy)]
-struct Mark {
-    of: PredicateId,
-    stage: Stage,
-    twin: PredicateId,
-}
-
-/// The marks that are `written`, in groups, each after those that it waits for.
-fn in_order(rules: &Rules, written: &[Mark], read: &[Mark]) -> Vec<Vec<Mark>> {
-    let directly = |mark: &Mark| {
-        let own = rules.cone([mark.twin], |_| false);
-        let changes = read.iter().filter(|it| it.stage != Stage::Previous && own.contains(&it.twin));
-        let reads = &own | &rules.cone(changes.map(|it| it.of), |_| false);
-        let is_read = |it: &Mark| {
-            [Some(it.of), rules.program[it.of].loaded_as].iter().flatten().any(|id| reads.contains(id))
-        };
-        BTreeSet::from_iter(written.iter().positions(is_read))
-    };
-    let mut waits = written.iter().map(directly).collect_vec();
-    for through in 0..waits.len() {
-        let further = waits[through].clone();
-        waits.iter_mut().filter(|it| it.contains(&through)).for_each(|it| it.extend(&further));
-    }
-    let (mut left, mut groups) = (BTreeSet::from_iter(0..written.len()), Vec::new());
-    while !left.is_empty() {
-        let is_ready = |at: &usize| waits[*at].intersection(&left).all(|&other| waits[other].contains(at));
-        let ready = BTreeSet::from_iter(left.iter().copied().filter(is_ready));
-        groups.push(ready.iter().map(|&at| written[at]).collect());
-        left = &left - &ready;
-    }
-    groups
 }

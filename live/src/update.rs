@@ -73,9 +73,7 @@ impl Session<'_> {
         let rules = self.live.rules.clone();
         let violations =
             |state: &State| Vec::from_iter(rules.constraints(|id| state.known[id.0]).map(|it| it.violations));
-        // Messages and proofs show entities by their reference modes.
-        let refmodes = rules.ids().filter(|&id| rules.program[id].names.is_some());
-        let checks = Vec::from_iter(refmodes.chain(violations(state)));
+        let checks = Vec::from_iter(rules.refmodes().chain(violations(state)));
         for wanted in [&checks, wanted] {
             self.derive_unknown(&rules, state, wanted)?;
             self.derive_unknown(&rules, state, &violations(state))?;

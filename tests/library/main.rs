@@ -6,7 +6,9 @@ mod checks;
 mod entities;
 mod evaluation;
 mod files;
+mod queries;
 mod threads;
+mod transactions;
 mod tuples;
 mod values;
 
