@@ -14,15 +14,25 @@ use crate::symbols::is_coded;
 /// All the columns of a table, in the order in which its rows are to be sorted and laid out.
 pub(crate) type Order = Arc<[usize]>;
 
+/// A directory of the first column is kept if it has at most one entry for this many rows.
+const ROWS_PER_START: u64 = 8;
+
 /// Distinct rows, in the ascending order of their words.
 pub struct Base {
     types: Arc<[Type]>,
-    rows: usize,
-    columns: Arc<[Narrow]>,
+    own: Arc<Sorted>,
     /// About how many values each column has.
     distinct: Vec<u64>,
-    reordered: Mutex<Vec<(Order, Arc<[Narrow]>)>>,
+    reordered: Mutex<Vec<(Order, Arc<Sorted>)>>,
     visited: AtomicBool,
+}
+
+/// The rows in one order.
+pub(crate) struct Sorted {
+    pub columns: Vec<Narrow>,
+    rows: usize,
+    /// The first row of each word of the first column, and then the end; or nothing, if those would be too many.
+    starts: Vec<usize>,
 }
 
 impl Base {
@@ -31,7 +41,7 @@ impl Base {
         let distinct =
             columns.iter().map(|it| if rows == 0 { 0 } else { measure::count_distinct(it) }).collect();
         let (reordered, visited) = Default::default();
-        Self { types, rows, columns: columns.into(), distinct, reordered, visited }
+        Self { types, own: Sorted::new(columns, rows).into(), distinct, reordered, visited }
     }
 
     /// Of any rows, whose columns the device may overwrite.
@@ -45,7 +55,7 @@ impl Base {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.rows
+        self.own.rows
     }
 
     pub(crate) fn distinct(&self, column: usize) -> u64 {
@@ -53,53 +63,39 @@ impl Base {
     }
 
     pub(crate) fn columns(&self) -> &[Narrow] {
-        &self.columns
+        &self.own.columns
     }
 
     pub(crate) fn row(&self, at: usize) -> Row {
-        self.columns.iter().map(|column| column.get(at)).collect()
+        self.own.columns.iter().map(|column| column.get(at)).collect()
     }
 
     pub(crate) fn contains(&self, row: &[i64]) -> bool {
-        !starting_with(&self.columns, self.rows, row).is_empty()
+        !self.own.starting_with(row).is_empty()
     }
 
-    /// The columns in another order, or else in their own, and the rows of those that start with `key`.
-    pub(crate) fn find(
-        &self,
-        device: &dyn Device,
-        order: Option<&Order>,
-        key: &[i64],
-    ) -> Result<(Arc<[Narrow]>, Range<usize>)> {
-        let columns = match order.filter(|_| self.rows > 0) {
-            Some(order) => self.reorder(device, order)?,
-            None => self.columns.clone(),
-        };
-        let rows = starting_with(&columns, self.rows, key);
-        Ok((columns, rows))
-    }
-
-    fn reorder(&self, device: &dyn Device, order: &Order) -> Result<Arc<[Narrow]>> {
+    /// The rows in another order, or else in their own.
+    pub(crate) fn in_order(&self, device: &dyn Device, order: Option<&Order>) -> Result<Arc<Sorted>> {
+        let Some(order) = order.filter(|_| self.len() > 0) else { return Ok(self.own.clone()) };
         let mut reordered = self.reordered.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, columns)) = reordered.iter().find(|(other, _)| other == order) {
-            return Ok(columns.clone());
+        if let Some((_, sorted)) = reordered.iter().find(|(other, _)| other == order) {
+            return Ok(sorted.clone());
         }
-        let columns = order.iter().map(|&at| self.columns[at].upload(device)).collect::<Result<_>>()?;
-        let columns = Arc::<[Narrow]>::from(sort(device, columns, self.rows as u64)?.0);
-        reordered.push((order.clone(), columns.clone()));
-        Ok(columns)
+        let columns = order.iter().map(|&at| self.own.columns[at].upload(device)).collect::<Result<_>>()?;
+        let (columns, rows) = sort(device, columns, self.len() as u64)?;
+        Ok(reordered.push_mut((order.clone(), Sorted::new(columns, rows).into())).1.clone())
     }
 
     pub(crate) fn bytes(&self) -> u64 {
         let copies = 1 + self.reordered.lock().unwrap_or_else(PoisonError::into_inner).len();
-        self.columns.iter().map(|column| (copies * column.bytes().len()) as u64).sum()
+        self.columns().iter().map(|column| (copies * column.bytes().len()) as u64).sum()
     }
 
     /// Visits its codes, unless it has done so before and is not asked to do so `again`.
     pub(crate) fn visit_codes_once(&self, again: bool, mut visit: impl FnMut(i64)) {
         if !self.visited.swap(true, Relaxed) || again {
-            for (column, _) in self.columns.iter().zip(&*self.types).filter(|(_, ty)| is_coded(**ty)) {
-                (0..self.rows).for_each(|row| visit(column.get(row)));
+            for (column, _) in self.columns().iter().zip(&*self.types).filter(|(_, ty)| is_coded(**ty)) {
+                (0..self.len()).for_each(|row| visit(column.get(row)));
             }
         }
     }
@@ -114,14 +110,39 @@ fn sort(device: &dyn Device, columns: Vec<Column>, rows: u64) -> Result<(Vec<Nar
     Ok(((0..log.domains().len()).map(download).collect::<Result<_>>()?, log.count() as usize))
 }
 
-fn starting_with(columns: &[Narrow], rows: usize, key: &[i64]) -> Range<usize> {
-    columns.iter().zip(key).fold(0..rows, |rows, (column, &word)| {
-        let first = column.partition_point(rows.clone(), |other| other < word);
-        // Most groups are short, so their end is sought from their start.
-        let mut stride = 1;
-        while first + stride < rows.end && column.get(first + stride) == word {
-            stride *= 2;
+impl Sorted {
+    fn new(columns: Vec<Narrow>, rows: usize) -> Self {
+        let mut starts = Vec::new();
+        if let Some(first) = columns.first().filter(|it| it.domain().span() < rows as u64 / ROWS_PER_START) {
+            starts.push(0);
+            for word in first.domain().min..=first.domain().max {
+                starts.push(group_end(first, starts[starts.len() - 1]..rows, word));
+            }
         }
-        first..column.partition_point(first..rows.end.min(first + stride), |other| other <= word)
-    })
+        Self { columns, rows, starts }
+    }
+
+    pub fn starting_with(&self, key: &[i64]) -> Range<usize> {
+        let (mut rows, mut parts) = (0..self.rows, self.columns.iter().zip(key));
+        if !self.starts.is_empty()
+            && let Some((first, &word)) = parts.next()
+        {
+            let at = word.wrapping_sub(first.domain().min) as usize;
+            rows =
+                self.starts.get(at..).and_then(<[_]>::first_chunk).map_or(0..0, |&[start, end]| start..end);
+        }
+        parts.fold(rows, |rows, (column, &word)| {
+            let start = column.partition_point(rows.clone(), |other| other < word);
+            start..group_end(column, start..rows.end, word)
+        })
+    }
+}
+
+/// The first of some rows that has more than `word`. Most groups are short, so it is sought from the start.
+fn group_end(column: &Narrow, rows: Range<usize>, word: i64) -> usize {
+    let mut stride = 1;
+    while rows.start + stride < rows.end && column.get(rows.start + stride) == word {
+        stride *= 2;
+    }
+    column.partition_point(rows.start..rows.end.min(rows.start + stride), |other| other <= word)
 }

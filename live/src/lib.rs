@@ -82,7 +82,7 @@ pub struct Patience {
 
 impl Default for Patience {
     fn default() -> Self {
-        Self { rows: 1 << 16, share: 2 }
+        Self { rows: 1 << 16, share: 8 }
     }
 }
 

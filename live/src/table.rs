@@ -169,10 +169,11 @@ impl Table {
         key: &[i64],
         mut visit: impl FnMut(&[i64]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (columns, rows) = self.base.find(device, order, key)?;
+        let sorted = self.base.in_order(device, order)?;
+        let (columns, rows) = (&sorted.columns, sorted.starting_with(key));
         let (mut row, mut own) = (Row::from_elem(0, columns.len()), Row::from_elem(0, columns.len()));
         for at in rows {
-            row.iter_mut().zip(&*columns).for_each(|(word, column)| *word = column.get(at));
+            row.iter_mut().zip(columns).for_each(|(word, column)| *word = column.get(at));
             if !self.removed.is_empty() {
                 row.iter()
                     .enumerate()

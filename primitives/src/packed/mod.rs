@@ -111,7 +111,7 @@ impl Narrow {
     #[inline]
     pub fn partition_point(&self, rows: Range<usize>, before: impl Fn(i64) -> bool) -> usize {
         let before = |offset| before(self.domain.min.wrapping_add(offset));
-        by_width!(self.domain, search(&self.bytes, rows, &before))
+        by_width!(self.domain, search(&self.bytes, rows, before))
     }
 
     /// The integers of some rows.
@@ -146,11 +146,12 @@ fn widest<T: Ord>(a: (T, T), b: (T, T)) -> (T, T) {
     (a.0.min(b.0), a.1.max(b.1))
 }
 
+#[inline]
 fn offset<const WIDTH: usize>(bytes: &[u8], row: usize) -> i64 {
     read(&bytes.as_chunks::<WIDTH>().0[row])
 }
 
-fn search<const WIDTH: usize>(bytes: &[u8], rows: Range<usize>, before: &dyn Fn(i64) -> bool) -> usize {
+fn search<const WIDTH: usize>(bytes: &[u8], rows: Range<usize>, before: impl Fn(i64) -> bool) -> usize {
     rows.start + bytes.as_chunks::<WIDTH>().0[rows].partition_point(|cell| before(read(cell)))
 }
 
