@@ -68,6 +68,10 @@ pub enum Command {
         #[command(flatten)]
         run: RunArgs,
     },
+    /// Show how a fact follows from the input facts
+    Why(WhyArgs),
+    /// Type rules, facts, updates and queries, and see their results at once
+    Repl(ReplArgs),
     /// List the devices, and whether each can be used
     Devices,
 }
@@ -89,6 +93,34 @@ pub struct RunArgs {
     /// Write times, sizes and memory use to FILE as JSON
     #[arg(long, value_name = "FILE", help_heading = "Measurement")]
     pub stats: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct WhyArgs {
+    /// Files that together form one program
+    #[arg(value_name = "PROGRAM", required = true)]
+    pub programs: Vec<PathBuf>,
+    /// The fact to prove, as in 'path(1, 4)'
+    #[arg(long)]
+    pub fact: String,
+    /// Draw the proof, in Graphviz's DOT language
+    #[arg(long)]
+    pub dot: bool,
+    #[command(flatten, next_help_heading = "Input")]
+    pub inputs: InputArgs,
+    #[command(flatten, next_help_heading = "Evaluation")]
+    pub engine: EngineArgs,
+}
+
+#[derive(Args)]
+pub struct ReplArgs {
+    /// Files that together form the program to start with
+    #[arg(value_name = "PROGRAM")]
+    pub programs: Vec<PathBuf>,
+    #[command(flatten, next_help_heading = "Input")]
+    pub inputs: InputArgs,
+    #[command(flatten, next_help_heading = "Evaluation (--timeout is for each command)")]
+    pub engine: EngineArgs,
 }
 
 #[derive(Args)]
@@ -205,7 +237,7 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     PossibleValuesParser::new(choices.keys().copied()).map(move |name| choices[name.as_str()])
 }
 
-fn predicate_and_file(argument: &str) -> Result<(String, PathBuf), &'static str> {
+pub fn predicate_and_file(argument: &str) -> Result<(String, PathBuf), &'static str> {
     match argument.split_once('=') {
         Some((predicate, file)) if !predicate.is_empty() && !file.is_empty() => {
             Ok((predicate.into(), file.into()))

@@ -13,12 +13,14 @@ use super::screen;
 pub fn check(program: &Program, args: &InputArgs) -> Result<(), Failure> {
     let mut names = args.input.iter().map(|(name, _)| name.as_str()).chain(args.reading.predicates());
     names.try_for_each(|name| program.predicate(name).map(drop))?;
-    let is_standard_input =
-        |file: &Path| [STANDARD_STREAM, "/dev/stdin", "/dev/fd/0"].iter().any(|name| file == *name);
     match args.input.iter().filter(|(_, file)| is_standard_input(file)).count() {
         0 | 1 => Ok(()),
         _ => Err(Failure::ReadTwice),
     }
+}
+
+pub fn is_standard_input(file: &Path) -> bool {
+    [STANDARD_STREAM, "/dev/stdin", "/dev/fd/0"].iter().any(|name| file == *name)
 }
 
 pub fn attach(program: &Program, database: &mut Database, args: &InputArgs) -> Result<(), Error> {

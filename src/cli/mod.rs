@@ -5,18 +5,20 @@ mod failure;
 mod inputs;
 mod outputs;
 mod reading;
+mod repl;
 mod run;
 mod screen;
 mod stats;
 mod supervisor;
 mod table;
+mod why;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 
 use corsac::{Compile, Database, Device, Options, Predicate, Program, Stage};
 
-use args::{Command, RunArgs};
+use args::{Command, EngineArgs, RunArgs};
 use failure::Failure;
 use outputs::Outputs;
 use supervisor::Supervisor;
@@ -35,19 +37,26 @@ pub fn main() -> ! {
 }
 
 fn execute(command: &Command) -> Result<(), Failure> {
-    let supervisor = match command {
-        Command::Run(run) | Command::Explain { run, .. } => {
-            Supervisor::start(run.engine.timeout, run.engine.options().memory_limit)
+    match command {
+        Command::Run(args) => supervised(Some(&args.engine), |supervisor| run::run(args, supervisor)),
+        Command::Check { programs } => supervised(None, |_| Ok(Program::from_files(programs).map(drop)?)),
+        Command::Explain { run, stage, analyze, .. } => {
+            supervised(Some(&run.engine), |supervisor| explain(run, *stage, *analyze, supervisor))
         }
-        Command::Check { .. } | Command::Devices => Supervisor::start(None, None),
-    };
-    let supervisor = supervisor.map_err(Failure::Unsupervised)?;
-    let outcome = match command {
-        Command::Run(args) => run::run(args, supervisor),
-        Command::Check { programs } => Program::from_files(programs).map(drop).map_err(Failure::from),
-        Command::Explain { run, stage, analyze, .. } => explain(run, *stage, *analyze, supervisor),
-        Command::Devices => devices(),
-    };
+        Command::Why(args) => supervised(Some(&args.engine), |supervisor| why::run(args, supervisor)),
+        Command::Repl(args) => repl::run(args),
+        Command::Devices => supervised(None, |_| devices()),
+    }
+}
+
+/// Runs a command that Ctrl-C and the `limits` stop by ending the process.
+fn supervised(
+    limits: Option<&EngineArgs>,
+    work: impl FnOnce(&Supervisor) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let (timeout, memory) = limits.map_or((None, None), |it| (it.timeout, it.options().memory_limit));
+    let supervisor = Supervisor::start(timeout, memory).map_err(Failure::Unsupervised)?;
+    let outcome = work(supervisor);
     supervisor.heed_interrupt();
     outcome.and_then(|()| Ok(io::stdout().flush()?))
 }
@@ -81,9 +90,7 @@ fn explain(args: &RunArgs, stage: Stage, analyze: bool, supervisor: &Supervisor)
     inputs::attach(&program, database, &args.inputs)?;
     let show = if analyze { Database::analyze } else { Database::explain };
     let text = inputs::with_warnings(database, |database| show(database, &wanted, stage))?;
-    screen::end_live_line();
-    let text = if io::stdout().is_terminal() { screen::harmless(&text) } else { text };
-    Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
+    Ok(outputs::print_text(&text, io::stdout())?)
 }
 
 fn devices() -> Result<(), Failure> {

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use corsac::{Database, Format, Predicate, Program};
+use corsac::{Database, Format, Predicate, Program, Rows};
 use itertools::Itertools;
 
 use super::args::{OutputArgs, STANDARD_STREAM, Show};
@@ -114,13 +114,37 @@ impl<'a> Outputs<'a> {
             if titled {
                 writeln!(out, "{}{name}", if at > 0 { "\n" } else { "" })?;
             }
-            if out.is_terminal() {
-                table::print(database, predicate, &mut out)?;
-            } else {
-                database.write(name, Format::Tsv, &mut out)?;
-            }
+            print_predicate(database, predicate, &mut out)?;
         }
         Ok(())
+    }
+}
+
+/// `out` leads to standard output, as it does for the next two.
+pub fn print_predicate(
+    database: &Database,
+    predicate: Predicate<'_>,
+    out: impl Write,
+) -> Result<(), Failure> {
+    match io::stdout().is_terminal() {
+        true => table::print(database, predicate, out),
+        false => Ok(database.write(predicate.name(), Format::Tsv, out)?),
+    }
+}
+
+pub fn print_rows(rows: &Rows, out: impl Write) -> Result<(), Failure> {
+    match io::stdout().is_terminal() {
+        true => Ok(table::print_rows(rows, out)?),
+        false => Ok(rows.write(Format::Tsv, out)?),
+    }
+}
+
+/// Prints lines that may hold the user's names and strings.
+pub fn print_text(text: &str, mut out: impl Write) -> io::Result<()> {
+    screen::end_live_line();
+    match io::stdout().is_terminal() {
+        true => writeln!(out, "{}", screen::harmless(text.trim_end())),
+        false => writeln!(out, "{}", text.trim_end()),
     }
 }
 

@@ -63,6 +63,11 @@ pub fn end_live_line() {
     *erase() = LiveLine::Off;
 }
 
+/// Lets the live line be shown again, once the results are out.
+pub fn resume_live_line() {
+    *erase() = LiveLine::Hidden;
+}
+
 /// Whether a character could move the cursor, recolour the screen or reorder the text around it.
 pub fn is_dangerous(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

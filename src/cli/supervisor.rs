@@ -19,12 +19,12 @@ use super::failure::{COULD_NOT_FINISH, INTERRUPTED};
 use super::screen;
 
 /// Short, since the process can take some tens of megabytes in this time.
-const TICK: Duration = Duration::from_millis(10);
-const REDRAW: Duration = Duration::from_millis(100);
+pub const TICK: Duration = Duration::from_millis(10);
+pub const REDRAW: Duration = Duration::from_millis(100);
 /// How long the last message may take. Standard error may be a full pipe, or a terminal that is paused.
 const LAST_WORDS: Duration = Duration::from_millis(300);
 /// A quicker run shows no live line.
-const QUIET: Duration = Duration::from_millis(500);
+pub const QUIET: Duration = Duration::from_millis(500);
 /// The library counts rows, indexes and sets against the limit. This much is allowed for all else, or a quarter of the
 /// limit if that is more.
 const UNCOUNTED_BYTES: u64 = 384 << 20;
@@ -147,7 +147,7 @@ fn resident_bytes() -> Option<u64> {
 }
 
 /// As in `stratum 2/5, round 17, 1,204,331 rows, 1.2 GiB on the gpu, 3 s: evaluating path`.
-fn live_line(progress: &Progress, elapsed: Duration) -> String {
+pub fn live_line(progress: &Progress, elapsed: Duration) -> String {
     let Progress { stratum, strata, memory, device, activity, .. } = progress;
     let stratum = if *strata > 0 { format!("stratum {stratum}/{strata}, ") } else { String::new() };
     let extent = extent(progress).map(|extent| extent + ", ").unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use corsac::{Database, Predicate, Value};
+use corsac::{Database, Predicate, Rows, Value};
 use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
@@ -16,6 +16,12 @@ pub fn print(database: &Database, predicate: Predicate<'_>, out: impl Write) -> 
     let mut table = Table::new(predicate.column_names(), out);
     database.for_each_row(predicate.name(), |row| table.push(row).map_err(Failure::from))?;
     Ok(table.finish()?)
+}
+
+pub fn print_rows(rows: &Rows, out: impl Write) -> io::Result<()> {
+    let mut table = Table::new(rows.column_names().iter().map(|name| Some(name.as_str())), out);
+    rows.iter().try_for_each(|row| table.push(&row))?;
+    table.finish()
 }
 
 struct Table<W> {

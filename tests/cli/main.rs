@@ -1,7 +1,11 @@
 //! The command line, as a shell meets it. Any GPU is hidden, so every machine gives the same results.
 
 mod files;
+mod repl;
 mod runaways;
+#[cfg(target_os = "linux")]
+mod terminal;
+mod why;
 
 use std::fs;
 use std::path::Path;
