@@ -1,5 +1,5 @@
-//! Times small commits and point queries, and prints the tables of docs/performance.md. Every count is checked against an
-//! evaluation from scratch.
+//! Times small commits and point queries, and prints the tables of docs/performance.md. Counts are checked against
+//! evaluations from scratch.
 //!
 //! ```sh
 //! cargo bench --bench live -- cpu EDGES    # or gpu; EDGES is a file of pairs of ints
@@ -76,15 +76,10 @@ fn closure(device: Device, file: &str) -> Outcome {
             .filter(|it| edges.binary_search(it).is_err())
             .take(COMMITS),
     );
-    let steps = [
-        ("Retract an edge", &old, false),
-        ("Insert it again", &old, true),
-        ("Insert an edge between random nodes", &new, true),
-        ("Retract it again", &new, false),
-    ];
-    for (at, (label, edges, inserts)) in steps.into_iter().enumerate() {
-        let (mut sizes, mut times) = (Vec::new(), Vec::new());
-        for &edge in edges {
+    let mut samples = [const { (Vec::new(), Vec::new()) }; 4];
+    for (round, (old, new)) in old.into_iter().zip(new).enumerate() {
+        let steps = [(old, false), (old, true), (new, true), (new, false)];
+        for (at, ((edge, inserts), (sizes, times))) in steps.into_iter().zip(&mut samples).enumerate() {
             let mut transaction = Transaction::new();
             if inserts {
                 transaction.insert("edge", [edge])
@@ -94,13 +89,22 @@ fn closure(device: Device, file: &str) -> Outcome {
             let (changes, time) = timed(|| database.commit(&transaction))?;
             sizes.push(changes.iter().map(|change| change.added.len() + change.removed.len()).sum::<usize>());
             times.push(time);
+            if at % 2 == 1 {
+                expect(database.count("path")?, rows)?;
+            } else if round % 25 == 0 {
+                expect(
+                    database.count("path")?,
+                    from_scratch(CLOSURE, device, &database, &["edge"], "path")?,
+                )?;
+            }
         }
+    }
+    let labels =
+        ["Retract an edge", "Insert it again", "Insert an edge between random nodes", "Retract it again"];
+    for (label, (mut sizes, times)) in labels.into_iter().zip(samples) {
         sizes.sort_unstable();
         let ([median, most, longest], size) = (spread(times), sizes[sizes.len() / 2]);
         println!("| {label} | {size} | {median:.2} | {most:.1} | {longest:.0} | {:.1} |", recompute / median);
-        let expected =
-            if at % 2 == 1 { rows } else { from_scratch(CLOSURE, device, &database, &["edge"], "path")? };
-        expect(database.count("path")?, expected)?;
     }
     Ok(())
 }

@@ -68,7 +68,7 @@ pub struct Addition {
 pub(crate) struct Added {
     pub first_source: usize,
     pub purpose: Purpose,
-    /// Whether the text was a formula, and has been given a head with no arguments.
+    /// Whether the first is a formula alone.
     pub is_formula: bool,
 }
 
@@ -90,14 +90,8 @@ pub fn compile_addition(
     purpose: Purpose,
     numbering: Numbering,
 ) -> Result<Addition, Diagnostics> {
-    let mut all = [sources, added].concat();
-    let formula =
-        all.get_mut(sources.len()).filter(|it| purpose == Purpose::Query && !names_answer(&it.text));
-    let is_formula = formula.is_some();
-    if let Some(Source { text, .. }) = formula {
-        let end = if text.trim_end().ends_with('.') { "" } else { "\n." };
-        *text = format!("_() <- {text}{end}");
-    }
+    let all = [sources, added].concat();
+    let is_formula = purpose == Purpose::Query && added.first().is_some_and(|it| !names_answer(&it.text));
     let (whole, seam) =
         crate::compile_with(&all, Some(Added { first_source: sources.len(), purpose, is_formula }))?;
     let types =

@@ -67,11 +67,13 @@ fn compile_with(sources: &[Source], added: Option<Added>) -> Result<(Program, Se
     let sources = SourceMap::new(sources);
     let mut report = Report::new(&sources);
 
-    let mut clauses = syntax::parse(&sources, &mut report);
-    if let Some(added) = added.filter(|added| added.is_formula) {
-        let rule = clauses.rules.iter_mut().find(|rule| rule.span.source == added.first_source);
-        rule.into_iter().for_each(scope::ask_for_variables);
-    }
+    let question = added.filter(|added| added.is_formula).map(|added| added.first_source);
+    let mut clauses = syntax::parse(&sources, question, &mut report);
+    clauses
+        .rules
+        .iter_mut()
+        .filter(|rule| Some(rule.span.source) == question)
+        .for_each(scope::ask_for_variables);
     let mut catalog = Catalog::collect(&mut clauses, &sources, &mut report);
     let scoped: Vec<_> = clauses.rules.iter().map(ScopedRule::resolve).collect();
     let mut types = types::infer(&catalog, &clauses.facts, &scoped);

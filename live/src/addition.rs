@@ -110,7 +110,7 @@ impl Session<'_> {
             let rows = self.live.symbols.rows(rules.program[id].columns.len(), facts);
             Arc::make_mut(&mut state.tables[id.0]).extend(self.host.device(), rows)?;
         }
-        let mut solver = self.solver(rules, self.live.patience.rows);
+        let mut solver = self.solver(rules, self.host.patience().rows);
         for (stratum, _) in rules.strata().filter(|(it, _)| members.binary_search(&it.predicates[0]).is_ok())
         {
             stratum::maintain(&mut solver, stratum, (&empty, &mut state.tables), None)?;

@@ -17,6 +17,9 @@ pub(crate) type Order = Arc<[usize]>;
 /// A directory of the first column is kept if it has at most one entry for this many rows.
 const ROWS_PER_START: u64 = 8;
 
+/// Two bases are compared at most this many rows at a time.
+const MAX_RUN: usize = 1 << 12;
+
 /// Distinct rows, in the ascending order of their words.
 pub struct Base {
     types: Arc<[Type]>,
@@ -72,6 +75,25 @@ impl Base {
 
     pub(crate) fn contains(&self, row: &[i64]) -> bool {
         !self.own.starting_with(row).is_empty()
+    }
+
+    /// Visits each row that only one of two bases has, and says whether that is this one. Equal rows are passed a run at a time.
+    pub(crate) fn compare(&self, other: &Self, mut visit: impl FnMut(Row, bool)) {
+        let (mut here, mut there, mut stride) = (0, 0, 1);
+        while here < self.len() && there < other.len() {
+            let most = stride.min(self.len() - here).min(other.len() - there);
+            let pairs = self.columns().iter().zip(other.columns());
+            let run = pairs.fold(most, |run, (own, others)| own.agreement(here..here + run, others, there));
+            (here, there, stride) = (here + run, there + run, (2 * run).clamp(1, MAX_RUN));
+            if run < most {
+                let (own, others) = (self.row(here), other.row(there));
+                let is_own = own < others;
+                *(if is_own { &mut here } else { &mut there }) += 1;
+                visit(if is_own { own } else { others }, is_own);
+            }
+        }
+        (here..self.len()).for_each(|at| visit(self.row(at), true));
+        (there..other.len()).for_each(|at| visit(other.row(at), false));
     }
 
     /// The rows in another order, or else in their own.

@@ -43,6 +43,9 @@ pub trait Host {
     /// It sorts tables.
     fn device(&self) -> &dyn Device;
 
+    /// When work is left to that device.
+    fn patience(&self) -> Patience;
+
     /// Fails if the work should stop, or if it may not hold so many more bytes.
     fn check(&self, bytes: u64) -> Result<(), Error>;
 
@@ -80,19 +83,12 @@ pub struct Patience {
     pub share: u64,
 }
 
-impl Default for Patience {
-    fn default() -> Self {
-        Self { rows: 1 << 16, share: 8 }
-    }
-}
-
 /// A program's facts, and what has been derived from them. A call that fails changes nothing.
 pub struct Live {
     rules: Arc<Rules>,
     state: State,
     /// The words of all its rows.
     pub symbols: Symbols,
-    patience: Patience,
     /// Counts the events that make plans stale.
     epoch: u64,
     /// Counts queries and transactions, so that the entities of each are its own.
@@ -122,10 +118,10 @@ impl State {
 
 impl Live {
     /// It has no rows, not even the facts of the program's text.
-    pub fn new(program: &Program, patience: Patience) -> Self {
+    pub fn new(program: &Program) -> Self {
         let rules = Rules::new(program.clone());
         let state = State::empty(&rules);
-        Self { rules: rules.into(), state, symbols: Symbols::default(), patience, epoch: 0, additions: 0 }
+        Self { rules: rules.into(), state, symbols: Symbols::default(), epoch: 0, additions: 0 }
     }
 
     /// The rows of a predicate, if it is kept up.

@@ -11,7 +11,7 @@ use corsac_primitives::packed::{Narrow, measure};
 use corsac_primitives::{self as primitives, Device};
 use imbl::OrdSet;
 use imbl::ordset::DiffItem;
-use itertools::{EitherOrBoth, Itertools};
+use itertools::Itertools;
 
 use crate::base::{Base, Order};
 use crate::rows::{Row, Rows};
@@ -250,12 +250,18 @@ impl Table {
                 }
             }
         } else {
-            for pair in earlier.iter().merge_join_by(self.iter(), Row::cmp) {
-                match pair {
-                    EitherOrBoth::Left(row) => removed.push(row),
-                    EitherOrBoth::Right(row) => added.push(row),
-                    EitherOrBoth::Both(..) => {}
+            self.base.compare(&earlier.base, |row, is_later| {
+                let (own, other, rows) =
+                    if is_later { (self, earlier, &mut added) } else { (earlier, self, &mut removed) };
+                if !own.removed.contains(&row) && !other.added.contains(&row) {
+                    rows.push(row);
                 }
+            });
+            for (own, other, rows) in [(self, earlier, &mut added), (earlier, self, &mut removed)] {
+                let kept =
+                    other.removed.iter().filter(|row| own.base.contains(row) && !own.removed.contains(*row));
+                let only = own.added.iter().filter(|row| !other.contains(row)).chain(kept);
+                only.for_each(|row| rows.push(row.iter().copied()));
             }
         }
         Delta { added, removed }

@@ -57,7 +57,8 @@ impl Session<'_> {
         deltas: &mut Deltas,
     ) -> Flow {
         let rows = reads.iter().chain(&stratum.predicates).map(|id| old[id.0].len() as u64).sum::<u64>();
-        let fuel = self.live.patience.rows.saturating_add(rows / self.live.patience.share);
+        let patience = self.host.patience();
+        let fuel = patience.rows.saturating_add(rows / patience.share);
         for &id in reads.iter().filter(|id| state.tables[id.0].version() != old[id.0].version()) {
             let (before, after) = (&old[id.0], &state.tables[id.0]);
             if before.len().abs_diff(after.len()) as u64 > fuel {

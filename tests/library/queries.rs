@@ -54,7 +54,11 @@ fn a_parameter_may_have_any_type_and_stand_for_an_entity() {
 #[test]
 fn mistakes_in_a_query_are_named() {
     let mut database = open(CLOSURE);
-    check_error(database.query("path(x y)", &[]), ErrorKind::Program, "<query>:1:");
+    check_error(database.query("path(x y)", &[]), ErrorKind::Program, "<query>:1:8");
+    check_error(database.query("nope(x).", &[]), ErrorKind::Program, "1 | nope(x).");
+    for nothing in ["", ".", " // a comment", "path(x, y). path(y, x).", "p(x) <- path(x, _)."] {
+        check_error(database.query(nothing, &[]), ErrorKind::Program, "<query>:1:");
+    }
     check_error(
         database.query("edge(1, 2). _(x) <- path(x, _).", &[]),
         ErrorKind::Program,

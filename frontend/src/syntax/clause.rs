@@ -5,7 +5,9 @@ use std::mem::take;
 use corsac_values::Datetime;
 use itertools::Itertools;
 
-use super::ast::{self, Atom, Clauses, Expr, ExprKind, Formula, Implication, Mode, Pragma, WILDCARD};
+use super::ast::{
+    self, Atom, Clauses, Expr, ExprKind, Form, Formula, Implication, Mode, Name, Pragma, WILDCARD,
+};
 use super::formula::Reader;
 use super::tree::{Node, Rule};
 use crate::Stage;
@@ -50,6 +52,21 @@ pub fn add<'a>(text: &'a str, span: Span, now: Datetime, clauses: &mut Clauses<'
         return Ok(());
     }
     rule(&left, special, right, span, reader, clauses)
+}
+
+/// Parses a formula, as the body of a rule for `_()`.
+pub fn ask(text: &str, span: Span, now: Datetime) -> Result<ast::Rule<'_>, Fault> {
+    let (mut reader, mut body) = (Reader::new(now), Vec::new());
+    for formula in Node::parse(Rule::question, text, span)?.children().filter(|it| it.rule() == Rule::formula)
+    {
+        body.append(&mut reader.conjunction(formula, 0)?);
+    }
+    body.append(&mut reader.hoisted);
+    check_size(&[], &body, span)?;
+    let predicate = Name { text: WILDCARD, span: span.part(0, 0) };
+    let head =
+        Atom { predicate, arguments: Vec::new(), form: Form::Relation, stage: None, span: predicate.span };
+    Ok(ast::Rule { heads: vec![head], body, mode: Mode::Plain, inserts: false, span })
 }
 
 fn rule<'a>(

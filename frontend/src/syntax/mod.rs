@@ -23,6 +23,7 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use corsac_values::Datetime;
+use itertools::Itertools;
 
 use self::ast::Clauses;
 pub use self::primitive::is_reserved;
@@ -31,12 +32,14 @@ use crate::diagnostics::{Fault, Feature, Limit, Mistake, Report};
 use crate::limits::MAX_CLAUSE;
 use crate::source::{SourceMap, Span};
 
-pub fn parse<'a>(sources: &SourceMap<'a>, report: &mut Report) -> Clauses<'a> {
+/// The source that is a `question`, if any, holds one formula.
+pub fn parse<'a>(sources: &SourceMap<'a>, question: Option<usize>, report: &mut Report) -> Clauses<'a> {
     let mut parser = Parser { sources, now: now(), clauses: Clauses::default(), report };
     for (source, file) in sources.files().iter().enumerate() {
         let whole = Span { source, start: 0, end: file.text.len() };
         match other_language(&file.name, file.text) {
             Some(feature) => parser.refuse(whole, Mistake::Unsupported(feature).at(whole.part(0, 0))),
+            None if question == Some(source) => parser.question(whole),
             None => parser.stretch(whole, true),
         }
     }
@@ -81,6 +84,29 @@ impl Parser<'_, '_, '_> {
             if let Err(fault) = outcome {
                 self.refuse(span, fault);
             }
+        }
+    }
+
+    /// Reads a formula as a rule for `_`. Past its period, one clause is enough for the grammar to object to.
+    fn question(&mut self, whole: Span) {
+        let mut pieces = split::Splitter::new(self.sources, whole);
+        let mut own = pieces
+            .by_ref()
+            .take_while_inclusive(|it| !self.sources.text(it.span).ends_with('.'))
+            .collect_vec();
+        own.extend(pieces.next());
+        let span = own
+            .first()
+            .zip(own.last())
+            .map_or(whole, |(first, last)| Span { end: last.span.end, ..first.span });
+        let outcome = match own.into_iter().find_map(|piece| piece.fault) {
+            Some(fault) => Err(fault),
+            None if span.end - span.start > MAX_CLAUSE => Err(Mistake::TooLarge(Limit::Clause).at(span)),
+            None => clause::ask(self.sources.text(span), span, self.now),
+        };
+        match outcome {
+            Ok(rule) => self.clauses.rules.push(rule),
+            Err(fault) => self.refuse(span, fault),
         }
     }
 

@@ -114,6 +114,17 @@ impl Narrow {
         by_width!(self.domain, search(&self.bytes, rows, before))
     }
 
+    /// How many of some `rows`, from the start, have the integers that `other` has from its `first` row on.
+    pub fn agreement(&self, rows: Range<usize>, other: &Self, first: usize) -> usize {
+        let width = self.domain.bytes();
+        if (self.domain.min, width) == (other.domain.min, other.domain.bytes())
+            && other.bytes[first * width..].starts_with(&self.bytes[rows.start * width..rows.end * width])
+        {
+            return rows.len();
+        }
+        rows.zip(first..).take_while(|&(row, others)| self.get(row) == other.get(others)).count()
+    }
+
     /// The integers of some rows.
     pub fn values(&self, rows: Range<usize>) -> Vec<i64> {
         let width = self.domain.bytes();

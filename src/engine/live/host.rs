@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use corsac_live::{self as live, Base, Host, Job};
+use corsac_live::{self as live, Base, Host, Job, Patience};
 use corsac_planner::{self as planner, Given};
 use corsac_primitives as primitives;
 
@@ -12,7 +12,7 @@ use crate::engine::load::{Outcome, Resident};
 use crate::engine::prepare::Prepared;
 use crate::engine::{Engine, Evaluation};
 use crate::monitor::Activity;
-use crate::{Error, ErrorKind};
+use crate::{Device, Error, ErrorKind};
 
 pub(super) struct Call<'a> {
     pub engine: &'a mut Engine,
@@ -24,6 +24,15 @@ pub(super) struct Call<'a> {
 impl Host for Call<'_> {
     fn device(&self) -> &dyn primitives::Device {
         &*self.engine.device
+    }
+
+    /// The host takes about as long over a row as a job takes over 8 on the CPU, or 64 on a GPU, with its sort and its copy.
+    fn patience(&self) -> Patience {
+        #[cfg(feature = "testing")]
+        if let Some(rows) = self.engine.options.rows_on_host {
+            return Patience { rows, share: u64::MAX };
+        }
+        Patience { rows: 1 << 16, share: if self.engine.device() == Device::Gpu { 64 } else { 8 } }
     }
 
     fn check(&self, bytes: u64) -> Result<(), live::Error> {

@@ -12,7 +12,7 @@ use std::time::Instant;
 use arrow_array::RecordBatch;
 use corsac_formats::Allowance;
 use corsac_frontend::{PredicateId, Purpose, Value};
-use corsac_live::{self as live, Edit, Live, Patience};
+use corsac_live::{self as live, Edit, Live};
 use itertools::Itertools;
 
 use self::host::Call;
@@ -113,7 +113,7 @@ impl Engine {
     ) -> Result<T, Error> {
         let _busy = self.monitor.start(Activity::Updating);
         let mut mirror = self.mirror.take().unwrap_or_else(|| {
-            let live = Live::new(&self.program, self.patience());
+            let live = Live::new(&self.program);
             Box::new(Mirror { live, is_filled: false, queries: Queries::default() })
         });
         let mut call = Call { engine: self, start: Instant::now(), times: Evaluation::default() };
@@ -126,14 +126,6 @@ impl Engine {
             (self.resident, self.live_bytes) = Default::default();
         }
         outcome
-    }
-
-    fn patience(&self) -> Patience {
-        #[cfg(feature = "testing")]
-        if let Some(rows) = self.options.rows_on_host {
-            return Patience { rows, share: u64::MAX };
-        }
-        Patience::default()
     }
 }
 
