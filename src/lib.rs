@@ -18,7 +18,9 @@
 //! # Ok::<(), corsac::Error>(())
 //! ```
 //!
-//! Facts go in as [tuples](IntoRow) or [Arrow batches](Facts::arrow), and results come out as [`Rows`]. A [`Monitor`] follows
+//! Facts go in as [tuples](IntoRow) or [Arrow batches](Facts::arrow), and results come out as [`Rows`]. A database keeps its
+//! results up to date under [transactions](Transaction), answers [queries](Database::query), and says
+//! [why](Database::why) a fact holds. A [`Monitor`] follows
 //! or cancels a call from another thread. The default feature `cli` only builds the `corsac` command, so an application
 //! can turn it off.
 //!
@@ -39,6 +41,10 @@ mod roles;
 mod rows;
 mod transaction;
 mod value;
+
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/rust.md"))]
+struct Manual;
 
 /// The version of Arrow's arrays that [`Facts::arrow`] takes and [`Rows::to_arrow`] gives.
 pub use arrow_array;

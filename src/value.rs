@@ -155,8 +155,9 @@ macro_rules! value_from {
     )*};
 }
 
-value_from!(i64 => Int, i32 => Int, Decimal => Decimal, Float => Float, bool => Boolean);
-value_from!(Datetime => Datetime, String => String, &str => String);
+value_from!(i64 => Int, i32 => Int, i16 => Int, i8 => Int, u32 => Int, u16 => Int, u8 => Int);
+value_from!(Decimal => Decimal, Float => Float, bool => Boolean);
+value_from!(Datetime => Datetime, String => String, &str => String, &String => String);
 
 /// Values are shown as in the text formats, but strings have no quotes or escapes.
 impl fmt::Display for Value {

@@ -3,10 +3,12 @@ import re
 from pathlib import Path
 
 import corsac
+import pytest
 
 
-def test_each_example_prints_what_follows_it(capsys):
-    manual = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_each_example_prints_what_follows_it(capsys, page):
+    manual = (Path(__file__).parents[2] / page).read_text(encoding="utf-8")
     examples = re.findall(r"```python\n(.*?)```\s*```text\n(.*?)```", manual, re.DOTALL)
     assert len(examples) == manual.count("```python") > 0
     names = {}

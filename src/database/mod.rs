@@ -22,7 +22,8 @@ use crate::{Device, Error, ErrorKind, Monitor, Options, Program, Report, Stage, 
 /// can be given facts, even one that has rules. A call that fails to add facts adds none.
 ///
 /// [`evaluate`](Self::evaluate) computes results, which can be read until facts are added or it is called
-/// again. A database can move between threads.
+/// again. After a [`commit`](Self::commit), every predicate can be read. A database can move between threads, and
+/// several can share a GPU.
 pub struct Database {
     program: Program,
     engine: Engine,
