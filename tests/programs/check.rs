@@ -10,6 +10,7 @@ use itertools::{Itertools, iproduct};
 
 use crate::case::{Case, engine_row};
 use crate::oracle::Fault;
+use crate::value::Row;
 
 /// These only choose among kernels that other configurations run too, so one device is enough to test them.
 const CHOOSING_PASSES: [Pass; 13] = [
@@ -103,17 +104,22 @@ pub fn check(case: &Case, device: Device) -> Result<(), String> {
 
 /// Runs a case once. A panic becomes an error too, so that its report names the program.
 pub fn run(case: &Case, options: Options) -> Result<(), String> {
-    match catch_unwind(AssertUnwindSafe(|| differences(case, options))) {
+    match caught(|| differences(case, options)) {
         Ok(Ok(_)) if case.fault.is_some() => Err(format!("no error, expected {:?}", case.fault)),
         Ok(Err(error)) if case.fault.as_ref().is_some_and(|fault| reports(&error, fault)) => Ok(()),
         Ok(Ok(differences)) if differences.is_empty() => Ok(()),
         Ok(Ok(differences)) => Err(differences.join("\n")),
         Ok(Err(error)) => Err(format!("{:?} error: {error}", error.kind())),
-        Err(panic) => {
-            let message = panic.downcast_ref::<String>().map(String::as_str);
-            Err(format!("panic: {}", message.or(panic.downcast_ref().copied()).unwrap_or("no message")))
-        }
+        Err(panic) => Err(panic),
     }
+}
+
+/// The result of some work, or the message of its panic.
+pub fn caught<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str);
+        format!("panic: {}", message.or(panic.downcast_ref().copied()).unwrap_or("no message"))
+    })
 }
 
 fn reports(error: &corsac::Error, fault: &Fault) -> bool {
@@ -130,21 +136,29 @@ fn differences(case: &Case, options: Options) -> Result<Vec<String>, corsac::Err
     database.evaluate(&case.wanted())?;
     let mut differences = Vec::new();
     for (predicate, expected) in &case.expected {
-        let mut expected = expected.iter().map(engine_row).collect_vec();
-        let (count, mut rows) = (database.count(predicate)?, database.rows(predicate)?);
-        let is_entity = |value: &Value| matches!(value, Value::Entity(_));
-        if rows.iter().flatten().any(is_entity) {
-            rows.iter_mut().for_each(|row| row.retain(|value| !is_entity(value)));
-            rows.sort();
-            expected.sort();
-        }
-        if rows != expected {
-            differences.push(format!("{predicate}: {}", describe(&rows, &expected)));
-        } else if count != rows.len() as u64 {
-            differences.push(format!("{predicate}: its {} rows are counted as {count}", rows.len()));
+        let (count, rows) = (database.count(predicate)?, database.rows(predicate)?);
+        if let Err(difference) = compare(rows, expected) {
+            differences.push(format!("{predicate}: {difference}"));
+        } else if count != expected.len() as u64 {
+            differences.push(format!("{predicate}: its {} rows are counted as {count}", expected.len()));
         }
     }
     Ok(differences)
+}
+
+/// Says how the engine's rows differ from the oracle's, which are in ascending order.
+pub fn compare<'a>(
+    mut rows: Vec<Vec<Value>>,
+    expected: impl IntoIterator<Item = &'a Row>,
+) -> Result<(), String> {
+    let mut expected = expected.into_iter().map(engine_row).collect_vec();
+    let is_entity = |value: &Value| matches!(value, Value::Entity(_));
+    if rows.iter().flatten().any(is_entity) {
+        rows.iter_mut().for_each(|row| row.retain(|value| !is_entity(value)));
+        rows.sort();
+        expected.sort();
+    }
+    if rows == expected { Ok(()) } else { Err(describe(&rows, &expected)) }
 }
 
 fn describe(found: &[Vec<Value>], expected: &[Vec<Value>]) -> String {

@@ -6,7 +6,9 @@
 //! fixed ───────────────────────────┘           └──> nvrtc   every kernel compiles
 //! ```
 //!
-//! `value`, `builtin`, `syntax`, `print`, `oracle` and `generate` use nothing from the engine.
+//! `history` draws changes to a program's facts, which `transactions` commits. `proofs` checks the answers to `why`.
+//!
+//! `value`, `builtin`, `syntax`, `print`, `oracle`, `generate` and `history` use nothing from the engine.
 //!
 //! ```sh
 //! cargo test --test programs                            # the CPU
@@ -25,6 +27,7 @@ mod check;
 mod demand;
 mod fixed;
 mod generate;
+mod history;
 #[path = "../common/kernels.rs"]
 mod kernels;
 mod memory;
@@ -32,8 +35,10 @@ mod nvrtc;
 mod oracle;
 mod parallel;
 mod print;
+mod proofs;
 mod random;
 mod sizes;
 mod sources;
 mod syntax;
+mod transactions;
 mod value;

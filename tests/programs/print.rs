@@ -24,12 +24,11 @@ impl Display for Program {
 /// The declaration and the facts.
 impl Display for Predicate {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let columns = || self.types.iter().enumerate().map(|(number, &ty)| Variable { number, ty });
         if self.kind == Kind::EntityType {
-            writeln!(f, "{} -> .", self.atom(columns()))?;
+            writeln!(f, "{} -> .", self.atom(self.columns()))?;
         } else if self.declared {
-            let types = columns().map(|column| format!("{}({column})", column.ty));
-            writeln!(f, "{} -> {}.", self.atom(columns()), types.format(", "))?;
+            let types = self.columns().map(|column| format!("{}({column})", column.ty));
+            writeln!(f, "{} -> {}.", self.atom(self.columns()), types.format(", "))?;
         }
         if self.kind == Kind::Constructor {
             writeln!(f, "lang:constructor(`{}).", self.name)?;

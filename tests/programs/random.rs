@@ -51,12 +51,29 @@ pub fn case(seed: u64) -> Case {
 }
 
 fn agree_with_the_oracle(device: Device, seeds: impl Iterator<Item = u64> + Send) {
-    let outcomes = parallel::map(seeds, |seed| check(&case(seed), device).map_err(|report| (seed, report)));
-    let failures = outcomes.into_iter().filter_map(Result::err).collect_vec();
+    for_each_seed(seeds, |seed| check(&case(seed), device));
+}
+
+/// What `test` gives for each seed. If it fails for any, this prints the first reports and panics.
+pub fn for_each_seed<T: Send>(
+    seeds: impl Iterator<Item = u64> + Send,
+    test: impl Fn(u64) -> Result<T, String> + Sync,
+) -> Vec<T> {
+    let outcomes = parallel::map(seeds, |seed| test(seed).map_err(|report| (seed, report)));
+    let (results, failures): (_, Vec<_>) = outcomes.into_iter().partition_result();
     for (seed, report) in failures.iter().take(3) {
         println!("// CORSAC_SEEDS={seed}\n{report}\n");
     }
     assert!(failures.is_empty(), "these seeds fail: {}", failures.iter().map(|(seed, _)| seed).format(", "));
+    results
+}
+
+/// Panics unless each kind of work was `done` as often as it is listed with. Chosen seeds may do as little as they like.
+pub fn assert_done(done: impl IntoIterator<Item = &'static str>, least: &[(&str, usize)]) {
+    let counts = done.into_iter().counts();
+    println!("{:?}", counts.iter().sorted().format(" "));
+    let lacking = least.iter().filter(|(work, least)| counts.get(work).unwrap_or(&0) < least).collect_vec();
+    assert!(lacking.is_empty() || std::env::var("CORSAC_SEEDS").is_ok(), "too few of {lacking:?}");
 }
 
 #[test]

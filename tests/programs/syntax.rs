@@ -152,6 +152,11 @@ impl Predicate {
         }
     }
 
+    /// A variable for each.
+    pub fn columns(&self) -> impl Iterator<Item = Variable> {
+        self.types.iter().enumerate().map(|(number, &ty)| Variable { number, ty })
+    }
+
     pub fn atom(&self, terms: impl IntoIterator<Item: Into<Term>>) -> Atom {
         let terms = terms.into_iter().map(Into::into).collect();
         Atom { predicate: self.name.clone(), terms, keys: self.keys() }

@@ -14,7 +14,7 @@ use crate::value::{ONE, Row, Type, Value};
 
 impl Model {
     /// What the rules with a grouping derive, with the predicate of each row.
-    pub(super) fn group<'r>(&self, rules: &'r [Rule], fuel: &mut Fuel) -> Result<Vec<(&'r str, Row)>, Stop> {
+    pub fn group<'r>(&self, rules: &'r [Rule], fuel: &mut Fuel) -> Result<Vec<(&'r str, Row)>, Stop> {
         let mut derived = Vec::new();
         let mut accumulated = BTreeMap::<&str, (Fold, Vec<Row>)>::new();
         for rule in rules {
@@ -66,7 +66,7 @@ impl Model {
     }
 
     /// One binding for each contribution: a `_` is a variable, but what only some branch binds is left out.
-    fn distinct_bindings(&self, body: &[Literal], fuel: &mut Fuel) -> Result<BTreeSet<Binding>, Stop> {
+    pub fn distinct_bindings(&self, body: &[Literal], fuel: &mut Fuel) -> Result<BTreeSet<Binding>, Stop> {
         let (mut body, mut numbers) = (body.to_vec(), (0..usize::MAX).rev());
         for literal in &mut body {
             if let Literal::Atom(Atom { terms, .. }) | Literal::Builtin(_, terms) = literal {

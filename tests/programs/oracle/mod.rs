@@ -15,8 +15,7 @@ use std::sync::Arc;
 
 pub use self::best::improving;
 pub use self::numbers::{calculate, spell_decimal};
-use self::solve::values;
-pub use self::solve::{Binding, value};
+pub use self::solve::{Binding, value, values};
 use crate::syntax::{Constraint, Kind, Predicate, Program, Rule};
 use crate::value::{Row, Value};
 
@@ -58,17 +57,19 @@ struct Relation {
 
 /// The least model of a program, or its first fault.
 pub fn evaluate(program: &Program) -> Result<Model, Fault> {
-    let (mut model, fuel) = (Model::default(), &mut Fuel(usize::MAX));
-    let mut run = || {
-        program.predicates.iter().try_for_each(|predicate| model.add(predicate))?;
-        program.layers.iter().try_for_each(|layer| model.saturate(layer, fuel).map(drop))?;
-        program.constraints.iter().try_for_each(|constraint| model.check(constraint, fuel))
-    };
-    match run() {
-        Ok(()) => Ok(model),
-        Err(Stop::Fault(fault)) => Err(fault),
-        Err(stop) => panic!("{stop:?} in\n{program}"),
-    }
+    evaluate_within(program, &mut Fuel(usize::MAX)).map_err(|stop| match stop {
+        Stop::Fault(fault) => fault,
+        stop => panic!("{stop:?} in\n{program}"),
+    })
+}
+
+/// The same, for a program that may not end.
+pub fn evaluate_within(program: &Program, fuel: &mut Fuel) -> Result<Model, Stop> {
+    let mut model = Model::default();
+    program.predicates.iter().try_for_each(|predicate| model.add(predicate))?;
+    program.layers.iter().try_for_each(|layer| model.saturate(layer, fuel).map(drop))?;
+    program.constraints.iter().try_for_each(|constraint| model.check(constraint, fuel))?;
+    Ok(model)
 }
 
 impl Fuel {
@@ -93,6 +94,10 @@ impl Model {
     /// The rows of a predicate, in ascending order.
     pub fn rows(&self, predicate: &str) -> impl ExactSizeIterator<Item = &Row> {
         self.relations[predicate].rows.iter().map(Rc::as_ref)
+    }
+
+    pub fn contains(&self, predicate: &str, row: &Row) -> bool {
+        self.relations[predicate].rows.contains(row)
     }
 
     /// Applies the rules until they derive nothing new, and returns how many rounds derived something.
@@ -138,7 +143,7 @@ impl Model {
     }
 
     /// A row for each head. One head without a value drops the binding for all of them.
-    fn heads(&self, rule: &Rule, mut binding: Binding) -> Option<Vec<Row>> {
+    pub fn heads(&self, rule: &Rule, mut binding: Binding) -> Option<Vec<Row>> {
         for head in rule.heads.iter().filter(|head| self.relations[&head.predicate].constructs) {
             let (made, keys) = head.terms.split_last().expect("a constructor has a value");
             let entity = Value::Entity(Arc::new((head.predicate.clone(), values(keys, &binding)?)));
