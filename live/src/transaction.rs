@@ -87,19 +87,30 @@ impl Session<'_> {
         let mut applied = HashMap::<PredicateId, Arc<Table>>::default();
         let checks = (!addition.constraints.is_empty()).then(Vec::new);
         for marks in in_order(&rules, &written, &read).into_iter().chain(checks) {
-            self.settle(work, false)?;
+            let twins = marks.iter().map(|mark| mark.twin).collect_vec();
+            // Halfway through a transaction a function may have two values, so nothing is derived that is not read.
+            if marks.is_empty() || self.reads_derived(&rules, &twins, &read) {
+                self.settle(work, false)?;
+            }
             let mut state = work.state.extended(&rules);
             let given = read.iter().map(|mark| Ok((mark.twin, self.rows_of(mark, &work.state)?)));
             for (twin, table) in given.collect::<Result<Vec<_>, Error>>()?.into_iter().chain(applied.clone())
             {
                 (state.tables[twin.0], state.known[twin.0]) = (table, true);
             }
-            let twins = marks.iter().map(|mark| mark.twin).collect_vec();
             self.answer(&rules, &mut state, &twins, &[], marks.is_empty())?;
             self.apply(work, &marks, &state)?;
             applied.extend(twins.into_iter().map(|twin| (twin, state.tables[twin.0].clone())));
         }
         Ok(())
+    }
+
+    /// Whether the rules for some `twins` read what the program now derives, or the changes to that.
+    fn reads_derived(&self, rules: &Rules, twins: &[PredicateId], read: &[Mark]) -> bool {
+        let is_program = |id: PredicateId| id.0 < self.live.state.tables.len();
+        let cone = rules.cone(twins.iter().copied(), is_program);
+        let changes = read.iter().filter(|it| it.stage != Stage::Previous && cone.contains(&it.twin));
+        changes.map(|it| it.of).chain(cone.iter().copied()).any(|id| is_program(id) && rules.is_derived(id))
     }
 
     /// The rows of a mark that is only read: those from before the transaction, or those that it has added or removed.
