@@ -55,6 +55,9 @@ pub(crate) fn maintain(
     match deltas {
         Some(deltas) => {
             maintainer.follow(Phase::Remove, Some(deltas))?;
+            if !maintainer.removed.is_empty() && maintainer.keeps_bettered_values() {
+                return Err(Stop::GaveUp);
+            }
             maintainer.rederive()?;
             maintainer.follow(Phase::Add, Some(deltas))
         }
@@ -188,6 +191,15 @@ impl Maintainer<'_, '_> {
             }
             None => None,
         })
+    }
+
+    /// Whether a member keeps what was derived from values that have since been bettered, as the loop's copy of a helper
+    /// with several improving columns does. No change leads to those rows, so they would outlive what they rest on.
+    fn keeps_bettered_values(&self) -> bool {
+        let program = &self.solver.rules.program;
+        let members = || self.stratum.predicates.iter().map(|&id| &program[id]);
+        members().any(|it| it.best.is_some())
+            && members().any(|it| it.best.is_none() && it.hidden.is_some_and(|of| program[of].helps.is_some()))
     }
 
     /// Whether a best value may rest on a worse one of the same key, and so be lost with a derivation of that.
