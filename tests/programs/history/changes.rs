@@ -54,14 +54,22 @@ impl State {
         let mut apply = |verb: Verb, rows: &[Row]| verb.apply(program, &target.name, rows);
         let rows =
             if verb == Verb::Retract { self.old_rows(target, rng) } else { self.new_rows(target, rng) };
+        // One text may not give a key two values, even if a later step would mend that.
+        let is_consistent = |rows: &[Row]| match target.keys().filter(|_| verb != Verb::Retract) {
+            Some(keys) => rows.iter().sorted().dedup().tuple_windows().all(|(a, b)| a[..keys] != b[..keys]),
+            None => true,
+        };
         match rng.random_range(0..10) {
-            0..=1 if !target.types.is_empty() => {
-                let (text, rows) = self.rule(verb, target, rng);
+            0..=1
+                if !target.types.is_empty()
+                    && let (text, rows) = self.rule(verb, target, rng)
+                    && is_consistent(&rows) =>
+            {
                 apply(verb, &rows);
                 Step::Text(text)
             }
             // Within one text, what goes is removed before anything is added, whatever the order of the clauses.
-            2..=4 if rows.len() < 10 => {
+            2..=4 if rows.len() < 10 && is_consistent(&rows) => {
                 let gone = if rng.random_bool(0.3) { self.old_rows(target, rng) } else { Vec::new() };
                 let gone = &gone[..gone.len().min(3)];
                 apply(Verb::Retract, gone);
