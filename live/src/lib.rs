@@ -11,6 +11,7 @@ mod base;
 mod checks;
 mod groups;
 mod job;
+mod marks;
 mod proof;
 mod rows;
 mod rules;
@@ -81,7 +82,7 @@ pub struct Patience {
 
 impl Default for Patience {
     fn default() -> Self {
-        Self { rows: 1 << 16, share: 2 }
+        Self { rows: 1 << 16, share: 8 }
     }
 }
 
