@@ -199,7 +199,8 @@ impl Maintainer<'_, '_> {
         let program = &self.solver.rules.program;
         let members = || self.stratum.predicates.iter().map(|&id| &program[id]);
         members().any(|it| it.best.is_some())
-            && members().any(|it| it.best.is_none() && it.hidden.is_some_and(|of| program[of].helps.is_some()))
+            && members()
+                .any(|it| it.best.is_none() && it.hidden.is_some_and(|of| program[of].helps.is_some()))
     }
 
     /// Whether a best value may rest on a worse one of the same key, and so be lost with a derivation of that.
