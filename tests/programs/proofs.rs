@@ -7,7 +7,7 @@ mod inference;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use corsac::{Database, Device, ErrorKind, Proof};
+use corsac::{Database, Device, ErrorKind, Proof, Transaction};
 use itertools::Itertools;
 use rand::prelude::*;
 
@@ -60,7 +60,9 @@ impl<'a> Examiner<'a> {
     fn match_entities(&mut self) -> Outcome {
         let State { program, model } = self.inference.state;
         for constructor in program.predicates.iter().filter(|it| it.kind == Kind::Constructor) {
-            let rows = self.database.query(&constructor.atom(constructor.columns()).to_string(), &[])?;
+            // An entity keeps its number only while a predicate that is kept up has it.
+            self.database.commit(&Transaction::new())?;
+            let rows = self.database.read(&constructor.name)?;
             let made = BTreeMap::from_iter(rows.iter().filter_map(|mut row| row.pop().map(|it| (row, it))));
             let mut pending = model.rows(&constructor.name).filter_map(|row| row.split_last()).collect_vec();
             while let Some((at, keys)) =

@@ -14,6 +14,9 @@ pub type Fact = (String, Row);
 /// Bindings, each with the number of its rule, of which one must hold.
 type Need = Vec<(usize, Binding)>;
 
+/// All that a row of a rule's head needs.
+type Needs<'a> = Box<dyn Fn(&Row) -> Vec<Need> + 'a>;
+
 pub struct Inference<'a> {
     pub state: &'a State,
     /// They are numbered as they are printed.
@@ -115,7 +118,7 @@ impl<'a> Inference<'a> {
             (&terms[..terms.len() - 1], combined.iter().map(|&at| self.rules[at].clone()).collect_vec());
         let facts = model.group(&rules, &mut Fuel(usize::MAX)).expect("the program has a model");
         let each = |members: &[(usize, Binding)]| members.iter().map(|it| vec![it.clone()]).collect_vec();
-        let needs: Box<dyn Fn(&Row) -> Vec<Need>> = match grouping {
+        let needs: Needs = match grouping {
             Grouping::Aggregate(all)
                 if let [only] = &all[..]
                     && matches!(only.fold, Fold::Min | Fold::Max) =>
