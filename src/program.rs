@@ -94,6 +94,7 @@ impl Program {
     pub fn fact(&self, text: &str) -> Result<(Predicate<'_>, Vec<Value>), Error> {
         let numbering = Numbering { first: self.core.predicates.len(), constructors: 0 };
         let text = text.trim();
+        self.predicate(text.split(['(', '[']).next().unwrap_or(text).trim_end())?;
         let clause = format!("+{}\n.", text.strip_suffix('.').unwrap_or(text));
         let addition = self.add(&[("fact", &clause)], Purpose::Transaction, numbering)?;
         let facts = Vec::from_iter(addition.predicates.iter().flat_map(|predicate| &predicate.facts));

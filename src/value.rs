@@ -52,8 +52,8 @@ pub struct Float(inner::Float);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Datetime(inner::Datetime);
 
-/// What a constructor made. It can be compared with others from the same evaluation, and means nothing
-/// outside that.
+/// What a constructor made. It stands for its entity until the next evaluation or, in a database that takes commits, for
+/// as long as a predicate holds that entity. After that it may equal another.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Entity(i64);
 

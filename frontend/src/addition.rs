@@ -68,8 +68,6 @@ pub struct Addition {
 pub(crate) struct Added {
     pub first_source: usize,
     pub purpose: Purpose,
-    /// Whether the first is a formula alone.
-    pub is_formula: bool,
 }
 
 /// What only the catalog knows of a program that was compiled with added text.
@@ -91,9 +89,7 @@ pub fn compile_addition(
     numbering: Numbering,
 ) -> Result<Addition, Diagnostics> {
     let all = [sources, added].concat();
-    let is_formula = purpose == Purpose::Query && added.first().is_some_and(|it| !names_answer(&it.text));
-    let (whole, seam) =
-        crate::compile_with(&all, Some(Added { first_source: sources.len(), purpose, is_formula }))?;
+    let (whole, seam) = crate::compile_with(&all, Some(Added { first_source: sources.len(), purpose }))?;
     let types =
         |program: &Program, id: usize| program.predicates[id].columns.iter().map(|it| it.ty).collect_vec();
     let retyped =
@@ -101,22 +97,10 @@ pub fn compile_addition(
     Ok(Addition { retyped, ..cut(whole, seam, added, numbering) })
 }
 
-/// Whether `_` is used as a predicate, outside strings.
-fn names_answer(text: &str) -> bool {
-    let text = text.replace("\\\\", "").replace("\\\"", "");
-    text.split('"').step_by(2).any(|code| {
-        code.match_indices('_').any(|(at, _)| {
-            !code[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_')
-                && code[at + 1..].trim_start().starts_with(['(', '['])
-        })
-    })
-}
-
-fn cut(mut whole: Program, mut seam: Seam, added: &[Source], numbering: Numbering) -> Addition {
+fn cut(mut whole: Program, seam: Seam, added: &[Source], numbering: Numbering) -> Addition {
     let is_added = |file: &str| added.iter().any(|source| source.name == file);
     whole.rules.retain(|rule| is_added(&rule.place.file));
     whole.constraints.retain(|constraint| is_added(&constraint.place.file));
-    insert_implied_heads(&mut whole, &mut seam);
 
     let writers = (whole.rules.iter().enumerate())
         .flat_map(|(at, rule)| rule.heads.iter().map(move |head| (head.predicate, at)))
@@ -169,22 +153,6 @@ fn cut(mut whole: Program, mut seam: Seam, added: &[Source], numbering: Numberin
         answer: seam.answer.and_then(number),
         stages: seam.stages.iter().map(|(&key, twin)| (key, numbers[twin])).collect(),
         retyped: Vec::new(),
-    }
-}
-
-/// A head that creates an entity has others beside it, for its type and its reference mode. They are inserted if it is.
-fn insert_implied_heads(whole: &mut Program, seam: &mut Seam) {
-    let inserting =
-        seam.stages.iter().filter(|((_, stage), _)| matches!(stage, Stage::Insert | Stage::Upsert));
-    let inserting = inserting.map(|(_, &twin)| twin).collect_vec();
-    let rules =
-        whole.rules.iter_mut().filter(|it| it.heads.iter().any(|head| inserting.contains(&head.predicate)));
-    for head in rules.flat_map(|rule| &mut rule.heads).filter(|head| head.predicate.0 < seam.old) {
-        head.predicate = *seam.stages.entry((head.predicate, Stage::Insert)).or_insert_with(|| {
-            let original = &whole.predicates[head.predicate.0];
-            whole.predicates.push(original.sibling(Stage::Insert.spell(&original.name)));
-            PredicateId(whole.predicates.len() - 1)
-        });
     }
 }
 

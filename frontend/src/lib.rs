@@ -67,7 +67,8 @@ fn compile_with(sources: &[Source], added: Option<Added>) -> Result<(Program, Se
     let sources = SourceMap::new(sources);
     let mut report = Report::new(&sources);
 
-    let question = added.filter(|added| added.is_formula).map(|added| added.first_source);
+    let query = added.filter(|added| added.purpose == Purpose::Query).map(|added| added.first_source);
+    let question = query.filter(|&source| syntax::is_formula(&sources, source));
     let mut clauses = syntax::parse(&sources, question, &mut report);
     clauses
         .rules
@@ -80,6 +81,9 @@ fn compile_with(sources: &[Source], added: Option<Added>) -> Result<(Program, Se
     let seam = catalog.add_stages(&clauses, added, &mut types.columns, &mut report);
     let facts = facts::collect(&clauses.facts, &catalog, &types.columns, &mut report);
     let (mut rules, creations) = lower::rules(&scoped, &catalog, &types, &mut report);
+    if let Some(added) = added {
+        desugar::implied::leave_to_storage(&mut rules, (added, &seam), &catalog, &types.columns, &mut report);
+    }
 
     let defaults = Defaults::collect(&catalog, &types.columns, &mut report);
     strata::check(&rules, &defaults, &catalog, &mut report);

@@ -118,6 +118,15 @@ pub struct Column {
     pub ty: Type,
     /// The values that may be loaded into it, where a spelling such as `int32` narrows them.
     pub range: Option<RangeInclusive<i64>>,
+    /// If it holds entities, or their reference modes in their place, their type and then each supertype.
+    pub entity: Vec<PredicateId>,
+}
+
+impl Column {
+    /// One of which nothing but its type is known.
+    pub fn of(ty: Type) -> Self {
+        Self { name: None, ty, range: None, entity: Vec::new() }
+    }
 }
 
 /// Where a clause starts.

@@ -20,7 +20,11 @@ impl Session<'_> {
         earlier: &Table,
     ) -> Result<(), Error> {
         let (program, table) = (&rules.program, &state.tables[id.0]);
-        let Some(keys) = program[id].keys.filter(|_| program[id].best.is_none()) else { return Ok(()) };
+        let Some(keys) =
+            program[id].keys.filter(|_| program[id].best.is_none() && table.version() != earlier.version())
+        else {
+            return Ok(());
+        };
         let rows = table.repeated_key(self.host.device(), earlier, keys)?;
         if rows.is_empty() {
             return Ok(());

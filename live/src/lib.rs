@@ -9,6 +9,7 @@
 mod addition;
 mod base;
 mod checks;
+mod facts;
 mod groups;
 mod job;
 mod marks;
@@ -64,6 +65,17 @@ pub enum Error {
     Broken(Box<(Constraint, Predicate)>, Vec<Vec<Value>>, u64),
     /// These rows of a function agree on its keys. It is given as it is stored, and then as the text knows it.
     RepeatedKey(PredicateId, Box<[Predicate; 2]>, Vec<Vec<Value>>),
+    /// A transaction would store an int that its column's declaration does not allow.
+    OutOfRange {
+        /// Of the program's text.
+        predicate: PredicateId,
+        /// The column, from 1.
+        position: usize,
+        /// The int.
+        value: i64,
+        /// What is allowed.
+        range: std::ops::RangeInclusive<i64>,
+    },
     /// A fact holds, but only by way of a value that a recursion has since bettered.
     NoProof,
 }
@@ -93,6 +105,8 @@ pub struct Live {
     epoch: u64,
     /// Counts queries and transactions, so that the entities of each are its own.
     additions: usize,
+    /// Its bytes after it last gave back all that it could.
+    least_bytes: u64,
 }
 
 /// A copy costs a pointer for each predicate.
@@ -121,7 +135,14 @@ impl Live {
     pub fn new(program: &Program) -> Self {
         let rules = Rules::new(program.clone());
         let state = State::empty(&rules);
-        Self { rules: rules.into(), state, symbols: Symbols::default(), epoch: 0, additions: 0 }
+        Self {
+            rules: rules.into(),
+            state,
+            symbols: Symbols::default(),
+            epoch: 0,
+            additions: 0,
+            least_bytes: 0,
+        }
     }
 
     /// The rows of a predicate, if it is kept up.
@@ -175,14 +196,19 @@ impl Live {
         self.update(host, edits, &[]).inspect_err(|_| (self.rules, self.state) = (rules, state))
     }
 
-    /// Gives back the memory that changes have left behind. The words of rows that are in no table become stale.
-    pub fn tidy(&mut self) {
+    /// Gives back the memory that changes have left behind, where that repays the work. It gives back all that it can if
+    /// it has used half of the room that it then had under a `limit`. The words of rows that are in no table become stale.
+    pub fn tidy(&mut self, limit: u64) {
+        let thorough = self.bytes() >= self.least_bytes.midpoint(limit);
         for table in &mut self.state.tables {
-            if let Some(compacted) = table.compacted() {
+            if let Some(compacted) = table.compacted(thorough) {
                 (*table, self.epoch) = (compacted.into(), self.epoch + 1);
             }
         }
-        self.epoch += u64::from(self.symbols.collect(&self.state.tables));
+        self.epoch += u64::from(self.symbols.collect(&self.state.tables, thorough));
+        if thorough {
+            self.least_bytes = self.bytes();
+        }
     }
 
     /// About how much of the host's memory it holds.

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use corsac_frontend::{Addition, PredicateId, Stage};
+use corsac_frontend::{Addition, Builtin, Expr, Literal, PredicateId, Stage};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -31,11 +31,12 @@ pub(crate) struct Schedule {
 
 impl Schedule {
     pub fn new(program: &Rules, mut addition: Addition) -> Self {
-        let written = set_apart(&mut addition, program.program.predicates.len());
+        let first = program.program.predicates.len();
+        let written = set_apart(&mut addition, first);
         let rules = program.with(&addition);
         let all = addition.stages.iter().map(|(&(of, stage), &rows)| Mark { of, stage, rows });
         let read = all.filter(|mark| !rules.is_derived(mark.rows)).collect_vec();
-        Self { groups: in_order(&rules, &written, &read), rules, read }
+        Self { groups: in_order(&rules, first, &written, &read), rules, read }
     }
 }
 
@@ -70,15 +71,29 @@ fn set_apart(addition: &mut Addition, first: usize) -> Vec<Mark> {
     parts.iter().map(|((twin, _), &rows)| Mark { of: marks[twin].0, stage: marks[twin].1, rows }).collect()
 }
 
-fn in_order(rules: &Rules, written: &[Mark], read: &[Mark]) -> Vec<Vec<Mark>> {
+fn in_order(rules: &Rules, first: usize, written: &[Mark], read: &[Mark]) -> Vec<Vec<Mark>> {
+    let program = &rules.program;
+    // A row that only has entities which were there changes no entity type.
+    let creates = |mark: &Mark| {
+        let own = rules.cone([mark.rows], |id| id.0 < first).into_iter().filter(|id| id.0 >= first);
+        own.flat_map(|id| rules.writers(id)).flat_map(|(rule, _)| &program[rule].body).any(|literal| {
+            matches!(literal, Literal::Compare(test) if matches!(test.right, Expr::Apply(Builtin::Construct(_), _)))
+        })
+    };
+    let creates = written.iter().map(creates).collect_vec();
     let directly = |mark: &Mark| {
         let own = rules.cone([mark.rows], |_| false);
         let changes = read.iter().filter(|it| it.stage != Stage::Previous && own.contains(&it.rows));
         let reads = &own | &rules.cone(changes.map(|it| it.of), |_| false);
-        let is_read = |it: &Mark| {
-            [Some(it.of), rules.program[it.of].loaded_as].iter().flatten().any(|id| reads.contains(id))
+        let has_column =
+            |ty| reads.iter().any(|&id| program[id].columns.iter().any(|it| it.entity.contains(&ty)));
+        let is_read = |(it, creates): (&Mark, &bool)| {
+            let types = program[it.of].columns.iter().flat_map(|column| &column.entity);
+            reads.contains(&it.of)
+                || *creates && types.chain(&program[it.of].loaded_as).any(|id| reads.contains(id))
+                || it.stage == Stage::Retract && rules.entity_type(it.of).is_some_and(has_column)
         };
-        BTreeSet::from_iter(written.iter().positions(is_read))
+        BTreeSet::from_iter(written.iter().zip(&creates).positions(is_read))
     };
     let mut waits = written.iter().map(directly).collect_vec();
     for through in 0..waits.len() {

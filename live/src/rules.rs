@@ -92,6 +92,12 @@ impl Rules {
         self.ids().filter(|&id| self.program[id].names.is_some())
     }
 
+    /// The entity type whose members a predicate has, if it is one or holds the facts of one.
+    pub fn entity_type(&self, id: PredicateId) -> Option<PredicateId> {
+        let owner = self.program.owner(id);
+        (self.program[owner].columns.first()?.entity.first() == Some(&owner)).then_some(owner)
+    }
+
     pub fn types(&self, id: PredicateId) -> Arc<[Type]> {
         self.program[id].columns.iter().map(|column| column.ty).collect()
     }
@@ -186,7 +192,7 @@ fn split_groupings(program: &mut Program, first_rule: usize) {
         let (owner, row, place) = (heads[0].predicate, [&keys[..], &values].concat(), place.clone());
         let variables = Vec::from_iter(row.iter().map(|id| variables[id.0].clone()));
         let function = Predicate {
-            columns: variables.iter().map(|it| Column { name: None, ty: it.ty, range: None }).collect(),
+            columns: variables.iter().map(|it| Column::of(it.ty)).collect(),
             keys: (!values.is_empty()).then_some(keys.len()),
             declared: false,
             ..program[owner].sibling(format!("{}$group{at}", program[owner].name))

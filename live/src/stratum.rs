@@ -8,7 +8,9 @@
 
 use std::sync::Arc;
 
-use corsac_frontend::{ArithOp, Best, Builtin, Expr, Literal, PredicateId, Rule, Stratum, Term, VariableId};
+use corsac_frontend::{
+    ArithOp, Best, Builtin, Expr, Literal, PredicateId, Rule, Stratum, Term, Type, VariableId,
+};
 use foldhash::HashMap;
 
 use crate::groups;
@@ -206,6 +208,7 @@ impl Maintainer<'_, '_> {
     /// Whether a best value may rest on a worse one of the same key, and so be lost with a derivation of that.
     ///
     /// It cannot where each value that a rule reads is added into its head: a cycle that improved once would never stop.
+    /// Sums of floats do not count, since they stop by rounding or at infinity.
     fn may_improve_itself(&self) -> bool {
         let program = &self.solver.rules.program;
         let keeps_best = |id: &PredicateId| program[*id].best.is_some();
@@ -236,7 +239,9 @@ fn note(frontier: &mut Frontier, member: PredicateId, row: &[i64]) {
 fn is_added(rule: &Rule, from: VariableId, to: VariableId, before: usize) -> bool {
     fn addends(expr: &Expr) -> Vec<VariableId> {
         match expr {
-            Expr::Apply(Builtin::Arithmetic(ArithOp::Add | ArithOp::Subtract, _), sides) => {
+            Expr::Apply(Builtin::Arithmetic(ArithOp::Add | ArithOp::Subtract, ty), sides)
+                if *ty != Type::Float =>
+            {
                 sides.iter().flat_map(addends).collect()
             }
             _ => Vec::from_iter(expr.as_variable()),

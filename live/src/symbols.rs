@@ -12,8 +12,9 @@ use foldhash::HashMap;
 use crate::rows::Rows;
 use crate::table::Table;
 
-/// Fewer new codes than this are not worth a collection.
+/// Fewer new codes and bytes than these are not worth a collection.
 const FEW: usize = 1 << 10;
+const FEW_BYTES: u64 = 1 << 20;
 /// About what a code takes beside its bytes.
 const OVERHEAD_BYTES: u64 = 64;
 
@@ -28,6 +29,9 @@ pub struct Symbols {
     /// How many were young after the last collection, and how many pinned after the last full one.
     survivors: (usize, usize),
     bytes: u64,
+    /// Its bytes after the last collection, and after the last chance of one.
+    surviving_bytes: u64,
+    settled_bytes: u64,
     generation: u64,
 }
 
@@ -149,10 +153,20 @@ impl Symbols {
         self.bytes
     }
 
-    /// Frees the codes that no table has, once there are enough new ones to repay the search. Says whether it did.
-    pub(crate) fn collect(&mut self, tables: &[Arc<Table>]) -> bool {
-        let full = self.codes.len() - self.young.len() > 2 * self.survivors.1 + FEW;
-        if !full && self.young.len() <= 2 * self.survivors.0 + FEW {
+    /// The bytes that it has gained since the last call of [`Self::collect`].
+    pub(crate) fn growth(&self) -> u64 {
+        self.bytes - self.settled_bytes
+    }
+
+    /// Frees the codes that no table has, if it must be `thorough` or there are enough new ones to repay the search. Says
+    /// whether it did.
+    pub(crate) fn collect(&mut self, tables: &[Arc<Table>], thorough: bool) -> bool {
+        let full = thorough || self.codes.len() - self.young.len() > 2 * self.survivors.1 + FEW;
+        self.settled_bytes = self.bytes;
+        if !full
+            && self.young.len() <= 2 * self.survivors.0 + FEW
+            && self.bytes <= 2 * self.surviving_bytes + FEW_BYTES
+        {
             return false;
         }
         if full {
@@ -179,6 +193,7 @@ impl Symbols {
         self.young.shrink_to(2 * FEW);
         let pinned = if full { self.codes.len() - self.young.len() } else { self.survivors.1 };
         (self.survivors, self.generation) = ((self.young.len(), pinned), self.generation + 1);
+        (self.surviving_bytes, self.settled_bytes) = (self.bytes, self.bytes);
         true
     }
 

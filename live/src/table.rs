@@ -153,9 +153,10 @@ impl Table {
         rows > FEW_CHANGES.max(self.base.len() / BASE_SHARE)
     }
 
-    /// The same rows, all in a base, if the changes have become many.
-    pub(crate) fn compacted(&self) -> Option<Self> {
-        self.is_many(self.added.len() + self.removed.len()).then(|| {
+    /// The same rows, all in a base, if the changes have become many, or if there are any and it must be `thorough`.
+    pub(crate) fn compacted(&self, thorough: bool) -> Option<Self> {
+        let changes = self.added.len() + self.removed.len();
+        (self.is_many(changes) || thorough && changes > 0).then(|| {
             let base = Base::new(self.types().clone(), self.all().columns(), self.len());
             Self { version: self.version, ..Self::of(base) }
         })

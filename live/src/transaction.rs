@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use corsac_frontend::{Addition, PredicateId, Stage, Type};
-use foldhash::HashMap;
+use corsac_frontend::{Addition, PredicateId, Stage};
 use itertools::Itertools;
 
 use crate::marks::{Mark, Schedule};
-use crate::rows::{Row, Rows};
-use crate::rules::Rules;
+use crate::rows::Rows;
 use crate::table::Table;
 use crate::{Error, Session, State};
 
@@ -20,11 +18,14 @@ pub enum Edit {
     Retract(PredicateId, Rows),
     /// Adds rows, in place of any that agree with one on so many keys.
     Upsert(PredicateId, usize, Rows),
+    /// Says that the edits so far came before the transaction, for `@prev`.
+    Begin,
     /// Does what the clauses of a transaction say.
     Execute(Box<Addition>),
 }
 
 /// A transaction under way.
+#[derive(Clone)]
 struct Work {
     state: State,
     /// The tables as they were when they were last consistent.
@@ -35,37 +36,35 @@ impl Session<'_> {
     /// The state after some edits, in which the `wanted` predicates are known.
     pub fn update(&mut self, edits: Vec<Edit>, wanted: &[PredicateId]) -> Result<State, Error> {
         let mut work = Work { state: self.live.state.clone(), settled: self.live.state.tables.clone() };
+        let mut before = None;
         for edit in edits {
             match edit {
                 Edit::Insert(_, rows) if rows.is_empty() => {}
-                Edit::Insert(id, rows) => self.facts(&mut work, id).extend(self.host.device(), rows)?,
+                Edit::Insert(id, rows) => self.facts(&mut work.state, id).extend(self.host.device(), rows)?,
                 Edit::Retract(id, rows) => {
-                    rows.iter().for_each(|row| _ = self.facts(&mut work, id).remove(row))
+                    rows.iter().try_for_each(|row| self.clear(&mut work.state, id, row))?
                 }
                 Edit::Upsert(id, keys, rows) => {
-                    rows.iter().try_for_each(|row| self.clear(&mut work, id, &row[..keys]))?;
-                    self.facts(&mut work, id).extend(self.host.device(), rows)?;
+                    rows.iter().try_for_each(|row| self.clear(&mut work.state, id, &row[..keys]))?;
+                    self.facts(&mut work.state, id).extend(self.host.device(), rows)?;
                 }
-                Edit::Execute(addition) => self.execute(&mut work, *addition)?,
+                Edit::Begin => before = Some(work.clone()),
+                Edit::Execute(addition) => {
+                    let state = &self.live.state;
+                    let before = before
+                        .get_or_insert_with(|| Work { state: state.clone(), settled: state.tables.clone() });
+                    self.execute(&mut work, before, *addition)?
+                }
             }
             self.host.check(0)?;
         }
         self.settle(&mut work, true)?;
         self.complete(&mut work.state, wanted)?;
         let bytes = |state: &State| state.tables.iter().map(|table| table.bytes()).sum::<u64>();
-        self.host.check(bytes(&work.state).saturating_sub(bytes(&self.live.state)))?;
+        self.host.check(
+            (bytes(&work.state) + self.live.symbols.growth()).saturating_sub(bytes(&self.live.state)),
+        )?;
         Ok(work.state)
-    }
-
-    fn facts<'w>(&self, work: &'w mut Work, id: PredicateId) -> &'w mut Table {
-        Arc::make_mut(&mut work.state.tables[self.live.rules.stated(id).0])
-    }
-
-    /// Removes the facts that start with `key`.
-    fn clear(&self, work: &mut Work, id: PredicateId, key: &[i64]) -> Result<(), Error> {
-        let facts = self.facts(work, id);
-        facts.starting_with(self.host.device(), key)?.iter().for_each(|row| _ = facts.remove(row));
-        Ok(())
     }
 
     fn settle(&mut self, work: &mut Work, last: bool) -> Result<(), Error> {
@@ -74,44 +73,42 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn execute(&mut self, work: &mut Work, addition: Addition) -> Result<(), Error> {
+    fn execute(&mut self, work: &mut Work, before: &mut Work, addition: Addition) -> Result<(), Error> {
         let checks = (!addition.constraints.is_empty()).then(Vec::new);
         let Schedule { rules, read, groups } = Schedule::new(&self.live.rules, addition);
-        let mut applied = HashMap::<PredicateId, Arc<Table>>::default();
+        let mut applied = Vec::<(PredicateId, Arc<Table>)>::new();
         for marks in groups.into_iter().chain(checks) {
             let twins = marks.iter().map(|mark| mark.rows).collect_vec();
-            // Halfway through a transaction a function may have two values, so nothing is derived that is not read.
-            if marks.is_empty() || self.reads_derived(&rules, &twins, &read) {
+            let checked = rules.constraints(|_| true).filter(|_| marks.is_empty()).map(|it| it.violations);
+            let is_program = |id: PredicateId| id.0 < self.live.state.tables.len();
+            let cone = rules.cone(twins.iter().copied().chain(checked), is_program);
+            // Halfway through a transaction the facts may make no sense, so nothing is derived unless it is read.
+            if cone.iter().any(|&id| is_program(id) && rules.is_derived(id)) {
                 self.settle(work, false)?;
             }
+            let given = read.iter().filter(|mark| cone.contains(&mark.rows));
+            let given: Vec<_> = given
+                .map(|mark| Ok::<_, Error>((mark.rows, self.rows_of(mark, before, work)?)))
+                .try_collect()?;
             let mut state = work.state.extended(&rules);
-            let given = read.iter().map(|mark| Ok((mark.rows, self.rows_of(mark, &work.state)?)));
-            for (twin, table) in given.collect::<Result<Vec<_>, Error>>()?.into_iter().chain(applied.clone())
-            {
+            for (twin, table) in given.into_iter().chain(applied.iter().cloned()) {
                 (state.tables[twin.0], state.known[twin.0]) = (table, true);
             }
             self.answer(&rules, &mut state, &twins, &[], marks.is_empty())?;
-            self.apply(work, &marks, &state)?;
+            self.apply(&mut work.state, &marks, &state.tables)?;
             applied.extend(twins.into_iter().map(|twin| (twin, state.tables[twin.0].clone())));
         }
         Ok(())
     }
 
-    /// Whether the rules for some `twins` read what the program now derives, or the changes to that.
-    fn reads_derived(&self, rules: &Rules, twins: &[PredicateId], read: &[Mark]) -> bool {
-        let is_program = |id: PredicateId| id.0 < self.live.state.tables.len();
-        let cone = rules.cone(twins.iter().copied(), is_program);
-        let changes = read.iter().filter(|it| it.stage != Stage::Previous && cone.contains(&it.rows));
-        changes.map(|it| it.of).chain(cone.iter().copied()).any(|id| is_program(id) && rules.is_derived(id))
-    }
-
     /// The rows of a mark that is only read: those from before the transaction, or those that it has added or removed.
-    fn rows_of(&self, mark: &Mark, now: &State) -> Result<Arc<Table>, Error> {
-        let before = &self.live.state.tables[mark.of.0];
+    fn rows_of(&mut self, mark: &Mark, before: &mut Work, now: &mut Work) -> Result<Arc<Table>, Error> {
+        let before = self.table(before, mark.of)?;
         if mark.stage == Stage::Previous {
-            return Ok(before.clone());
+            return Ok(before);
         }
-        let (delta, mut table) = (now.tables[mark.of.0].since(before), Table::empty(before.types().clone()));
+        let (delta, mut table) =
+            (self.table(now, mark.of)?.since(&before), Table::empty(before.types().clone()));
         table.extend(
             self.host.device(),
             if mark.stage == Stage::Retract { delta.removed } else { delta.added },
@@ -119,49 +116,23 @@ impl Session<'_> {
         Ok(table.into())
     }
 
-    /// What goes is removed before anything is added.
-    fn apply(&mut self, work: &mut Work, marks: &[Mark], state: &State) -> Result<(), Error> {
-        for Mark { of, stage, rows } in marks.iter().filter(|mark| mark.stage != Stage::Insert) {
-            let keys = self.live.rules.program[*of].keys.filter(|_| *stage == Stage::Upsert);
-            for row in state.tables[rows.0].iter() {
-                let key = &row[..keys.unwrap_or(row.len())];
-                let (home, stored) = self.home(*of, key);
-                self.clear(work, home, &stored)?;
-                self.clear(work, *of, key)?;
-            }
+    fn table(&mut self, work: &mut Work, id: PredicateId) -> Result<Arc<Table>, Error> {
+        if self.live.rules.is_derived(id) {
+            self.settle(work, false)?;
+            self.derive_unknown(&self.live.rules.clone(), &mut work.state, &[id])?;
         }
-        let mut added = HashMap::<PredicateId, Rows>::default();
-        for Mark { of, rows, .. } in marks.iter().filter(|mark| mark.stage != Stage::Retract) {
-            for (home, row) in state.tables[rows.0].iter().map(|row| self.home(*of, &row)) {
-                added.entry(home).or_insert_with(|| Rows::new(row.len())).push(row);
-            }
-        }
-        Ok(added
-            .into_iter()
-            .try_for_each(|(home, rows)| self.facts(work, home).extend(self.host.device(), rows))?)
+        Ok(work.state.tables[id.0].clone())
     }
 
-    /// Where a caller or a file would have put the start of a row, and in what form. They give each entity as the value of
-    /// its reference mode, which is how facts are kept wherever that makes the same entity.
-    fn home(&self, id: PredicateId, row: &[i64]) -> (PredicateId, Row) {
-        let program = &self.live.rules.program;
-        let reference = |entity| {
-            let (constructor, value) = self.live.symbols.parts(entity).collect_tuple()?;
-            program.predicates.get(constructor as usize)?.names.map(|_| value)
-        };
-        if let (Some(ty), &[entity, value]) = (program[id].names, row)
-            && reference(entity) == Some(value)
-        {
-            return self.home(ty, &[entity]);
+    /// What goes is removed before anything is added.
+    fn apply(&mut self, state: &mut State, marks: &[Mark], tables: &[Arc<Table>]) -> Result<(), Error> {
+        for Mark { of, stage, rows } in marks.iter().filter(|mark| mark.stage != Stage::Insert) {
+            let keys = self.live.rules.program[*of].keys.filter(|_| *stage == Stage::Upsert);
+            tables[rows.0]
+                .iter()
+                .try_for_each(|row| self.erase(state, *of, &row[..keys.unwrap_or(row.len())]))?;
         }
-        let loaded = program[id].loaded_as.and_then(|loaded| {
-            let columns = itertools::izip!(&program[id].columns, &program[loaded].columns, row);
-            let outside = columns.map(|(own, outer, &word)| match (own.ty, outer.ty) {
-                (Type::Entity, ty) if ty != Type::Entity => reference(word),
-                _ => Some(word),
-            });
-            Some((loaded, outside.collect::<Option<_>>()?))
-        });
-        loaded.unwrap_or_else(|| (id, Row::from_slice(row)))
+        let added = marks.iter().filter(|mark| mark.stage != Stage::Retract);
+        self.store(state, added.flat_map(|mark| tables[mark.rows.0].iter().map(|row| (mark.of, row))))
     }
 }

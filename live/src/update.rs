@@ -16,34 +16,38 @@ impl Session<'_> {
         Solver { rules, symbols: &mut self.live.symbols, host: &*self.host, epoch: self.live.epoch, fuel }
     }
 
-    /// Brings the known strata of `state` up to date, given that they were so with the `old` facts. Constraints need
-    /// only hold if the change is the `last` of its transaction.
+    /// Brings the known strata of `state` up to date, given that they were so with the `old` facts. Keys and constraints
+    /// need only hold if the change is the `last` of its transaction.
     pub fn propagate(&mut self, old: &[Arc<Table>], state: &mut State, last: bool) -> Result<(), Error> {
         let rules = self.live.rules.clone();
         let is_changed = |state: &State, id: PredicateId| state.tables[id.0].version() != old[id.0].version();
-        for id in rules.ids().filter(|&id| is_changed(state, id)) {
-            self.check_keys(&rules, state, id, &old[id.0])?;
-            self.live.epoch += u64::from(!std::ptr::eq(state.tables[id.0].base(), old[id.0].base()));
+        let is_rebased = |id: PredicateId| !std::ptr::eq(state.tables[id.0].base(), old[id.0].base());
+        self.live.epoch += u64::from(rules.ids().any(is_rebased));
+        for id in rules.ids().filter(|&id| last && !rules.is_derived(id)) {
+            self.check_keys(&rules, state, id, &self.live.state.tables[id.0])?;
         }
         let mut deltas = Deltas::default();
         for (stratum, reads) in rules.strata() {
-            if !state.known[stratum.predicates[0].0] || !reads.iter().any(|&id| is_changed(state, id)) {
-                continue;
-            }
-            self.host.check(0)?;
-            match self.maintain(&rules, (stratum, reads), old, state, &mut deltas) {
-                Ok(()) | Err(Stop::Found) => {}
-                Err(Stop::GaveUp) => {
-                    self.derive(&rules, state, stratum.predicates.iter().copied().collect())?
+            let is_reached =
+                state.known[stratum.predicates[0].0] && reads.iter().any(|&id| is_changed(state, id));
+            if is_reached {
+                self.host.check(0)?;
+                match self.maintain(&rules, (stratum, reads), old, state, &mut deltas) {
+                    Ok(()) | Err(Stop::Found) => {}
+                    Err(Stop::GaveUp) => {
+                        self.derive(&rules, state, stratum.predicates.iter().copied().collect())?
+                    }
+                    Err(Stop::Failed(error)) => return Err(error),
                 }
-                Err(Stop::Failed(error)) => return Err(error),
             }
-            for &member in &stratum.predicates {
-                self.check_keys(&rules, state, member, &old[member.0])?;
+            for &member in stratum.predicates.iter().filter(|_| last) {
+                self.check_keys(&rules, state, member, &self.live.state.tables[member.0])?;
             }
-            let due =
-                rules.constraints(|_| true).filter(|it| last && stratum.predicates.contains(&it.violations));
-            self.check_constraints(&rules, state, due)?;
+            if last && is_reached {
+                let due =
+                    rules.constraints(|_| true).filter(|it| stratum.predicates.contains(&it.violations));
+                self.check_constraints(&rules, state, due)?;
+            }
         }
         Ok(())
     }
@@ -83,7 +87,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn derive_unknown(
+    pub fn derive_unknown(
         &mut self,
         rules: &Rules,
         state: &mut State,

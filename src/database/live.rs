@@ -18,6 +18,8 @@ impl Database {
     /// Applies a transaction, and says what that changed in the derived predicates. All of them are evaluated for the first
     /// commit, and can be read after any.
     ///
+    /// Rows from [`insert`](Self::insert) or a file count as there before it, unless it has to mend them.
+    ///
     /// Constraints must hold at the end. A commit that fails, for whatever reason, leaves the database as it was.
     ///
     /// ```
@@ -123,7 +125,7 @@ impl Database {
     }
 
     /// Changes to a program that [`Program::with_text`] has made from this one, and keeps the facts. If they break its
-    /// constraints, nothing changes. No file that the added text names is read.
+    /// constraints, nothing changes. No file that the added text names is read. Results must be evaluated again.
     pub fn extend(&mut self, program: &Program) -> Result<(), Error> {
         if !program.starts_with(&self.program) {
             return Err(Error::new(

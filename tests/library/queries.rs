@@ -134,3 +134,18 @@ fn a_fact_is_read_with_the_types_of_its_columns() {
         assert!(program.fact(text).is_err(), "{text}");
     }
 }
+
+#[test]
+fn a_comment_does_not_change_what_kind_of_query_a_text_is() {
+    let mut database = crate::open("p(1).");
+    assert_eq!(ask(&mut database, "p(x) // not _(x)", &[]), "1");
+    assert_eq!(ask(&mut database, "// a 5\" pipe\n_(x) <- p(x).", &[]), "1");
+}
+
+#[test]
+fn a_query_reads_the_clock_each_time() {
+    let mut database = crate::open("p(1).");
+    let first = ask(&mut database, "t = datetime:now[]", &[]);
+    std::thread::sleep(std::time::Duration::from_millis(2));
+    assert_ne!(ask(&mut database, "t = datetime:now[]", &[]), first);
+}

@@ -143,6 +143,110 @@ fn entities_are_made_and_found_by_their_reference_modes() {
     );
 }
 
+const STAFF: &str = "person(p), name(p:n) -> string(n). manager(p) -> person(p). lang:entity(`manager).
+    boss[p] = m -> person(p), manager(m). pay[p] = n -> person(p), uint8(n). lang:defaultValue[`pay] = 0.
+    task(t) -> . numbered[n] = t -> int(n), task(t). lang:constructor(`numbered). owner[t] = p -> task(t), person(p).
+    new(p) -> person(p). seen(p) -> person(p).";
+
+#[test]
+fn an_entity_lasts_while_a_fact_mentions_it_and_takes_its_facts_along() {
+    check(
+        STAFF,
+        &[
+            (r#"+boss["a"] = "m". +person("b")."#, "person(p)", "a b m"),
+            (r#"-boss["a"] = _."#, "person(p)", "b"),
+            (r#"+boss["b"] = "m". +pay["m"] = 2. +pay["b"] = 1."#, "boss[p] = m", "b,m"),
+            (r#"-manager("m")."#, "pay[p] = n, !boss[p] = _, !manager(p)", "b,1 m,2"),
+            (
+                r#"+numbered[1] = t, +owner[t] = "c". +numbered[2] = t, +owner[t] = "b"."#,
+                "person(p)",
+                "b c m",
+            ),
+            ("-task(t) <- numbered[1] = t.", "_(n, p) <- numbered[n] = t, owner[t] = p.", "2,b"),
+            (r#"-person("b")."#, "pay[p] = n, !owner[_] = _, task(_)", "c,0 m,2"),
+        ],
+    );
+    let mut database = open(STAFF);
+    database
+        .commit(Transaction::new().insert("boss", [("a", "m"), ("b", "a")]).insert("pay", [("m", 1)]))
+        .unwrap();
+    database.commit(Transaction::new().retract("person", [("a",)])).unwrap();
+    assert_eq!([printed(&mut database, "boss"), printed(&mut database, "person")], ["", "m\n"]);
+}
+
+#[test]
+fn a_rule_may_read_the_entities_that_it_writes_by_name() {
+    check(
+        STAFF,
+        &[
+            (r#"+pay["a"] = 1 <- !person@prev("a")."#, "pay[p] = n", "a,1"),
+            (r#"^pay["a"] = pay@prev["a"] + 5."#, "pay[p] = n", "a,6"),
+            ("+new(p) <- person(p). +seen(p) <- new(p).", "seen(p)", "a"),
+            (r#"-pay["a"] = _."#, "pay[p] = n", "a,0"),
+        ],
+    );
+}
+
+#[test]
+fn a_transaction_keeps_to_subtypes_and_ranges() {
+    let mut database = open(&format!(r#"{STAFF} person("a")."#));
+    let mut execute = |text| database.commit(Transaction::new().execute(text));
+    check_error(execute("+boss[p] = p <- person(p)."), ErrorKind::Program, "must be an entity of `manager`");
+    check_error(execute("^pay[p] = pay[p] - 1 <- person(p)."), ErrorKind::Data, "from 0 to 255, and not -1");
+    execute("+boss[p] = p, +manager(p) <- person(p).").unwrap();
+}
+
+#[test]
+fn keys_need_only_hold_at_the_end() {
+    let mut database = open("f[1] = 1. g(1). h(x) <- g(x). k[x] = y <- f[x] = y.");
+    check_error(
+        database.commit(Transaction::new().insert("f", [(1, 2)]).execute("+g(2) <- h(1).")),
+        ErrorKind::Data,
+        "two values",
+    );
+    database.commit(Transaction::new().insert("f", [(1, 2)]).execute("-f[1] = 1 <- h(1).")).unwrap();
+    assert_eq!(printed(&mut database, "k"), "1\t2\n");
+}
+
+#[test]
+fn a_commit_that_mends_rows_sees_them_as_previous() {
+    let mut database = open("p(x) -> int(x), x >= 0. log(x) -> int(x). p(5). twice(2 * x) <- p(x).");
+    database.insert("p", [(1,), (-1,)]).unwrap();
+    database
+        .commit(Transaction::new().execute("-p(x) <- p@prev(x), x < 0. +log(x) <- twice@prev(x)."))
+        .unwrap();
+    assert_eq!([printed(&mut database, "p"), printed(&mut database, "log")], ["1\n5\n", "-2\n2\n10\n"]);
+}
+
+#[test]
+fn strings_count_towards_the_memory_limit_while_they_are_held() {
+    let mut options = Options::default();
+    (options.device, options.memory_limit) = (Device::Cpu, Some(16 << 20));
+    let program = Program::from_text("test.logic", "s(x) -> string(x).").unwrap();
+    let mut database = Database::open(&program, options).unwrap();
+    check_error(database.query(r#"_("a"). _(s + s) <- _(s)."#, &[]), ErrorKind::OutOfMemory, "memory");
+    for number in 0..100 {
+        let row = [(number.to_string().repeat(250_000),)];
+        database.commit(Transaction::new().insert("s", row.clone())).unwrap();
+        database.commit(Transaction::new().retract("s", row)).unwrap();
+    }
+    assert_eq!(database.count("s").unwrap(), 0);
+}
+
+#[test]
+fn a_longer_program_keeps_entities_and_local_names_apart() {
+    let program = Program::from_text(
+        "test.logic",
+        "thing(t) -> . w[t] = n -> thing(t), int(n). tag(t) -> thing(t). _h(1). _h(2).
+         +thing(t), +w[t] = 10 <- _h(1). +thing(t), +w[t] = 20 <- _h(1). e(1). e(2).",
+    )
+    .unwrap();
+    let mut database = Database::open(&program, Options::default()).unwrap();
+    database.commit(Transaction::new().execute("+tag(t) <- w[t] = 20. -e(_).").insert("_h", [(3,)])).unwrap();
+    database.extend(&program.with_text("more.logic", r#"_h("a"). e(2)."#).unwrap()).unwrap();
+    assert_eq!(text(&database.query("tag(_t), w[_t] = n, e(x)", &[]).unwrap()), "20,2");
+}
+
 #[test]
 fn a_default_value_comes_back_when_the_stored_one_goes() {
     check(
@@ -162,6 +266,10 @@ fn a_best_value_that_only_rests_on_itself_goes() {
          low[x] min= v <- seed(x, v).  low[y] min= 0 <- low[x] < 10, link(x, y).",
         &[("+seed(1, 9).", "low[x] = v", "1,0 2,0"), ("-seed(1, 9).", "low[x] = v", "")],
     );
+    check(
+        "start(1). d[x] min= 0f <- start(x).  d[x] min= d[x] + w <- turn(x, w). turn(1, -1f / 0f).",
+        &[("-start(1).", "d[x] = v", "")],
+    );
 }
 
 #[test]
@@ -170,6 +278,11 @@ fn mistakes_in_a_transaction_are_named() {
     for (text, words) in [
         ("edge(1, 2).", "put `+`, `-` or `^` before it"),
         ("+egde(1, 2).", "`egde` is not a predicate that the program stores"),
+        ("egde(1, 2).", "has no mark"),
+        (
+            r#"_f(o; a) -> int(o), int(a). lang:physical:filePath[`_f] = "f". +edge(a, a) <- _f(_; a)."#,
+            "a file",
+        ),
         ("^edge(1, 2).", "`edge` is not a function"),
         ("+edge@prev(1, 2).", "only one of"),
         ("edge@prev(1, 2).", "an atom with `@prev`"),

@@ -44,6 +44,9 @@ impl<'a> Catalog<'a> {
                 (Some(purpose), None) if is_old && role == Role::Head => {
                     Mistake::AddsToProgram(text.into(), purpose)
                 }
+                (Some(Purpose::Transaction), None) if role == Role::Head && !text.starts_with('_') => {
+                    Mistake::Unmarked(text.into())
+                }
                 (Some(_), None) => return,
                 (_, Some(Stage::Previous)) if role == Role::Head => Mistake::BadHead("an atom with `@prev`"),
                 (_, Some(Stage::Upsert)) if entry.keys.is_none() && is_old => {
@@ -64,6 +67,9 @@ impl<'a> Catalog<'a> {
             };
             report.add(mistake.at(span));
         });
+        for file in self.files.iter().filter(|file| file.predicate.0 >= old) {
+            report.add(Mistake::FileInAddition.at(self[file.predicate].span()));
+        }
         Seam { old, named, answer, stages: self.stages.clone() }
     }
 }

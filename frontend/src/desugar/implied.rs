@@ -8,8 +8,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use crate::addition::{Added, Seam, Stage};
 use crate::binding::Schedule;
 use crate::catalog::Catalog;
+use crate::diagnostics::{Mistake, Report};
 use crate::draft::{Draft, not, or, terms};
 use crate::lower::{Check, Lowered, Read};
 use crate::syntax::ast::WILDCARD;
@@ -23,14 +25,7 @@ pub fn entities(rules: &[Lowered], catalog: &Catalog, columns: &[Vec<Evidence>])
     for rule in rules {
         for head in rule.draft.heads.iter().filter(|head| catalog[head.predicate].entity.is_none()) {
             let entry = &catalog[head.predicate];
-            for (index, (term, column)) in head.terms.iter().zip(&entry.columns).enumerate() {
-                if let Some(Sort::Entity(ty)) = column.sort
-                    && catalog.root(ty) != ty
-                    && !schema.is_member(term, ty, rule)
-                {
-                    unproven.insert((head.predicate, index, ty));
-                }
-            }
+            unproven.extend(schema.unproven(head, rule).map(|(index, ty)| (head.predicate, index, ty)));
             if entry.creates.is_some_and(|column| !creates(head, column, rule)) {
                 shared.insert(head.predicate);
             }
@@ -46,6 +41,36 @@ pub fn entities(rules: &[Lowered], catalog: &Catalog, columns: &[Vec<Evidence>])
         schema.distinct(id, keys, format!("`{}` gives {fault}", entry.name))
     });
     memberships.chain(one_to_one).collect()
+}
+
+/// Takes from the rules of a query or a transaction the heads that entities imply, since storing a row makes its entities
+/// exist. For the same reason, a rule must show that each is in its subtype: no later check could fail.
+pub fn leave_to_storage(
+    rules: &mut [Lowered],
+    (added, seam): (Added, &Seam),
+    catalog: &Catalog,
+    columns: &[Vec<Evidence>],
+    report: &mut Report,
+) {
+    let schema = Schema { catalog, columns };
+    let stored = |head: &Atom| {
+        let (&(predicate, stage), _) = seam.stages.iter().find(|(_, twin)| **twin == head.predicate)?;
+        (stage != Stage::Retract).then(|| Atom { predicate, terms: head.terms.clone() })
+    };
+    for rule in rules.iter_mut().filter(|rule| rule.draft.span.source >= added.first_source) {
+        let (heads, mut whole) = (Vec::from_iter(rule.draft.heads.iter().filter_map(stored)), rule.clone());
+        whole.draft.heads.extend_from_slice(&heads);
+        for head in heads.iter().filter(|head| catalog[head.predicate].entity.is_none()) {
+            for (index, ty) in schema.unproven(head, &whole) {
+                let [predicate, subtype] = [head.predicate, ty].map(|id| catalog[id].name.clone());
+                report
+                    .add(Mistake::NotShownIn { predicate, position: index + 1, subtype }.at(rule.draft.span));
+            }
+        }
+        if rule.draft.heads.first().is_some_and(|head| head.predicate.0 >= seam.old) {
+            rule.draft.heads.retain(|head| head.predicate.0 >= seam.old);
+        }
+    }
 }
 
 /// That a function which is expanded has one value for each key. That cannot be checked if its `definitions` need
@@ -89,6 +114,17 @@ struct Schema<'s> {
 }
 
 impl Schema<'_> {
+    /// The columns of a head that are declared with a subtype which `rule` may not keep to, and that subtype.
+    fn unproven(&self, head: &Atom, rule: &Lowered) -> impl Iterator<Item = (usize, PredicateId)> {
+        let columns = head.terms.iter().zip(&self.catalog[head.predicate].columns).enumerate();
+        columns.filter_map(move |(index, (term, column))| match column.sort? {
+            Sort::Entity(ty) if self.catalog.root(ty) != ty && !self.is_member(term, ty, rule) => {
+                Some((index, ty))
+            }
+            _ => None,
+        })
+    }
+
     /// Whether a head of `rule` puts `term` in the entity type `ty`, or its body takes it from there.
     fn is_member(&self, term: &Term, ty: PredicateId, rule: &Lowered) -> bool {
         let adds = |head: &Atom| self.catalog[head.predicate].entity.is_some() && self.has(head, term, ty);

@@ -111,6 +111,14 @@ pub enum Mistake {
     // Queries and transactions.
     #[error("only a transaction can retract, upsert or read `@prev`")]
     OutsideTransaction,
+    #[error("`{0}` is not a predicate of the program, and this head has no mark")]
+    Unmarked(String),
+    #[error(
+        "argument {position} of `{predicate}` must be an entity of `{subtype}`, and this rule does not show that it is"
+    )]
+    NotShownIn { predicate: String, position: usize, subtype: String },
+    #[error("a query or a transaction cannot name a file")]
+    FileInAddition,
     #[error("this would add to `{0}`, which is a predicate of the program")]
     AddsToProgram(String, Purpose),
     #[error("`{0}` is not a predicate that the program stores")]

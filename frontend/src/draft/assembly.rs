@@ -32,6 +32,11 @@ impl<'s> Assembly<'s> {
             for (column, declared) in predicate.columns.iter_mut().zip(&entry.columns) {
                 (column.name, column.range) = (declared.name.clone(), declared.range.clone());
             }
+            for (column, evidence) in predicate.columns.iter_mut().zip(columns) {
+                if let Sort::Entity(ty) = evidence.sort {
+                    column.entity = catalog.lineage(ty).collect();
+                }
+            }
         }
         for (id, entry) in catalog.iter() {
             entry
@@ -114,7 +119,7 @@ impl<'s> Assembly<'s> {
     fn push(&mut self, name: String, sorts: Vec<Sort>, keys: Option<usize>, span: Span) -> &mut Predicate {
         let predicate = Predicate {
             name,
-            columns: sorts.iter().map(|sort| Column { name: None, ty: sort.ty(), range: None }).collect(),
+            columns: sorts.iter().map(|sort| Column::of(sort.ty())).collect(),
             keys: keys.filter(|&keys| keys < sorts.len()),
             best: None,
             helps: None,

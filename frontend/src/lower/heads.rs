@@ -19,6 +19,9 @@ use crate::syntax::ast::{self, Formula, Mode, WILDCARD};
 use crate::types::Sort;
 use crate::{Atom, Builtin, Expr, Literal, PredicateId, Term, Type, VariableId};
 
+/// A constructor has its predicate's number. Heads with none are numbered from here, so that more text changes no number.
+const FIRST_ANONYMOUS: usize = 1 << 23;
+
 impl<'a> Lowering<'_, 'a, '_> {
     /// Fills the draft's heads, those of the text first. Returns what computes their arguments.
     pub fn heads(&mut self, in_body: &BTreeSet<VariableId>) -> Vec<Literal> {
@@ -145,7 +148,7 @@ impl<'a> Lowering<'_, 'a, '_> {
                 let binding = in_body
                     .iter()
                     .filter(|id| self.scoped.variables.get(id.0).is_some_and(|each| each.depth == 0));
-                bind(id, head.predicate, self.columns.len() + self.creations.anonymous, terms(binding));
+                bind(id, head.predicate, FIRST_ANONYMOUS + self.creations.anonymous, terms(binding));
                 self.creations.anonymous += 1;
             }
         }

@@ -46,6 +46,17 @@ pub fn parse<'a>(sources: &SourceMap<'a>, question: Option<usize>, report: &mut 
     parser.clauses
 }
 
+/// Whether none of a query's clauses starts with the predicate `_`.
+pub fn is_formula(sources: &SourceMap, source: usize) -> bool {
+    let whole = Span { source, start: 0, end: sources.files()[source].text.len() };
+    !split::Splitter::new(sources, whole).any(|piece| {
+        sources
+            .text(piece.span)
+            .strip_prefix('_')
+            .is_some_and(|rest| rest.trim_start().starts_with(['(', '[']))
+    })
+}
+
 /// What the file holds, if that is not LogiQL.
 fn other_language(name: &str, text: &str) -> Option<Feature> {
     let is_command =

@@ -20,6 +20,9 @@ use crate::{Error, Host};
 /// The host is asked whether to go on after this many rows.
 const ROWS_PER_CHECK: u64 = 1 << 12;
 
+/// Making so many bytes of a string counts as visiting a row.
+const BYTES_PER_ROW: u64 = 64;
+
 /// Why a search ended early.
 pub(crate) enum Stop {
     /// It has found what it was for.
@@ -104,7 +107,7 @@ impl Solver<'_> {
         let before = self.fuel;
         self.fuel = before.checked_sub(rows).ok_or(Stop::GaveUp)?;
         if before / ROWS_PER_CHECK != self.fuel / ROWS_PER_CHECK {
-            self.host.check(0)?;
+            self.host.check(self.symbols.growth())?;
         }
         Ok(())
     }
@@ -146,6 +149,9 @@ impl Search<'_, '_> {
                 },
                 Step::Assign(id, expr) => {
                     let value = self.value(expr, frame);
+                    if let Some(Value::String(text)) = &value {
+                        self.solver.spend(text.len() as u64 / BYTES_PER_ROW)?;
+                    }
                     value.map(|value| frame[id.0] = self.solver.symbols.word(&value)).is_some()
                 }
                 Step::Unpack(entity, slots) => {

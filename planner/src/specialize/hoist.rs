@@ -136,7 +136,7 @@ fn add_helper(
     shared: Variables,
 ) -> Literal {
     let Rule { variables, place, .. } = program[rule].clone();
-    let column = |id: &VariableId| Column { name: None, ty: variables[id.0].ty, range: None };
+    let column = |id: &VariableId| Column::of(variables[id.0].ty);
     let helper = Predicate {
         name: format!("{}$part{}", program[owner].name, program.predicates.len()),
         columns: shared.iter().map(column).collect(),

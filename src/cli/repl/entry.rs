@@ -57,6 +57,7 @@ pub fn cut(text: &str) -> Entry<'_> {
 
 /// The atoms of a clause that has no body, each as text.
 pub fn stated_atoms(clause: &str) -> Option<Vec<&str>> {
+    const OF_RULES: [&str; 8] = ["<-", ":-", "->", "+=", "&=", "|=", "min=", "max="];
     let (mut atoms, mut start) = (Vec::new(), 0);
     for (at, token) in scan::outer_tokens(clause) {
         match token {
@@ -64,7 +65,7 @@ pub fn stated_atoms(clause: &str) -> Option<Vec<&str>> {
                 atoms.push(scan::skip_blanks(&clause[start..at]));
                 start = at + 1;
             }
-            _ if ["<-", ":-", "->"].iter().any(|arrow| clause[at..].starts_with(arrow)) => return None,
+            _ if OF_RULES.iter().any(|symbol| clause[at..].starts_with(symbol)) => return None,
             _ => {}
         }
     }

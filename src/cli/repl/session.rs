@@ -24,7 +24,6 @@ pub struct Session<'a> {
     watch: &'a Watch,
     /// How many typed texts the program has.
     texts: usize,
-    may_have_retracted: bool,
 }
 
 impl<'a> Session<'a> {
@@ -41,7 +40,7 @@ impl<'a> Session<'a> {
         inputs::with_warnings(&mut database, |database| database.query("0 = 0", &[]))?;
         let loaded = args.programs.iter().filter_map(|path| path.canonicalize().ok()).collect();
         let reading = &args.inputs.reading;
-        Ok(Self { program, database, reading, loaded, watch, texts: 0, may_have_retracted: false })
+        Ok(Self { program, database, reading, loaded, watch, texts: 0 })
     }
 
     pub fn program(&self) -> &Program {
@@ -53,7 +52,6 @@ impl<'a> Session<'a> {
             Request::Program(text) => self.state(text),
             Request::Transaction(text) => {
                 let changes = self.with_warnings(|it| it.commit(Transaction::new().execute(text)))?;
-                self.may_have_retracted = true;
                 self.print(&answers::changes(&changes))
             }
             Request::Query(text) => match self.with_warnings(|database| database.query(text, &[]))? {
@@ -107,17 +105,15 @@ impl<'a> Session<'a> {
     /// Adds clauses. Facts of known predicates go in as a transaction where they can, since that costs only what they
     /// change, and keeps the program short.
     fn state(&mut self, text: &str) -> Result<(), Failure> {
-        let insertions = entry::clauses(text).map(|clause| self.as_insertion(clause)).collect_vec();
-        let facts = insertions.iter().flatten().join("\n");
-        if insertions.iter().all(Option::is_some) && self.insert(&facts)? {
+        let insertions: Option<Vec<_>> =
+            entry::clauses(text).map(|clause| self.as_insertion(clause)).collect();
+        if let Some(facts) = insertions
+            && self.insert(&facts.join("\n"))?
+        {
             return Ok(());
         }
         self.extend(self.program.with_text(&format!("<repl {}>", self.texts + 1), text)?)?;
         self.texts += 1;
-        // A fact of the program's text that has been retracted stays so, however often the text states it.
-        if self.may_have_retracted && !facts.is_empty() {
-            self.insert(&facts)?;
-        }
         Ok(())
     }
 

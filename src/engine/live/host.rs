@@ -117,6 +117,13 @@ impl Call<'_> {
             live::Error::RepeatedKey(id, function, rows) => {
                 self.engine.repeated_key_error(id, function.each_ref(), rows)
             }
+            live::Error::OutOfRange { predicate, position, value, range } => {
+                let (name, (least, most)) = (&self.engine.program[predicate].name, range.into_inner());
+                let message = format!(
+                    "argument {position} of `{name}` must be from {least} to {most}, and not {value}"
+                );
+                Error::new(ErrorKind::Data, message)
+            }
             live::Error::NoProof => Error::new(
                 ErrorKind::Data,
                 "the fact holds, but its proof needs a value that a recursion through min or max has since bettered",

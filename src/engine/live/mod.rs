@@ -54,7 +54,7 @@ impl Engine {
             match mirror.catch_up(call, wanted) {
                 // The transaction may be what mends the facts that were supplied before it.
                 Err(error) if error.kind() == ErrorKind::Data => {
-                    drop(edits.splice(0..0, mirror.supplied(call)?))
+                    drop(edits.splice(0..0, mirror.supplied(call)?.into_iter().chain([Edit::Begin])))
                 }
                 outcome => outcome?,
             }
@@ -120,7 +120,8 @@ impl Engine {
         call.engine.live_bytes = mirror.live.bytes();
         call.engine.limit_memory(0);
         let outcome = work(&mut call, &mut mirror);
-        mirror.live.tidy();
+        let is_short = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutOfMemory);
+        mirror.live.tidy(if is_short { 0 } else { self.host_limit });
         self.mirror = Some(mirror).filter(|mirror| mirror.is_filled);
         if self.mirror.is_none() {
             (self.resident, self.live_bytes) = Default::default();

@@ -48,7 +48,8 @@ impl Engine {
                 mirror.live.query(call, &compiled.query, &values).map_err(|error| call.explain(error))
             });
             let columns = compiled.columns.clone();
-            mirror.queries.insert(key, compiled);
+            // The time is compiled in.
+            mirror.queries.extend((!text.contains("datetime:now")).then_some((key, compiled)));
             mirror.queries.drain(..mirror.queries.len().saturating_sub(MAX_QUERIES));
             let types = columns.iter().map(|column| column.ty).collect_vec();
             Ok((columns, words::decode(&mirror.live.symbols, &types, answer?).collect()))

@@ -1,18 +1,20 @@
 //! Takes the facts of a live database elsewhere: to a longer program, or back to plain inputs.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use corsac_formats as formats;
 use corsac_frontend::{PredicateId, Program};
-use corsac_live::{Edit, Row, Rows};
+use corsac_live::{Edit, Live, Row, Rows, Table};
+use itertools::Itertools;
 
 use super::words;
 use crate::engine::{Engine, Inputs, Part};
 use crate::{Error, ErrorKind};
 
 impl Engine {
-    /// Changes to a program that has all the text of its own. A fact of that text that has been retracted stays so.
+    /// Changes to a program that has all the text of its own. A fact of that text that has been retracted stays so, unless
+    /// the added text states it again.
     pub fn extend(&mut self, program: Arc<Program>) -> Result<(), Error> {
         self.with_mirror(|call, mirror| {
             mirror.catch_up(call, &[])?;
@@ -24,38 +26,46 @@ impl Engine {
                 let types = |program: &Program, id: PredicateId| {
                     Vec::from_iter(program[id].columns.iter().map(|it| it.ty))
                 };
-                let new = *by_name.get(&old[id].name)?;
+                // The predicates of a text keep their numbers.
+                let owner = old.owner(id);
+                let is_named =
+                    old[owner].hidden.is_none() && (id == owner || old[owner].loaded_as == Some(id));
+                let new = if is_named { owner } else { *by_name.get(&old[id].name)? };
                 program[new]
                     .loaded_as
                     .into_iter()
                     .chain([new])
                     .find(|&new| types(&program, new) == types(&old, id))
             };
-            let mut facts = |program: &Program, id: PredicateId| {
+            let facts = |live: &mut Live, program: &Program, id: PredicateId| {
                 live.symbols.rows(program[id].columns.len(), program[id].facts.iter().map(Vec::as_slice))
             };
             let ids = |program: &Program| (0..program.predicates.len()).map(PredicateId);
-            let mut edits = Vec::from_iter(ids(&program).map(|id| Edit::Insert(id, facts(&program, id))));
-            let written = Vec::from_iter(
-                ids(&old).map(|id| HashSet::<_>::from_iter(facts(&old, id).iter().map(Row::from_slice))),
-            );
-            for (id, mut retracted) in ids(&old).zip(written) {
-                let [mut added, mut removed] = [(); 2].map(|()| Rows::new(old[id].columns.len()));
-                let stated = live.facts(id).into_iter().flat_map(|table| table.iter());
-                stated.filter(|row| !retracted.remove(row)).for_each(|row| added.push(row));
-                retracted.into_iter().for_each(|row| removed.push(row));
-                if !added.is_empty() || !removed.is_empty() {
-                    let name = &old[old.owner(id)].name;
-                    let refused = || {
-                        Error::new(
-                            ErrorKind::Usage,
-                            format!("`{name}` has facts, so its types cannot change"),
-                        )
-                    };
-                    let new = successor(id).ok_or_else(refused)?;
-                    edits.extend([Edit::Insert(new, added), Edit::Retract(new, removed)]);
+            let mut written = Vec::from_iter(ids(&program).map(|id| facts(live, &program, id)));
+            let mut edits = Vec::new();
+            for id in ids(&old) {
+                let mut known = facts(live, &old, id).iter().map(Row::from_slice).counts();
+                let held = live.facts(id).map(Table::all).unwrap_or_default();
+                let Some(new) = successor(id) else {
+                    // Its types have changed, so only the text can say what its facts now are.
+                    if held.len() == known.len() && held.iter().all(|row| known.contains_key(row)) {
+                        continue;
+                    }
+                    let message =
+                        format!("`{}` has facts, so its types cannot change", old[old.owner(id)].name);
+                    return Err(Error::new(ErrorKind::Usage, message));
+                };
+                let mut added = Rows::new(old[id].columns.len());
+                for row in written[new.0].iter() {
+                    match known.get_mut(row).filter(|count| **count > 0) {
+                        Some(count) => *count -= 1,
+                        None => added.push(row.iter().copied()),
+                    }
                 }
+                written[new.0] = added;
+                edits.push(Edit::Insert(new, held));
             }
+            edits.extend(ids(&program).zip(written).map(|(id, rows)| Edit::Insert(id, rows)));
             call.engine.program = program.clone();
             let outcome = live.replace(call, &program, edits).map_err(|error| call.explain(error));
             outcome.inspect_err(|_| call.engine.program = old.clone())?;

@@ -6,6 +6,7 @@ mod dictionary;
 mod encode;
 mod host;
 mod resident;
+mod unload;
 
 use std::cell::RefCell;
 use std::collections::HashSet;

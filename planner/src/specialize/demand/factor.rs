@@ -202,8 +202,7 @@ fn is_used_once(clause: &Clause, passed: &Term) -> bool {
 
 /// The body of `seeds`, once for when it has few bindings and once for when it has many.
 fn split_by_count(draft: &mut Draft, member: PredicateId, seeds: &Rule) -> [Rule; 2] {
-    let counter =
-        draft.add_relation(member, "seeds", vec![Column { name: None, ty: Type::Int, range: None }]);
+    let counter = draft.add_relation(member, "seeds", vec![Column::of(Type::Int)]);
     let mut seeds = seeds.clone();
     let output = walk::fresh(&mut seeds.variables, "count", Type::Int);
     let count = Atom { predicate: counter, terms: vec![Term::Variable(output)] };
