@@ -118,7 +118,7 @@ fn hierarchies() {
            small(t) <- trip(t) { crew[] = 4 }."#,
         expect![[r#"
             day(1).
-            trip(_1), stop(_2), name[_2] = "Kiel", crew[_1] = 4, via(_1, _2) <- day(d), _1 = construct:7[d], _2 = construct:8[d].
+            trip(_1), stop(_2), name[_2] = "Kiel", crew[_1] = 4, via(_1, _2) <- day(d), _1 = construct:8388608[d], _2 = construct:8388609[d].
             small(t) <- trip(t), crew[t] = 4.
         "#]],
     );
