@@ -30,10 +30,12 @@ pub struct Step {
     pub row: Vec<Value>,
     /// The rule that derives it. An input fact has none.
     pub rule: Option<Place>,
-    /// The facts that the rule reads, as positions in [`Proof::steps`]. A total has those of its whole group. A minimum, a
-    /// maximum and a position in a sequence have those of one binding that gives their values.
+    /// The facts that the rule reads, as positions in [`Proof::steps`]. A rule with a total, a count or an average has
+    /// those of its whole group. Any other has those of one binding for each of its minima and maxima, or for its position in
+    /// a sequence.
     pub premises: Vec<usize>,
-    /// The rule's negations, with the values for which they hold. The text is for people.
+    /// The rule's negations, with the values for which they hold. The text is for people. A default value has one such as
+    /// `!fee["A"] = _`, which says that nothing is stored for its keys.
     pub conditions: Vec<String>,
     text: String,
 }
@@ -73,6 +75,9 @@ impl Proof {
     }
 
     /// The most rules on any way from the fact to an input fact. No proof of the fact has fewer.
+    ///
+    /// There is one exception. A helper of a recursion through `min` or `max` that computes values in a recursion of its own
+    /// may be infinite. Until it has been evaluated in full, proofs use only its best rows.
     pub fn height(&self) -> usize {
         let (mut heights, mut pending) = (vec![None; self.steps.len()], vec![(0, false)]);
         while let Some((at, premises_known)) = pending.pop() {

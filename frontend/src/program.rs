@@ -31,6 +31,19 @@ pub struct Program {
     pub constraints: Vec<Constraint>,
     /// The files that the text names.
     pub files: Vec<FilePredicate>,
+    /// What proofs cite in the place of some of `rules`. Evaluation has no use for it.
+    pub written: Written,
+}
+
+/// The recursions through `min` or `max` whose loops do not read their helpers, as the text has them.
+#[derive(Clone, Debug, Default)]
+pub struct Written {
+    /// The rules of those loops, in ascending order. They read a hidden copy of each helper, or its body.
+    pub loops: Vec<RuleId>,
+    /// Rules that read the helpers themselves, and derive the same of the other members once those are final.
+    pub rules: Vec<Rule>,
+    /// For each helper whose copy keeps its best values, a rule that derives just those of its rows.
+    pub best_rows: Vec<Rule>,
 }
 
 /// A named relation.

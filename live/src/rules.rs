@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use corsac_frontend::{
     Addition, Atom, Column, Constraint, Grouping, Literal, Predicate, PredicateId, Program, Rule, RuleId,
-    Stratum, Term, Type, Variable, VariableId, stratify,
+    Stratum, Term, Type, Variable, VariableId, Written, stratify,
 };
 use itertools::Itertools;
 
@@ -61,6 +61,16 @@ impl Rules {
         program.rules.extend_from_slice(&addition.rules);
         program.constraints.clone_from(&addition.constraints);
         split_groupings(&mut program, self.program.rules.len());
+        program.strata = stratify(&program);
+        Self::of(program, self.stated.clone())
+    }
+
+    /// With only the rules that it `keeps`, and the `added` ones.
+    pub fn replacing(&self, keeps: impl Fn(RuleId, &Rule) -> bool, added: Vec<Rule>) -> Self {
+        let mut program = Program { written: Written::default(), ..self.program.clone() };
+        let mut ids = (0..).map(RuleId);
+        program.rules.retain(|rule| ids.next().is_some_and(|id| keeps(id, rule)));
+        program.rules.extend(added);
         program.strata = stratify(&program);
         Self::of(program, self.stated.clone())
     }

@@ -25,6 +25,7 @@ use crate::value::{Row, Value};
 
 const CPU_SEEDS: [Range<u64>; 2] = [152..198, FIRST_GRAPH + 41..FIRST_GRAPH + 86];
 const GPU_SEEDS: [Range<u64>; 2] = [153..183, FIRST_GRAPH + 57..FIRST_GRAPH + 67];
+const HELPER_SEEDS: [Range<u64>; 2] = [FIRST_GRAPH..FIRST_GRAPH + 20, FIRST_GRAPH + 287..FIRST_GRAPH + 288];
 
 /// So many facts of each predicate are proven, besides its highest.
 const SAMPLES: usize = 2;
@@ -219,8 +220,7 @@ fn cpu() {
 
 #[test]
 fn helpers_of_min_and_max_recursions() {
-    let done =
-        for_each_seed(seeds([0..0, FIRST_GRAPH..FIRST_GRAPH + 20]), |seed| check(seed, Device::Cpu, true));
+    let done = for_each_seed(seeds(HELPER_SEEDS), |seed| check(seed, Device::Cpu, true));
     assert_done(done.concat(), &[("group", 20)]);
 }
 

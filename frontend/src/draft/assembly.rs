@@ -6,7 +6,7 @@ use super::Draft;
 use crate::catalog::Catalog;
 use crate::source::{SourceMap, Span};
 use crate::types::{Evidence, Sort};
-use crate::{Column, Place, Predicate, PredicateId, Program, Term};
+use crate::{Column, Place, Predicate, PredicateId, Program, Rule, Term};
 
 pub struct Assembly<'s> {
     pub program: Program,
@@ -99,11 +99,17 @@ impl<'s> Assembly<'s> {
         id
     }
 
+    /// The rule, which is not added to the program.
+    pub fn finish(&self, draft: Draft) -> Rule {
+        let place = self.place(draft.span);
+        draft.finish(place)
+    }
+
     /// A rule with nothing in its body has only constants in its heads, and so gives facts.
     pub fn add(&mut self, draft: Draft) {
         if !draft.body.is_empty() {
-            let place = self.place(draft.span);
-            return self.program.rules.push(draft.finish(place));
+            let rule = self.finish(draft);
+            return self.program.rules.push(rule);
         }
         for head in draft.heads {
             let values = head.terms.iter().filter_map(Term::as_constant).cloned().collect();

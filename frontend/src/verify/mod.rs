@@ -22,7 +22,7 @@ mod rule;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use crate::{Atom, Literal, Predicate, PredicateId, Program, RuleId, Type, Value};
+use crate::{Atom, Literal, Predicate, PredicateId, Program, Rule, RuleId, Type, Value};
 
 /// The broken invariants, each with the place or the stratum at fault.
 pub fn verify(program: &Program) -> Vec<String> {
@@ -30,12 +30,17 @@ pub fn verify(program: &Program) -> Vec<String> {
     verifier.ids();
     if verifier.findings.is_empty() {
         program.predicates.iter().for_each(|predicate| verifier.predicate(predicate));
-        program.rules.iter().for_each(|rule| verifier.rule(rule));
+        all_rules(program).for_each(|rule| verifier.rule(rule));
         verifier.strata();
         verifier.constraints_and_files();
         verifier.best_values();
     }
     verifier.findings
+}
+
+/// With those that only proofs use.
+fn all_rules(program: &Program) -> impl Iterator<Item = &Rule> {
+    program.rules.iter().chain(&program.written.rules).chain(&program.written.best_rows)
 }
 
 struct Verifier<'a> {
@@ -51,7 +56,7 @@ impl Verifier<'_> {
     }
 
     fn ids(&mut self) {
-        let Program { predicates, rules, strata, constraints, files } = self.program;
+        let Program { predicates, rules, strata, constraints, files, written } = self.program;
         let exists = |id: &PredicateId| id.0 < predicates.len();
         for Predicate { helps, hidden, shown_as, loaded_as, place, .. } in predicates {
             self.require(
@@ -60,7 +65,8 @@ impl Verifier<'_> {
                 "dangling id",
             );
         }
-        for rule in rules {
+        self.require(written.loops.iter().all(|id| id.0 < rules.len()), &"the loops", "dangling id");
+        for rule in all_rules(self.program) {
             let mut variables: Vec<_> = rule.heads.iter().flat_map(Atom::variables).collect();
             variables.extend(rule.grouping.iter().flat_map(|grouping| grouping.variables()));
             for_each_literal(&rule.body, false, &mut |literal, _| variables.extend(literal.variables()));

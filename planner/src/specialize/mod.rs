@@ -91,6 +91,7 @@ pub fn specialize(
         strata: original.strata.clone(),
         constraints: original.constraints.clone(),
         files: original.files.clone(),
+        ..Program::default()
     };
     strata::drop_idle_checks(&mut program, wanted, disabled);
     let mut results = strata::results(&program, wanted);

@@ -109,3 +109,83 @@ fn a_rule_that_creates_an_entity_by_its_reference_mode_is_its_reason() {
     ];
     assert_eq!(outline(&proof), expected);
 }
+
+#[test]
+fn a_helper_of_a_recursion_is_a_step_of_its_own() {
+    let text = "edge(x, y, w) -> int(x), int(y), int(w). start(1).
+        offer(x, 0) <- start(x).
+        offer(y, far[x] + w) <- edge(x, y, w).
+        far[y] min= d <- offer(y, d).";
+    let mut database = open(Case::new(text).given("edge", [[1, 2, 2], [2, 1, 1]]));
+    let expected = [
+        "edge(1, 2, 2)",
+        "far[1] = 0 <-4- offer(1, 0)",
+        "far[2] = 2 <-4- offer(2, 2)",
+        "offer(1, 0) <-2- start(1)",
+        "offer(2, 2) <-3- edge(1, 2, 2), far[1] = 0",
+        "start(1)",
+    ];
+    assert_eq!(outline(&database.why("far", (2, 2)).unwrap().unwrap()), expected);
+    database.commit(Transaction::new().insert("edge", [(2, 3, 1)])).unwrap();
+    assert_eq!(outline(&database.why("far", (2, 2)).unwrap().unwrap()), expected);
+}
+
+#[test]
+fn an_infinite_helper_is_not_evaluated_for_a_proof() {
+    let text = "edge(x, y, w) -> int(x), int(y), int(w). start(1).
+        far[x] min= 0 <- start(x).
+        walk(e + w, y) <- far[x] = e, start(x), edge(x, y, w).
+        walk(e + w, y) <- walk(e, x), edge(x, y, w).
+        far[y] min= d <- walk(d, y).";
+    let mut database = open(Case::new(text).given("edge", [[1, 2, 2], [2, 3, 1], [3, 2, 1]]));
+    let expected = [
+        "edge(1, 2, 2)",
+        "edge(2, 3, 1)",
+        "far[1] = 0 <-2- start(1)",
+        "far[3] = 3 <-5- walk(3, 3)",
+        "start(1)",
+        "walk(2, 2) <-3- edge(1, 2, 2), far[1] = 0, start(1)",
+        "walk(3, 3) <-4- edge(2, 3, 1), walk(2, 2)",
+    ];
+    assert_eq!(outline(&database.why("far", (3, 3)).unwrap().unwrap()), expected);
+}
+
+#[test]
+fn each_extreme_rests_on_one_binding_unless_its_rule_has_a_total() {
+    let text = "p(1). p(2). p(3). shut(x) -> int(x).
+        low[] = a, high[] = b <- agg<<a = min(x), b = max(x)>> p(x), !shut(x).
+        least[] = a, sum[] = b <- agg<<a = min(x), b = total(x)>> p(x).";
+    let mut database = open(Case::new(text));
+    let proof = database.why("low", (1,)).unwrap().unwrap();
+    assert_eq!(outline(&proof), ["low[] = 1 <-2- p(1), p(3)", "p(1)", "p(3)"]);
+    assert_eq!(proof.steps()[0].conditions, ["!shut(1)", "!shut(3)"]);
+    let proof = database.why("least", (1,)).unwrap().unwrap();
+    assert_eq!(outline(&proof), ["least[] = 1 <-3- p(1), p(2), p(3)", "p(1)", "p(2)", "p(3)"]);
+}
+
+#[test]
+fn a_default_value_rests_on_nothing_being_stored() {
+    let text = r#"port(p), code(p:c) -> string(c). port("A"). fee["B"] = 7.
+        fee[p] = v -> port(p), int(v). lang:defaultValue[`fee] = 0.
+        toll[k] = v -> int(k), int(v). lang:defaultValue[`toll] = 5. road(1).
+        due(k, toll[k]) <- road(k)."#;
+    let mut database = open(Case::new(text));
+    let proof = database.why("fee", ("A", 0)).unwrap().unwrap();
+    assert_eq!(outline(&proof), [r#"fee["A"] = 0 <-2- port("A")"#, r#"port("A")"#]);
+    assert_eq!(proof.steps()[0].conditions, [r#"!fee["A"] = _"#]);
+    assert_eq!(outline(&database.why("fee", ("B", 7)).unwrap().unwrap()), [r#"fee["B"] = 7"#]);
+
+    let proof = database.why("due", (1, 5)).unwrap().unwrap();
+    assert_eq!(outline(&proof), ["due(1, 5) <-4- road(1)", "road(1)"]);
+    assert_eq!(proof.steps()[0].conditions, ["!toll[1] = _"]);
+}
+
+#[test]
+fn the_negations_that_the_front_end_adds_are_not_shown() {
+    let text = "whole(2). part(2.5d). low[] = v -> decimal(v).
+        low[] min= x <- whole(x).
+        low[] min= x <- part(x).
+        found(1) <- low[] < 3.0d.";
+    let proof = open(Case::new(text)).why("found", (1,)).unwrap().unwrap();
+    assert!(proof.steps().iter().all(|step| step.conditions.is_empty()), "{proof}");
+}

@@ -109,7 +109,7 @@ impl<'a> Inference<'a> {
     }
 
     /// A least or greatest value, and a place in an order, need one binding for each element that they show. A total needs
-    /// all that it adds up. The aggregates of one rule stand or fall together, so each of several needs the whole group.
+    /// all that it adds up. The aggregates of one rule stand or fall together, so each needs what all of them do.
     fn needs(&self, number: usize) -> BTreeMap<Fact, Vec<Need>> {
         let (rule, model) = (self.rules[number], &self.state.model);
         let Some(grouping) = &rule.grouping else { return BTreeMap::new() };
@@ -119,13 +119,16 @@ impl<'a> Inference<'a> {
         let facts = model.group(&rules, &mut Fuel(usize::MAX)).expect("the program has a model");
         let each = |members: &[(usize, Binding)]| members.iter().map(|it| vec![it.clone()]).collect_vec();
         let needs: Needs = match grouping {
-            Grouping::Aggregate(all)
-                if let [only] = &all[..]
-                    && matches!(only.fold, Fold::Min | Fold::Max) =>
-            {
-                let input = only.input.expect("only a count has no input");
-                let groups = self.groups(number, &[keys, &[input.into()]].concat());
-                Box::new(move |row| vec![groups[row].clone()])
+            Grouping::Aggregate(all) if all.iter().all(|it| matches!(it.fold, Fold::Min | Fold::Max)) => {
+                let mut witnesses = BTreeMap::<Row, Vec<Need>>::new();
+                for (aggregate, head) in all.iter().zip_eq(&rule.heads) {
+                    let input = aggregate.input.expect("only a count has no input");
+                    let groups = self.groups(number, &[keys, &[input.into()]].concat());
+                    for (_, row) in facts.iter().filter(|it| it.0 == head.predicate) {
+                        witnesses.entry(row[..keys.len()].to_vec()).or_default().push(groups[row].clone());
+                    }
+                }
+                Box::new(move |row| witnesses[&row[..keys.len()]].clone())
             }
             Grouping::Aggregate(_) => {
                 let groups = self.groups(number, keys);

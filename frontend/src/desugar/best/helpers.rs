@@ -14,7 +14,7 @@ use itertools::Itertools;
 use super::monotone::Columns;
 use crate::desugar::references::variables;
 use crate::draft::{Assembly, Draft, atoms, for_each_atom};
-use crate::{Atom, Literal, PredicateId};
+use crate::{Atom, Literal, PredicateId, Rule};
 
 /// Moves to a hidden base what the loop cannot take as it is: what groupings derive for `functions`, and all the
 /// rows of `carriers` that come from outside it, loaded ones too. Returns the rule that copies each base back.
@@ -110,6 +110,17 @@ impl Copies {
                 self.replace(atom);
             }
         });
+    }
+
+    /// The rule that gives `helper` the rows of its copy, if that keeps its best values.
+    pub fn best_rows(&self, helper: PredicateId, assembly: &Assembly) -> Option<Rule> {
+        self.0[&helper].value?;
+        let mut rule = Draft::new(assembly.spans[helper.0]);
+        let row = variables(&mut rule, &assembly.sorts[helper.0]);
+        rule.read(helper, row.clone());
+        rule.derive(helper, row);
+        self.after_loop(&mut rule.body);
+        Some(assembly.finish(rule))
     }
 
     fn replace(&self, atom: &mut Atom) {

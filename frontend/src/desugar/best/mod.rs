@@ -9,6 +9,8 @@
 //! - `monotone` checks that whatever a value derives, a better one derives too, or something better.
 //! - `helpers` takes the other predicates that carry such values out of the loop, and derives them after it.
 //! - `overflow` drops a binding that overflows in the loop, and reports one that does with the final values.
+//!
+//! Proofs cite the rules as they are written, so those are kept beside a loop that has lost its helpers.
 
 mod helpers;
 mod monotone;
@@ -30,7 +32,7 @@ use crate::draft::{Assembly, Draft};
 use crate::lower::{Lowered, Shape};
 use crate::source::Span;
 use crate::strata::Graph;
-use crate::{Best, Literal, PredicateId};
+use crate::{Best, Literal, PredicateId, RuleId};
 
 /// Predicates that depend on each other, at least once through `min` or `max`.
 #[derive(Default)]
@@ -155,12 +157,22 @@ pub fn add(recursions: Vec<Recursion>, assembly: &mut Assembly) {
             for check in &mut assembly.program.constraints[earlier..] {
                 check.overflow_in = Some(rule.heads[0].predicate);
             }
+            let first = assembly.program.rules.len();
             assembly.add(rule);
+            if !carriers.is_empty() {
+                assembly.program.written.loops.extend((first..assembly.program.rules.len()).map(RuleId));
+            }
         }
-        let afterwards = rules.into_iter().chain(starts);
-        afterwards
-            .filter(|rule| carriers.contains(&rule.heads[0].predicate))
-            .for_each(|rule| assembly.add(rule));
+        for rule in rules.into_iter().chain(starts) {
+            if carriers.contains(&rule.heads[0].predicate) {
+                assembly.add(rule);
+            } else if !carriers.is_empty() {
+                let rule = assembly.finish(rule);
+                assembly.program.written.rules.push(rule);
+            }
+        }
+        let best_rows = kept.iter().filter_map(|&helper| copies.best_rows(helper, assembly)).collect_vec();
+        assembly.program.written.best_rows.extend(best_rows);
     }
 }
 

@@ -3,14 +3,17 @@
 //! The search goes backwards from the fact, a level at a time, and gathers every derivation of what it meets. Heights are
 //! then found forwards, lowest first. Once the fact has a proof that no deeper level could better, it ends.
 //!
-//! Hidden predicates and the branches of disjunctions are steps of the search, but add nothing to a height, and give way
-//! to their own premises in the proof.
+//! Hidden predicates, the branches of disjunctions and the extremes of groups are steps of the search, but add nothing to a
+//! height, and give way to their own premises in the proof.
+
+mod conditions;
+mod written;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use corsac_frontend::{
-    AggregateKind, Grouping, Literal, Place, PredicateId, RuleId, Term, Value, for_each_term,
+    Aggregate, AggregateKind, Grouping, Literal, Place, PredicateId, Program, RuleId, Term, Value,
 };
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -43,15 +46,22 @@ enum Goal {
     Fact(PredicateId, Row),
     /// The disjunction at this path, for the values of its shared variables.
     Either(RuleId, Path, Row),
+    /// That a group has a binding in which the term has some value. The row is the group's keys, and then that value.
+    Extreme(RuleId, Term, Row),
 }
 
 struct Derivation {
     goal: usize,
     rule: RuleId,
-    /// The conjunction that holds, and its binding. An aggregate has the premises of many, and shows the first.
+    /// A total has the premises of many, and shows the first. A group of extremes has none of its own.
+    binding: Option<Binding>,
+    premises: Vec<usize>,
+}
+
+/// A conjunction that holds, and the words of its rule's variables.
+struct Binding {
     path: Path,
     frame: Row,
-    premises: Vec<usize>,
 }
 
 /// A goal's rank is 0 for a hidden row that was stated, 1 for any other that was, and otherwise its height plus 1.
@@ -72,11 +82,11 @@ impl Live {
         id: PredicateId,
         row: &[i64],
     ) -> Result<Option<Vec<Step>>, Error> {
-        let (rules, state) = (self.rules.clone(), self.state.clone());
-        if !state.tables[id.0].contains(row) {
+        if !self.state.tables[id.0].contains(row) {
             return Ok(None);
         }
         let mut session = Session { live: self, host };
+        let (rules, state) = session.as_written(id)?;
         let (goals, derivations) = Default::default();
         let mut search =
             Search { solver: session.solver(&rules, u64::MAX), state: &state, goals, derivations };
@@ -84,7 +94,9 @@ impl Live {
             .run(id, row)
             .map_err(|stop| if let Stop::Failed(error) = stop { error } else { Error::NoProof })?;
         let Search { goals, derivations, .. } = search;
-        session.steps(&state, &goals, |goal| proven[goal]?.1.map(|at| &derivations[at])).map(Some)
+        session
+            .steps((&rules.program, &state), &goals, |goal| proven[goal]?.1.map(|at| &derivations[at]))
+            .map(Some)
     }
 }
 
@@ -138,6 +150,9 @@ impl Search<'_> {
                     self.gather(goal, (rule, Start::Branch(path.clone())), &path, &shared)?;
                 }
             }
+            Goal::Extreme(rule, input, row) => {
+                self.gather_witnesses(goal, (rule, row.len() - 1), &[input], &row)?
+            }
             Goal::Fact(id, row) => {
                 for (rule, at) in rules.writers(id) {
                     match &rules.program[rule].grouping {
@@ -155,30 +170,56 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// One extreme, or one position, rests on any binding that has its values. Other aggregates rest on all of their group.
+    /// A position, and each extreme, rests on any binding that has its values. A rule with a total rests on all of its group.
     fn gather_group(&mut self, goal: usize, (rule, grouping): (RuleId, &Grouping), row: &[i64]) -> Flow {
-        let (keys, witnessed) = match grouping {
+        match grouping {
             Grouping::Sequence { keys, order, .. } => {
-                (keys.len(), Some(order.iter().copied().map(Term::Variable).collect()))
+                let terms = order.iter().copied().map(Term::Variable).collect_vec();
+                self.gather_witnesses(goal, (rule, keys.len()), &terms, row)?;
             }
-            Grouping::Aggregate { keys, aggregates } => match &aggregates[..] {
-                [only] if only.kind != AggregateKind::Total => (keys.len(), Some(vec![only.input.clone()])),
-                _ => (keys.len(), None),
-            },
-        };
-        let first = self.derivations.len();
-        self.gather(goal, (rule, Start::Head { at: 0, columns: keys }), &[], &row[..keys])?;
-        let bindings = self.derivations.split_off(first).into_iter();
-        match witnessed {
-            Some(terms) => self
-                .derivations
-                .extend(bindings.filter(|it| row.ends_with(&self.solver.symbols.row(&terms, &it.frame)))),
-            None => self.derivations.extend(bindings.reduce(|mut all, other| {
-                all.premises.extend(other.premises);
-                all
-            })),
+            Grouping::Aggregate { keys, aggregates }
+                if aggregates.iter().any(|it| it.kind == AggregateKind::Total) =>
+            {
+                let whole =
+                    self.group(goal, rule, &row[..keys.len()])?.into_iter().reduce(|mut all, other| {
+                        all.premises.extend(other.premises);
+                        all
+                    });
+                self.derivations.extend(whole);
+            }
+            Grouping::Aggregate { keys, aggregates } => {
+                let (keys, values) = row.split_at(keys.len());
+                let extreme = |(aggregate, &value): (&Aggregate, &i64)| {
+                    let row = keys.iter().copied().chain([value]).collect();
+                    self.goals.insert_full(Goal::Extreme(rule, aggregate.input.clone(), row)).0
+                };
+                let premises = aggregates.iter().zip(values).map(extreme).collect();
+                self.derivations.push(Derivation { goal, rule, binding: None, premises });
+            }
         }
         Ok(())
+    }
+
+    /// The bindings of the group of the first `keys` columns of `row` in which `terms` have the values that it ends with.
+    fn gather_witnesses(
+        &mut self,
+        goal: usize,
+        (rule, keys): (RuleId, usize),
+        terms: &[Term],
+        row: &[i64],
+    ) -> Flow {
+        let mut group = self.group(goal, rule, &row[..keys])?;
+        let mut is_witness = |it: &Binding| row.ends_with(&self.solver.symbols.row(terms, &it.frame));
+        group.retain(|it| it.binding.as_ref().is_some_and(&mut is_witness));
+        self.derivations.extend(group);
+        Ok(())
+    }
+
+    /// A derivation for each binding of a group. They are not yet gathered.
+    fn group(&mut self, goal: usize, rule: RuleId, keys: &[i64]) -> Flow<Vec<Derivation>> {
+        let first = self.derivations.len();
+        self.gather(goal, (rule, Start::Head { at: 0, columns: keys.len() }), &[], keys)?;
+        Ok(self.derivations.split_off(first))
     }
 
     fn gather(&mut self, goal: usize, (rule, start): (RuleId, Start), path: &[usize], given: &[i64]) -> Flow {
@@ -199,7 +240,8 @@ impl Search<'_> {
                 .filter_map(premise)
                 .map(|it| goals.insert_full(it).0)
                 .collect();
-            derivations.push(Derivation { goal, rule, path: path.into(), frame: frame.into(), premises });
+            let binding = Some(Binding { path: path.into(), frame: frame.into() });
+            derivations.push(Derivation { goal, rule, binding, premises });
             Ok(())
         })
     }
@@ -250,11 +292,10 @@ impl Session<'_> {
     /// The visible goals that the first rests on, by the derivation that is `chosen` for each.
     fn steps<'d>(
         &self,
-        state: &State,
+        (program, state): (&Program, &State),
         goals: &IndexSet<Goal, RandomState>,
         chosen: impl Fn(usize) -> Option<&'d Derivation>,
     ) -> Result<Vec<Step>, Error> {
-        let program = &self.live.rules.program;
         let visible = |goal: usize| match &goals[goal] {
             Goal::Fact(id, row) if program[*id].hidden.is_none() => Some((*id, row)),
             _ => None,
@@ -270,7 +311,13 @@ impl Session<'_> {
                 } else if inner != goal && visible(inner).is_some() {
                     premises.push(order.insert_full(inner).0);
                 } else if let Some(derivation) = chosen(inner) {
-                    conditions.extend(self.negations(state, derivation)?);
+                    if let Some(binding) = &derivation.binding {
+                        conditions.extend(self.conditions(
+                            (program, state),
+                            &program[derivation.rule],
+                            binding,
+                        )?);
+                    }
                     pending.extend(derivation.premises.iter().rev());
                 }
             }
@@ -282,30 +329,9 @@ impl Session<'_> {
             let place =
                 std::iter::successors(chosen(goal), copied).last().map(|it| program[it.rule].place.clone());
             let row = self.show(state, state.tables[predicate.0].types(), row)?;
+            let conditions = conditions.into_iter().unique().collect();
             steps.push(Step { predicate, row, place, premises, conditions });
         }
         Ok(steps)
-    }
-
-    fn negations(
-        &self,
-        state: &State,
-        Derivation { rule, path, frame, .. }: &Derivation,
-    ) -> Result<Vec<String>, Error> {
-        let (program, rule) = (&self.live.rules.program, &self.live.rules.program[*rule]);
-        let negations = conjunction_at(&rule.body, path).iter().filter(|it| matches!(it, Literal::Not(_)));
-        let text = |negation: &Literal| {
-            let shared = negation.variables();
-            let (types, words): (Vec<_>, Vec<_>) =
-                shared.iter().map(|id| (rule.variables[id.0].ty, frame[id.0])).unzip();
-            let (values, mut negation) = (self.show(state, &types, &words)?, [negation.clone()]);
-            for_each_term(&mut negation, &mut |term| {
-                if let Some(at) = shared.iter().position(|&id| term.as_variable() == Some(id)) {
-                    *term = Term::Constant(values[at].clone());
-                }
-            });
-            Ok(program.display_literal(rule, &negation[0]))
-        };
-        negations.map(text).collect()
     }
 }
