@@ -193,7 +193,7 @@ impl<'p> Predicate<'p> {
         let id = self.core().loaded_as.unwrap_or(self.id);
         if self.program.core[id].columns.iter().any(|column| column.ty == Type::Entity) {
             let message = format!(
-                "`{}` holds entities that have no reference mode, so only rules can add to it",
+                "`{}` holds entities that have no reference mode, or is not declared, so only rules can add to it",
                 self.name()
             );
             return Err(Error::new(ErrorKind::Usage, message));

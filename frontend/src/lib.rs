@@ -67,9 +67,9 @@ fn compile_with(sources: &[Source], added: Option<Added>) -> Result<(Program, Se
     let sources = SourceMap::new(sources);
     let mut report = Report::new(&sources);
 
-    let query = added.filter(|added| added.purpose == Purpose::Query).map(|added| added.first_source);
-    let question = query.filter(|&source| syntax::is_formula(&sources, source));
-    let mut clauses = syntax::parse(&sources, question, &mut report);
+    let source = |purpose| added.filter(|added| added.purpose == purpose).map(|added| added.first_source);
+    let question = source(Purpose::Query).filter(|&source| syntax::is_formula(&sources, source));
+    let mut clauses = syntax::parse(&sources, question, source(Purpose::Transaction), &mut report);
     clauses
         .rules
         .iter_mut()

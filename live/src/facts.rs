@@ -36,7 +36,12 @@ impl Session<'_> {
                 if let Some(range) =
                     column.range.clone().filter(|range| column.ty == Type::Int && !range.contains(&word))
                 {
-                    return Err(Error::OutOfRange { predicate: id, position, value: word, range });
+                    return Err(Error::OutOfRange {
+                        predicate: program.owner(id),
+                        position,
+                        value: word,
+                        range,
+                    });
                 } else if column.ty == Type::Entity {
                     column.entity.iter().for_each(|&ty| add(self.home(ty, &[word])));
                 }
@@ -61,6 +66,13 @@ impl Session<'_> {
     pub fn clear(&mut self, state: &mut State, id: PredicateId, key: &[i64]) -> Result<(), Error> {
         let rules = self.live.rules.clone();
         let (program, device) = (&rules.program, self.host.device());
+        // A caller gives a row of a reference mode as its value twice.
+        if let (&[entity, value], Some(ty)) =
+            (key, program[program.owner(id)].names.filter(|_| program[id].hidden.is_some()))
+            && let Some(loaded) = program[ty].loaded_as.filter(|_| entity == value)
+        {
+            return self.clear(state, loaded, &[value]);
+        }
         let (&[word], Some(ty)) = (key, rules.entity_type(id)) else {
             let facts = self.facts(state, id);
             if key.len() == facts.types().len() {

@@ -6,14 +6,16 @@ use corsac_frontend::{Addition, PredicateId, Stage};
 use itertools::Itertools;
 
 use crate::marks::{Mark, Schedule};
-use crate::rows::Rows;
+use crate::rows::{Row, Rows};
 use crate::table::Table;
 use crate::{Error, Session, State};
 
-/// A change to the facts of a predicate, which has no entities if it is given rows.
+/// A change to the facts of a predicate, whose rows have no entities unless it says so.
 pub enum Edit {
     /// Adds rows.
     Insert(PredicateId, Rows),
+    /// Adds rows that were stored under other declarations, and may have entities.
+    Restore(PredicateId, Rows),
     /// Removes those of some rows that are there.
     Retract(PredicateId, Rows),
     /// Adds rows, in place of any that agree with one on so many keys.
@@ -41,6 +43,9 @@ impl Session<'_> {
             match edit {
                 Edit::Insert(_, rows) if rows.is_empty() => {}
                 Edit::Insert(id, rows) => self.facts(&mut work.state, id).extend(self.host.device(), rows)?,
+                Edit::Restore(id, rows) => {
+                    self.store(&mut work.state, rows.iter().map(|row| (id, Row::from_slice(row))))?
+                }
                 Edit::Retract(id, rows) => {
                     rows.iter().try_for_each(|row| self.clear(&mut work.state, id, row))?
                 }

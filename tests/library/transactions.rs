@@ -96,6 +96,13 @@ fn marks_insert_retract_and_upsert() {
             ("-toll(_, _).", "toll[a] = t", ""),
         ],
     );
+    check(
+        "f[1] = 5. f[2] = 6. log(x) -> int(x).",
+        &[
+            ("-f[1] = _. +log(v) <- -f[_] = v.", "log(x)", "5"),
+            ("+log(v) <- v = -f[_]. +log(v) <- -int:abs[7] = v.", "log(x)", "-7 -6 5"),
+        ],
+    );
 }
 
 #[test]
@@ -172,6 +179,8 @@ fn an_entity_lasts_while_a_fact_mentions_it_and_takes_its_facts_along() {
         .unwrap();
     database.commit(Transaction::new().retract("person", [("a",)])).unwrap();
     assert_eq!([printed(&mut database, "boss"), printed(&mut database, "person")], ["", "m\n"]);
+    database.commit(Transaction::new().retract("name", [("m", "m")])).unwrap();
+    assert_eq!(printed(&mut database, "pay"), "");
 }
 
 #[test]
@@ -193,6 +202,8 @@ fn a_transaction_keeps_to_subtypes_and_ranges() {
     let mut execute = |text| database.commit(Transaction::new().execute(text));
     check_error(execute("+boss[p] = p <- person(p)."), ErrorKind::Program, "must be an entity of `manager`");
     check_error(execute("^pay[p] = pay[p] - 1 <- person(p)."), ErrorKind::Data, "from 0 to 255, and not -1");
+    check_error(execute(r#"^name[p] = "b" <- person(p)."#), ErrorKind::Program, "a second way to name");
+    check_error(execute("+numbered[2] = t <- task(t)."), ErrorKind::Program, "a second way to name");
     execute("+boss[p] = p, +manager(p) <- person(p).").unwrap();
 }
 
@@ -431,4 +442,23 @@ fn a_longer_program_keeps_the_facts() {
         ["B\tC\nC\tD\nD\tE\n", "E\n"]
     );
     check_error(database.extend(&program), ErrorKind::Usage, "with_text");
+}
+
+#[test]
+fn a_longer_program_must_suit_the_facts() {
+    let rules = format!("{PORTS} a(1). f[x] = y -> int(x), int(y). start(p) <- lane(p, _). thing(t) -> .");
+    let program = Program::from_text("test.logic", &rules).unwrap();
+    let mut database = Database::open(&program, Options::default()).unwrap();
+    database.commit(Transaction::new().execute(r#"+a(300). +f[1] = 5. +start("Z"). +thing(t)."#)).unwrap();
+    let mut extend = |text| database.extend(&program.with_text("more.logic", text).unwrap());
+    check_error(extend("a(x) -> uint8(x)."), ErrorKind::Data, "not 300");
+    check_error(
+        extend(r#"lang:derivationType[`f] = "Derived". f[x] = x + 1."#),
+        ErrorKind::Usage,
+        "`f` has facts",
+    );
+    check_error(extend("thing(t), id(t:i) -> int(i)."), ErrorKind::Usage, "`thing` has facts");
+    extend("start(p) -> port(p).").unwrap();
+    database.commit(Transaction::new().retract("start", [("Z",)])).unwrap();
+    assert_eq!(database.count("start").unwrap(), 0);
 }

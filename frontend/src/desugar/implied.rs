@@ -44,7 +44,8 @@ pub fn entities(rules: &[Lowered], catalog: &Catalog, columns: &[Vec<Evidence>])
 }
 
 /// Takes from the rules of a query or a transaction the heads that entities imply, since storing a row makes its entities
-/// exist. For the same reason, a rule must show that each is in its subtype: no later check could fail.
+/// exist. For the same reason, a rule must show that each is in its subtype: no later check could fail. And since a
+/// stored entity is found by what made it, it can have no second name.
 pub fn leave_to_storage(
     rules: &mut [Lowered],
     (added, seam): (Added, &Seam),
@@ -61,6 +62,13 @@ pub fn leave_to_storage(
         let (heads, mut whole) = (Vec::from_iter(rule.draft.heads.iter().filter_map(stored)), rule.clone());
         whole.draft.heads.extend_from_slice(&heads);
         for head in heads.iter().filter(|head| catalog[head.predicate].entity.is_none()) {
+            if let Some(column) = catalog[head.predicate].creates {
+                let refmode = columns[head.predicate.0].get(column).and_then(|it| catalog.refmode(it.sort));
+                let is_nameless = refmode.is_some_and(|(refmode, _)| refmode != head.predicate);
+                if is_nameless || !creates(head, column, rule) {
+                    report.add(Mistake::SecondName(catalog[head.predicate].name.clone()).at(rule.draft.span));
+                }
+            }
             for (index, ty) in schema.unproven(head, &whole) {
                 let [predicate, subtype] = [head.predicate, ty].map(|id| catalog[id].name.clone());
                 report

@@ -108,6 +108,7 @@ impl Mistake {
             Self::AddsToProgram(..) => "put `+`, `-` or `^` before it, or give it a new name".into(),
             Self::Unmarked(_) => "check its spelling and add `+`, `-` or `^`; a helper's name starts with `_`".into(),
             Self::NotShownIn { subtype, .. } => format!("test it with `{subtype}` in the body, or add it with `+{subtype}`"),
+            Self::SecondName(_) => "make a new entity, by its reference mode if its type has one".into(),
             Self::FileInAddition => "load the file into a predicate of the program".into(),
             Self::NotStored(_) => "check its spelling; a transaction's own predicates take no mark".into(),
             Self::NotAFunction(_) => "insert the row with `+`".into(),

@@ -119,6 +119,8 @@ pub enum Mistake {
     NotShownIn { predicate: String, position: usize, subtype: String },
     #[error("a query or a transaction cannot name a file")]
     FileInAddition,
+    #[error("`{0}` would be a second way to name an entity, and a transaction gives each only one")]
+    SecondName(String),
     #[error("this would add to `{0}`, which is a predicate of the program")]
     AddsToProgram(String, Purpose),
     #[error("`{0}` is not a predicate that the program stores")]

@@ -16,14 +16,18 @@ use crate::limits::{MAX_LITERALS, MAX_OPERATORS};
 use crate::source::Span;
 
 /// Parses the clause `text`, which lies at `span`, and adds it to `clauses`.
-pub fn add<'a>(text: &'a str, span: Span, now: Datetime, clauses: &mut Clauses<'a>) -> Result<(), Fault> {
+pub fn add<'a>(
+    text: &'a str,
+    span: Span,
+    mut reader: Reader<'a>,
+    clauses: &mut Clauses<'a>,
+) -> Result<(), Fault> {
     let mut parts = Node::parse(Rule::clause, text, span)?.children().peekable();
     let left = parts.next_if(|part| part.rule() == Rule::formula);
     let arrow = parts.next_if(|part| part.rule() != Rule::period).map(|arrow| arrow.rule());
     let special = parts.next_if(|part| !matches!(part.rule(), Rule::formula | Rule::period));
     let right = parts.next_if(|part| part.rule() == Rule::formula);
 
-    let mut reader = Reader::new(now);
     let mut read = |side: Option<Node<'a>>| side.map_or(Ok(Vec::new()), |side| reader.conjunction(side, 0));
     let left = match left {
         Some(left) if arrow != Some(Rule::implies) => left,

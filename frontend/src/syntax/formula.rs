@@ -9,6 +9,7 @@ use super::ast::{Atom, Expr, Fold, Form, Formula, Name};
 use super::builtin::{Use, search_if_literal};
 use super::expr::simple_name;
 use super::operation::Operation;
+use super::primitive::is_reserved;
 use super::primitive::primitive;
 use super::tree::{Node, Reference, Rule};
 use crate::diagnostics::{Fault, Limit, Mistake};
@@ -20,6 +21,8 @@ use crate::{CompareOp, Stage};
 pub struct Reader<'a> {
     /// What `datetime:now[]` is.
     pub now: Datetime,
+    /// Whether the clause is one of a transaction.
+    pub in_transaction: bool,
     /// What the expressions of the open conjunction need beside them. For heads, it belongs in the body.
     pub hoisted: Vec<Formula<'a>>,
     /// The inner atoms of the open conjunction's hierarchies.
@@ -36,6 +39,7 @@ impl<'a> Reader<'a> {
     pub fn new(now: Datetime) -> Self {
         Reader {
             now,
+            in_transaction: false,
             hoisted: Vec::new(),
             nested: Vec::new(),
             accumulated: None,
@@ -120,10 +124,15 @@ impl<'a> Reader<'a> {
         Ok(members)
     }
 
-    /// `a < b <= c` is `a < b, b <= c`. In a head, `-f[k] = v` retracts; in a body, it negates.
+    /// `a < b <= c` is `a < b, b <= c`. In a head or a transaction, `-f[k] = v` has a mark; elsewhere, it negates.
     fn chain(&mut self, node: &Node<'a>) -> Result<Vec<Formula<'a>>, Fault> {
         let first = node.children().next().expect("a chain starts with a value");
-        match retracted(&first.clone().essence()).filter(|_| self.accumulated.is_some()) {
+        let is_equation = node.children().nth(1).is_some_and(|comparator| comparator.text() == "=");
+        let is_function =
+            |it: &Node| it.reference().is_ok_and(|it| it.keys.is_some() && !is_reserved(it.name.text));
+        let is_marked =
+            |it: &Node| self.accumulated.is_some() || self.in_transaction && is_equation && is_function(it);
+        match retracted(&first.clone().essence()).filter(is_marked) {
             Some(function) => self.marked(Some(Stage::Retract), node, |this| this.links(function, node)),
             None => self.links(first, node),
         }

@@ -33,8 +33,13 @@ use crate::limits::MAX_CLAUSE;
 use crate::source::{SourceMap, Span};
 
 /// The source that is a `question`, if any, holds one formula.
-pub fn parse<'a>(sources: &SourceMap<'a>, question: Option<usize>, report: &mut Report) -> Clauses<'a> {
-    let mut parser = Parser { sources, now: now(), clauses: Clauses::default(), report };
+pub fn parse<'a>(
+    sources: &SourceMap<'a>,
+    question: Option<usize>,
+    transaction: Option<usize>,
+    report: &mut Report,
+) -> Clauses<'a> {
+    let mut parser = Parser { sources, transaction, now: now(), clauses: Clauses::default(), report };
     for (source, file) in sources.files().iter().enumerate() {
         let whole = Span { source, start: 0, end: file.text.len() };
         match other_language(&file.name, file.text) {
@@ -71,6 +76,8 @@ fn other_language(name: &str, text: &str) -> Option<Feature> {
 
 struct Parser<'a, 'p, 's> {
     sources: &'p SourceMap<'a>,
+    /// The source that is one, if any.
+    transaction: Option<usize>,
     now: Datetime,
     clauses: Clauses<'a>,
     report: &'p mut Report<'s>,
@@ -90,7 +97,11 @@ impl Parser<'_, '_, '_> {
                     }
                 }),
                 None if text.len() > MAX_CLAUSE => Err(Mistake::TooLarge(Limit::Clause).at(span)),
-                None => clause::add(text, span, self.now, &mut self.clauses),
+                None => {
+                    let mut reader = formula::Reader::new(self.now);
+                    reader.in_transaction = self.transaction == Some(span.source);
+                    clause::add(text, span, reader, &mut self.clauses)
+                }
             };
             if let Err(fault) = outcome {
                 self.refuse(span, fault);

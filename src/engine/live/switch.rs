@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use corsac_formats as formats;
-use corsac_frontend::{PredicateId, Program};
+use corsac_frontend::{Column, PredicateId, Program};
 use corsac_live::{Edit, Live, Row, Rows, Table};
 use itertools::Itertools;
 
@@ -30,6 +30,18 @@ impl Engine {
                 let owner = old.owner(id);
                 let is_named =
                     old[owner].hidden.is_none() && (id == owner || old[owner].loaded_as == Some(id));
+                let gains_names = |column: &Column| {
+                    let is_named = |program: &Program| {
+                        column
+                            .entity
+                            .last()
+                            .is_some_and(|&ty| program.predicates.iter().any(|it| it.names == Some(ty)))
+                    };
+                    is_named(&program) && !is_named(&old)
+                };
+                if is_named && program[owner].hidden.is_some() || old[id].columns.iter().any(gains_names) {
+                    return None;
+                }
                 let new = if is_named { owner } else { *by_name.get(&old[id].name)? };
                 program[new]
                     .loaded_as
@@ -47,12 +59,14 @@ impl Engine {
                 let mut known = facts(live, &old, id).iter().map(Row::from_slice).counts();
                 let held = live.facts(id).map(Table::all).unwrap_or_default();
                 let Some(new) = successor(id) else {
-                    // Its types have changed, so only the text can say what its facts now are.
+                    // It has changed, so only the text can say what its facts now are.
                     if held.len() == known.len() && held.iter().all(|row| known.contains_key(row)) {
                         continue;
                     }
-                    let message =
-                        format!("`{}` has facts, so its types cannot change", old[old.owner(id)].name);
+                    let message = format!(
+                        "`{}` has facts, so its types and the way it is stored cannot change",
+                        old[old.owner(id)].name
+                    );
                     return Err(Error::new(ErrorKind::Usage, message));
                 };
                 let mut added = Rows::new(old[id].columns.len());
@@ -63,7 +77,7 @@ impl Engine {
                     }
                 }
                 written[new.0] = added;
-                edits.push(Edit::Insert(new, held));
+                edits.push(Edit::Restore(new, held));
             }
             edits.extend(ids(&program).zip(written).map(|(id, rows)| Edit::Insert(id, rows)));
             call.engine.program = program.clone();
