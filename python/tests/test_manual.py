@@ -2,8 +2,9 @@ import doctest
 import re
 from pathlib import Path
 
-import corsac
 import pytest
+
+import corsac
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
