@@ -76,8 +76,7 @@ impl Session<'_> {
     ) -> Result<(), Error> {
         let constraints = || rules.constraints(|_| true).filter(|_| checked);
         let mut wanted = Vec::from_iter(wanted.iter().copied().chain(constraints().map(|it| it.violations)));
-        let mut members = rules.cone(wanted.iter().copied(), |id| state.known[id.0]);
-        members.retain(|id| !state.known[id.0]);
+        let members = state.unknown(rules, &wanted);
         let is_own = members.first().is_none_or(|first| first.0 >= self.live.state.tables.len());
         let members_in_order = Vec::from_iter(members.iter().copied());
         match if is_own {

@@ -54,7 +54,7 @@ impl Session<'_> {
         }
         parameters.iter().for_each(|(id, value)| program.predicates[id.0].facts.push(vec![value.clone()]));
 
-        let bytes = self.live.symbols.bytes() + state.tables.iter().map(|table| table.bytes()).sum::<u64>();
+        let bytes = self.live.symbols.bytes() + state.bytes();
         let inputs =
             state.tables.iter().zip(&state.known).map(|(table, known)| known.then_some(&**table)).collect();
         let job = Job { program, wanted: wanted.clone(), inputs, symbols: &mut self.live.symbols, bytes };

@@ -23,6 +23,7 @@ mod table;
 mod transaction;
 mod update;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use corsac_frontend::{Constraint, Predicate, PredicateId, Program, Value};
@@ -128,6 +129,17 @@ impl State {
         let tables = rules.ids().map(|id| Table::empty(rules.types(id)).into()).collect();
         Self { tables, known: rules.ids().map(|id| !rules.is_derived(id)).collect() }
     }
+
+    /// What must yet be derived for some predicates to be known.
+    fn unknown(&self, rules: &Rules, wanted: &[PredicateId]) -> BTreeSet<PredicateId> {
+        let mut cone = rules.cone(wanted.iter().copied(), |id| self.known[id.0]);
+        cone.retain(|id| !self.known[id.0]);
+        cone
+    }
+
+    fn bytes(&self) -> u64 {
+        self.tables.iter().map(|table| table.bytes()).sum()
+    }
 }
 
 impl Live {
@@ -213,6 +225,6 @@ impl Live {
 
     /// About how much of the host's memory it holds.
     pub fn bytes(&self) -> u64 {
-        self.symbols.bytes() + self.state.tables.iter().map(|table| table.bytes()).sum::<u64>()
+        self.symbols.bytes() + self.state.bytes()
     }
 }

@@ -34,10 +34,16 @@ struct Work {
     settled: Vec<Arc<Table>>,
 }
 
+impl Work {
+    fn on(state: &State) -> Self {
+        Self { state: state.clone(), settled: state.tables.clone() }
+    }
+}
+
 impl Session<'_> {
     /// The state after some edits, in which the `wanted` predicates are known.
     pub fn update(&mut self, edits: Vec<Edit>, wanted: &[PredicateId]) -> Result<State, Error> {
-        let mut work = Work { state: self.live.state.clone(), settled: self.live.state.tables.clone() };
+        let mut work = Work::on(&self.live.state);
         let mut before = None;
         for edit in edits {
             match edit {
@@ -55,9 +61,7 @@ impl Session<'_> {
                 }
                 Edit::Begin => before = Some(work.clone()),
                 Edit::Execute(addition) => {
-                    let state = &self.live.state;
-                    let before = before
-                        .get_or_insert_with(|| Work { state: state.clone(), settled: state.tables.clone() });
+                    let before = before.get_or_insert_with(|| Work::on(&self.live.state));
                     self.execute(&mut work, before, *addition)?
                 }
             }
@@ -65,10 +69,8 @@ impl Session<'_> {
         }
         self.settle(&mut work, true)?;
         self.complete(&mut work.state, wanted)?;
-        let bytes = |state: &State| state.tables.iter().map(|table| table.bytes()).sum::<u64>();
-        self.host.check(
-            (bytes(&work.state) + self.live.symbols.growth()).saturating_sub(bytes(&self.live.state)),
-        )?;
+        let bytes = work.state.bytes() + self.live.symbols.growth();
+        self.host.check(bytes.saturating_sub(self.live.state.bytes()))?;
         Ok(work.state)
     }
 

@@ -93,9 +93,7 @@ impl Session<'_> {
         state: &mut State,
         wanted: &[PredicateId],
     ) -> Result<(), Error> {
-        let mut unknown =
-            rules.cone(wanted.iter().copied().filter(|id| !state.known[id.0]), |id| state.known[id.0]);
-        unknown.retain(|id| !state.known[id.0]);
+        let unknown = state.unknown(rules, wanted);
         if unknown.is_empty() { Ok(()) } else { self.derive(rules, state, unknown) }
     }
 
