@@ -82,6 +82,13 @@ impl Session<'_> {
             }
             return Ok(());
         };
+        self.expel(state, id, ty, word)
+    }
+
+    /// Removes every fact that needs an entity to be in the type `ty`. The entity is `word`, as `id` stores it.
+    fn expel(&mut self, state: &mut State, id: PredicateId, ty: PredicateId, word: i64) -> Result<(), Error> {
+        let rules = self.live.rules.clone();
+        let (program, device) = (&rules.program, self.host.device());
         let (entity, reference) = if program[id].columns[0].ty == Type::Entity {
             (Some(word), self.reference(word))
         } else {

@@ -19,36 +19,7 @@ impl Engine {
         self.with_mirror(|call, mirror| {
             mirror.catch_up(call, &[])?;
             let (old, live) = (call.engine.program.clone(), &mut mirror.live);
-            let by_name = HashMap::<_, _>::from_iter(
-                program.predicates.iter().map(|it| &it.name).zip((0..).map(PredicateId)),
-            );
-            let successor = |id: PredicateId| {
-                let types = |program: &Program, id: PredicateId| {
-                    Vec::from_iter(program[id].columns.iter().map(|it| it.ty))
-                };
-                // The predicates of a text keep their numbers.
-                let owner = old.owner(id);
-                let is_named =
-                    old[owner].hidden.is_none() && (id == owner || old[owner].loaded_as == Some(id));
-                let gains_names = |column: &Column| {
-                    let is_named = |program: &Program| {
-                        column
-                            .entity
-                            .last()
-                            .is_some_and(|&ty| program.predicates.iter().any(|it| it.names == Some(ty)))
-                    };
-                    is_named(&program) && !is_named(&old)
-                };
-                if is_named && program[owner].hidden.is_some() || old[id].columns.iter().any(gains_names) {
-                    return None;
-                }
-                let new = if is_named { owner } else { *by_name.get(&old[id].name)? };
-                program[new]
-                    .loaded_as
-                    .into_iter()
-                    .chain([new])
-                    .find(|&new| types(&program, new) == types(&old, id))
-            };
+            let successors = successors(&old, &program);
             let facts = |live: &mut Live, program: &Program, id: PredicateId| {
                 live.symbols.rows(program[id].columns.len(), program[id].facts.iter().map(Vec::as_slice))
             };
@@ -58,7 +29,7 @@ impl Engine {
             for id in ids(&old) {
                 let mut known = facts(live, &old, id).iter().map(Row::from_slice).counts();
                 let held = live.facts(id).map(Table::all).unwrap_or_default();
-                let Some(new) = successor(id) else {
+                let Some(new) = successors[id.0] else {
                     // It has changed, so only the text can say what its facts now are.
                     if held.len() == known.len() && held.iter().all(|row| known.contains_key(row)) {
                         continue;
@@ -83,7 +54,7 @@ impl Engine {
             call.engine.program = program.clone();
             let outcome = live.replace(call, &program, edits).map_err(|error| call.explain(error));
             outcome.inspect_err(|_| call.engine.program = old.clone())?;
-            call.engine.inputs.renumber(successor);
+            call.engine.inputs.renumber(|id| successors[id.0]);
             (mirror.queries, call.engine.keyless) = Default::default();
             Ok(())
         })
@@ -125,4 +96,27 @@ impl Engine {
             outcome
         })
     }
+}
+
+/// For each predicate of `old`, the one that stores the same facts in the same form in `new`, which has all its text.
+fn successors(old: &Program, new: &Program) -> Vec<Option<PredicateId>> {
+    let by_name =
+        HashMap::<_, _>::from_iter(new.predicates.iter().map(|it| &it.name).zip((0..).map(PredicateId)));
+    let types =
+        |program: &Program, id: PredicateId| Vec::from_iter(program[id].columns.iter().map(|it| it.ty));
+    let has_names = |program: &Program, column: &Column| {
+        column.entity.last().is_some_and(|&ty| program.predicates.iter().any(|it| it.names == Some(ty)))
+    };
+    let successor = |id: PredicateId| {
+        // The predicates of a text keep their numbers.
+        let owner = old.owner(id);
+        let is_named = old[owner].hidden.is_none() && (id == owner || old[owner].loaded_as == Some(id));
+        let gains_names = |column| has_names(new, column) && !has_names(old, column);
+        if is_named && new[owner].hidden.is_some() || old[id].columns.iter().any(gains_names) {
+            return None;
+        }
+        let same = if is_named { owner } else { *by_name.get(&old[id].name)? };
+        new[same].loaded_as.into_iter().chain([same]).find(|&it| types(new, it) == types(old, id))
+    };
+    (0..old.predicates.len()).map(PredicateId).map(successor).collect()
 }
