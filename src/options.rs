@@ -24,7 +24,8 @@ pub struct Options {
     /// The most bytes to hold, on the host and the GPU together, which includes the rows of a file while it is read. By
     /// default the GPU's memory can all be used, and most of what the host or its container has free.
     pub memory_limit: Option<u64>,
-    /// The most bytes to allocate on the GPU.
+    /// The most bytes to allocate on the GPU, by default what it has free. What does not fit goes to the host, which is
+    /// slower. [`Device::Cpu`] keeps its working data within it in the same way.
     pub device_memory: Option<u64>,
     /// The longest that one evaluation, commit, query or search for a proof may take, once it has read its files.
     pub timeout: Option<Duration>,
@@ -48,6 +49,9 @@ pub struct Options {
     /// How many rows a commit or a query may visit on the host before it turns to the device. Likewise.
     #[cfg(feature = "testing")]
     pub rows_on_host: Option<u64>,
+    /// The size of a tile, in place of the one that the cost model chooses. Likewise.
+    #[cfg(feature = "testing")]
+    pub tile_bytes: Option<u64>,
 }
 
 /// When rules are compiled to GPU kernels. Until then they are interpreted, as they always are without NVRTC. Kernels are
@@ -102,6 +106,11 @@ pub enum Pass {
     Demand,
     /// Runs the rules of a wave side by side on the GPU.
     Streams,
+    /// Moves tiles of rows between the host and the GPU while it works on others.
+    Fission,
+    /// Runs the two sides of a cut at the same time, so that the rows between them are never all stored. Turning off
+    /// [`Self::Fusion`] or [`Self::Waves`] turns this off too.
+    Segments,
 }
 
 /// A form that a program takes on its way to the device, for [`Database::explain`](crate::Database::explain).

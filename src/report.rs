@@ -17,10 +17,16 @@ pub struct Report {
     pub plan: Duration,
     /// The part of `evaluate` spent waiting for kernels to be compiled, or loaded from the cache.
     pub compile_wait: Duration,
-    /// The size of the inputs as the device holds them: the columns that were needed, and their strings.
+    /// The size of the inputs as they are stored: the columns that were needed, and their strings.
     pub input_bytes: u64,
     /// The most bytes held on the device at one time.
     pub peak_bytes: u64,
+    /// The bytes of rows that were spilled to the host for want of room.
+    pub bytes_to_host: u64,
+    /// The bytes of rows that were brought from the host, not counting the load.
+    pub bytes_to_device: u64,
+    /// The part of `evaluate` for which either were on their way. Kernels run in the meantime.
+    pub transfer: Duration,
     /// The number of rows stored for each predicate, by name. One that was not asked for may be missing.
     pub rows: Vec<(String, u64)>,
 }

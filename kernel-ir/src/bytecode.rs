@@ -295,6 +295,14 @@ impl Pipeline {
         })
     }
 
+    /// The first register that a column of a variable is loaded into.
+    pub(crate) fn loaded(&self, variable: VariableId, wanted: usize) -> Option<Register> {
+        self.steps.iter().find_map(|step| match *step {
+            Step::Load { to, from, column } if (from, column) == (variable, wanted) => Some(to),
+            _ => None,
+        })
+    }
+
     /// What a register can hold.
     pub fn domain(&self, register: Register) -> Domain {
         self.registers[register.0]

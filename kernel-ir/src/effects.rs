@@ -1,6 +1,6 @@
 //! Which variables each kernel reads and writes.
 
-use crate::{Kernel, Pipeline, Program, Sort, Step, VariableId};
+use crate::{Domain, Kernel, Pipeline, Program, Sort, Step, VariableId, VariableKind};
 
 impl Program {
     /// The variables that a kernel reads. Using a set or an index reads its log too, since either may
@@ -46,6 +46,35 @@ impl Program {
             }
             Kernel::Local(local) => distinct(local.members.iter().map(|member| member.log)),
         }
+    }
+
+    /// The logs that must be whole on the device while a pipeline runs: those whose rows it finds by number, and those of
+    /// the sets that hold row numbers. Any other source can be scanned a tile at a time.
+    pub fn needs_whole(&self, pipeline: &Pipeline) -> Vec<VariableId> {
+        let source = pipeline.source.map(|(log, _)| log);
+        let is_beside =
+            |from: VariableId| Some(from) != source && matches!(self[from].kind, VariableKind::Log(_));
+        let (mut logs, mut has_expanded) = (Vec::new(), false);
+        for step in &pipeline.steps {
+            match *step {
+                Step::Position { .. } if !has_expanded => logs.extend(source),
+                Step::Load { from, .. } if !has_expanded && is_beside(from) => {
+                    logs.extend(source.into_iter().chain([from]))
+                }
+                Step::Range { log, .. } => logs.extend(log),
+                Step::Contains { set, .. } | Step::Emit { set: Some(set), .. } if self.reads_log(set) => {
+                    logs.push(self.log_of(set).0);
+                }
+                _ => {}
+            }
+            has_expanded |= step.expands();
+        }
+        distinct(logs.into_iter())
+    }
+
+    /// Whether a variable is a set of tuples too wide for a key, which it reads from its log.
+    pub fn reads_log(&self, variable: VariableId) -> bool {
+        matches!(self[variable].kind, VariableKind::Set(log) if Domain::last_key(self.columns(log).iter().copied()).is_none())
     }
 
     /// The variables that a kernel reads or changes.

@@ -98,12 +98,16 @@ impl Program {
                 writeln!(f, "  check keys {:?} of {}{when}", 0..*keys, name(log))
             }
             Kernel::Pipeline(pipeline) => self.write_pipeline(f, block, "  ", pipeline),
-            Kernel::Wave(Wave { pipelines, repeats }) => {
-                writeln!(
-                    f,
-                    "  wave{}",
-                    if *repeats { ", repeated on the device while it is small" } else { "" }
-                )?;
+            Kernel::Wave(Wave { pipelines, channels, repeats }) => {
+                match &channels[..] {
+                    [] if *repeats => writeln!(f, "  wave, repeated on the device while it is small")?,
+                    [] => writeln!(f, "  wave")?,
+                    _ => writeln!(
+                        f,
+                        "  wave, handing over {} in tiles",
+                        channels.iter().map(name).format(", ")
+                    )?,
+                }
                 pipelines.iter().try_for_each(|pipeline| self.write_pipeline(f, block, "    ", pipeline))
             }
             Kernel::Local(local) => writeln!(f, "  {}", self.describe_local(local)),

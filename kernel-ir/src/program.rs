@@ -189,12 +189,14 @@ pub enum Kernel {
     Local(Local),
 }
 
-/// Pipelines none of which needs another to have ended, except that one may scan the new rows of a log that
-/// earlier ones write.
+/// Pipelines none of which needs another to have ended, except that one may scan the rows of a log that earlier
+/// ones write: its new rows, or all of a channel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Wave {
     /// At least one.
     pub pipelines: Vec<Pipeline>,
+    /// The scratch logs that it writes, and of which one of its pipelines is the only reader. A row is freed once read.
+    pub channels: Vec<VariableId>,
     /// Whether it is all that a round does, and writes every log that it scans. A device may then run further
     /// rounds by itself.
     pub repeats: bool,
@@ -238,6 +240,11 @@ impl Kernel {
             Self::Wave(wave) => &wave.pipelines,
             _ => &[],
         }
+    }
+
+    /// See [`Wave::channels`].
+    pub fn channels(&self) -> &[VariableId] {
+        if let Self::Wave(wave) = self { &wave.channels } else { &[] }
     }
 }
 

@@ -50,6 +50,8 @@ pub struct Catalog {
     strings: Arc<HashMap<Arc<str>, i64>>,
     /// The dictionary in which a constant for each of these columns is best written.
     preferred: HashMap<(PredicateId, usize), DictionaryId>,
+    /// The most bytes for an aggregate to take for a slot for every key, if memory is short.
+    pub dense_bytes: Option<u64>,
 }
 
 /// A summary of one relation.

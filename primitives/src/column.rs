@@ -124,6 +124,11 @@ impl Column {
         self.capacity
     }
 
+    /// The memory that it takes.
+    pub fn bytes(&self) -> u64 {
+        self.buffer.bytes()
+    }
+
     pub(crate) fn buffer(&self) -> &Buffer {
         &self.buffer
     }

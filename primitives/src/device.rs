@@ -7,8 +7,8 @@ use std::time::Duration;
 use corsac_kernel_ir::{Kernel, Local, Program};
 
 use crate::{
-    Buffer, Column, Executable, Fill, Groups, Heap, Ledger, LocalExecutable, Result, Run, Set, Slice,
-    UniqueIndex,
+    Buffer, Column, Crossing, Direction, Executable, Fill, Flight, Groups, Heap, Host, Ledger,
+    LocalExecutable, Model, Result, Run, Set, Slice, UniqueIndex,
 };
 
 /// A processor with memory of its own. Work takes effect in the order of the calls, and every buffer that
@@ -19,6 +19,16 @@ pub trait Device: Send {
 
     /// Its memory in use.
     fn ledger(&self) -> &Arc<Ledger>;
+
+    /// Where it keeps what does not fit its own memory, if it has such a place.
+    fn host(&self) -> Option<&Host>;
+
+    /// What its work costs. The first call may take a tenth of a second to measure that.
+    fn model(&self) -> Model;
+
+    /// Starts copies between it and its host, on up to so many streams. They come after all the work so far, but later
+    /// work does not wait for them.
+    fn carry(&self, crossings: Vec<Crossing>, direction: Direction, streams: usize) -> Result<Flight>;
 
     /// Takes memory, which goes back when the buffer is dropped.
     fn allocate(&self, bytes: u64, fill: Fill) -> Result<Buffer>;
@@ -107,8 +117,14 @@ pub trait Device: Send {
 pub struct Settings {
     /// How many threads to compute or compile on, if not one for each core.
     pub threads: Option<usize>,
-    /// The most bytes to allocate, if not all that the device has.
+    /// The most bytes to allocate on the device and its host together, if not nearly all that they have.
     pub memory_limit: Option<u64>,
+    /// The most bytes to keep on the device, if not all that it has. A CPU has a [`Host`] only if this is given.
+    pub device_memory: Option<u64>,
+    /// Whether each copy between the device and its host is waited for at once.
+    pub serial_copies: bool,
+    /// The size of every tile, if the [`Model`] is not to choose it.
+    pub tile_bytes: Option<u64>,
     /// When a GPU compiles kernels.
     pub compile: Compile,
     /// Whether a GPU runs one kernel at a time.
@@ -137,6 +153,8 @@ pub enum Compile {
 pub struct Profile {
     /// How many workers (warps or threads) can run at once.
     pub workers: u64,
+    /// How many of them make a block.
+    pub block_workers: u64,
     /// How many rows a worker should take at a time.
     pub task_rows: RangeInclusive<u64>,
     /// How many batches a worker runs between looks at whether the others have run out of work.
@@ -155,6 +173,12 @@ pub struct Profile {
     pub least_parts: u64,
     /// The most rows that a round may start with, for a wave to repeat.
     pub small_round: u64,
+    /// Whether copies to and from its host can run beside its kernels.
+    pub has_bus: bool,
+    /// The opposite of [`Settings::serial_copies`].
+    pub overlaps: bool,
+    /// See [`Settings::tile_bytes`].
+    pub tile_bytes: Option<u64>,
     /// See [`Settings::tiny_buffers`].
     pub tiny: bool,
 }
@@ -236,6 +260,12 @@ impl<'a> Transfer<'a> {
     /// Copies the rows of `from` that start at `first`.
     pub fn copy(from: &'a Column, first: u64, to: &'a Column, rows: Range<u64>) -> Self {
         Self { from: Some(from), first, order: None, to, rows, field: Field::WHOLE }
+    }
+
+    /// The same for columns with different domains, both of which hold the values.
+    pub fn recode(from: &'a Column, first: u64, to: &'a Column, rows: Range<u64>) -> Self {
+        let base = to.domain().min.wrapping_sub(from.domain().min) as u64;
+        Self { field: Field { base, ..Field::WHOLE }, ..Self::copy(from, first, to, rows) }
     }
 }
 

@@ -14,7 +14,7 @@ pub enum Error {
         ByteSize(*.needed), ByteSize(*.used), ByteSize(*.limit)
     )]
     OutOfMemory {
-        /// "GPU" or "host".
+        /// Whose it is, as in "host".
         memory: &'static str,
         /// The size of the allocation, in bytes.
         needed: u64,
@@ -22,6 +22,12 @@ pub enum Error {
         used: u64,
         /// The most bytes that may be allocated.
         limit: u64,
+    },
+    /// The device's own memory has no room, though its host's may have.
+    #[error("out of device memory: {} more was needed", ByteSize(*.needed))]
+    Full {
+        /// The size of the allocation, in bytes.
+        needed: u64,
     },
     /// The driver had too little memory for its own needs.
     #[error("out of GPU memory: there is too little left to {operation}")]
@@ -46,4 +52,11 @@ pub enum Error {
     /// NVRTC rejected our code, which is a fault in Corsac.
     #[error("a kernel did not compile:\n{0}")]
     Compile(String),
+}
+
+impl Error {
+    /// Whether a smaller allocation might succeed.
+    pub fn is_out_of_memory(&self) -> bool {
+        matches!(self, Self::OutOfMemory { .. } | Self::Full { .. })
+    }
 }

@@ -86,6 +86,16 @@ impl Groups {
         self.columns.get(column)
     }
 
+    /// How many groups a hashed table has.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The memory that it takes.
+    pub fn bytes(&self) -> u64 {
+        self.columns.iter().map(Column::bytes).sum()
+    }
+
     /// How many slots there are.
     pub(crate) fn slots(&self) -> u64 {
         self.mark().capacity()

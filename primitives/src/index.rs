@@ -59,7 +59,7 @@ impl Index {
         })
     }
 
-    /// Takes in the rows that `log` has gained. If it is `sorted`, it is one chunk in ascending order.
+    /// Takes in the rows that `log` has gained. If it is `sorted`, it is in ascending order.
     pub fn update(&mut self, device: &dyn Device, log: &Log, sorted: bool) -> Result<()> {
         // An index that starts in mid-loop needs a run for the old rows, and another for the delta.
         [Version::Old, Version::Full]
@@ -74,7 +74,7 @@ impl Index {
         }
         let in_order = sorted && self.kept[..self.key_columns].iter().copied().eq(0..self.key_columns);
         if in_order {
-            self.columns = self.kept.iter().map(|&at| log.chunks()[0].columns[at].clone()).collect();
+            self.columns = self.kept.iter().map(|&at| log.column(device, at)).collect::<Result<_>>()?;
             if self.searched && self.key_columns > 0 {
                 self.runs.push(Run { rows, directory: None, hash_bits: None });
                 return Ok(());
@@ -135,6 +135,11 @@ impl Index {
         device.fill_directory(self.key(), &run)?;
         self.runs.push(run);
         Ok(())
+    }
+
+    /// The memory that it takes, or shares with its log.
+    pub fn bytes(&self) -> u64 {
+        self.columns.iter().chain(self.runs.iter().flat_map(|run| &run.directory)).map(Column::bytes).sum()
     }
 
     /// The key columns.

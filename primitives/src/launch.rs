@@ -55,6 +55,15 @@ pub struct Crew {
     pub overshoot: u64,
 }
 
+impl Crew {
+    /// The same crew with no more than so many workers.
+    #[must_use]
+    pub fn at_most(self, workers: u64) -> Self {
+        let workers = self.workers.min(workers);
+        Self { workers, overshoot: self.overshoot / self.workers * workers }
+    }
+}
+
 /// What the launches of a wave share.
 pub struct Wave<'a> {
     /// One for each log that is written.
@@ -207,6 +216,11 @@ impl Work {
             Ranges::Backlog(backlog) => backlog.rows,
         };
         all.saturating_sub(self.pieces.start << self.shift)
+    }
+
+    /// Those of them that are rows of the source.
+    pub fn source_rows(&self) -> u64 {
+        if let Ranges::Source(_) = self.ranges { self.rows_left() } else { 0 }
     }
 
     pub(crate) fn tasks(&self) -> u64 {

@@ -6,6 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::{Error, Result, cpu, cuda};
 
+/// A device that spills can be counted on to free this part of its memory.
+const REACH_SHARE: u64 = 8;
+
 /// What a new buffer holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fill {
@@ -47,7 +50,10 @@ impl Buffer {
 /// Counts the bytes allocated on one device.
 #[derive(Debug)]
 pub struct Ledger {
-    memory: &'static str,
+    /// What messages call the memory. It is `None` for one that spills, and so is only ever [`Error::Full`].
+    memory: Option<&'static str>,
+    /// The ledger of a device and its host together, which counts all that this one does.
+    whole: Option<Arc<Ledger>>,
     /// The most that the limit can be.
     ceiling: u64,
     limit: AtomicU64,
@@ -65,8 +71,22 @@ struct Charge {
 
 impl Ledger {
     pub(crate) fn new(memory: &'static str, ceiling: u64) -> Arc<Self> {
+        Self::with(Some(memory), None, ceiling)
+    }
+
+    /// A ledger for a device with a `budget`, and one for its host, which are both parts of this one.
+    pub(crate) fn divide(self: Arc<Self>, budget: u64, host: u64) -> [Arc<Self>; 2] {
+        [Self::with(None, Some(self.clone()), budget), Self::with(Some("host"), Some(self), host)]
+    }
+
+    fn with(memory: Option<&'static str>, whole: Option<Arc<Self>>, ceiling: u64) -> Arc<Self> {
         let (used, peak, asked, refused) = Default::default();
-        Arc::new(Self { memory, ceiling, limit: ceiling.into(), used, peak, asked, refused })
+        Arc::new(Self { memory, whole, ceiling, limit: ceiling.into(), used, peak, asked, refused })
+    }
+
+    /// The ledger that it is a part of, or else itself.
+    pub fn whole(&self) -> &Self {
+        self.whole.as_deref().unwrap_or(self)
     }
 
     /// Has some allocations fail, counted from 0 from now on, for tests of what follows. Returns the count so far.
@@ -93,15 +113,33 @@ impl Ledger {
         allocate: impl FnOnce(usize) -> Result<Option<Memory>>,
     ) -> Result<Buffer> {
         let bytes = bytes.max(1).div_ceil(8).saturating_mul(8);
+        if bytes > self.whole().available() || self.is_refused() {
+            return Err(self.whole().shortage(bytes));
+        }
         let memory = match usize::try_from(bytes) {
-            Ok(size) if bytes <= self.available() && !self.is_refused() => allocate(size)?,
+            Ok(size) if bytes <= self.available() => allocate(size)?,
             _ => None,
         };
-        let (name, limit) = (self.memory, self.limit.load(Relaxed));
-        let memory =
-            memory.ok_or(Error::OutOfMemory { memory: name, needed: bytes, used: self.used(), limit })?;
-        self.peak.fetch_max(self.used.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+        let memory = memory.ok_or_else(|| self.shortage(bytes))?;
+        for ledger in [self].into_iter().chain(&self.whole) {
+            ledger.peak.fetch_max(ledger.used.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+        }
         Ok(Buffer(Arc::new(Allocation { memory, charge: Charge { ledger: self.clone(), bytes } })))
+    }
+
+    fn shortage(&self, needed: u64) -> Error {
+        let (used, limit) = (self.used(), self.limit());
+        self.memory.map_or(Error::Full { needed }, |memory| Error::OutOfMemory {
+            memory,
+            needed,
+            used,
+            limit,
+        })
+    }
+
+    /// The most bytes that may be allocated at once.
+    pub fn limit(&self) -> u64 {
+        self.limit.load(Relaxed).min(self.whole().limit.load(Relaxed))
     }
 
     /// The bytes allocated now.
@@ -111,7 +149,14 @@ impl Ledger {
 
     /// The bytes that may still be allocated.
     pub fn available(&self) -> u64 {
-        self.limit.load(Relaxed).saturating_sub(self.used())
+        let left = |ledger: &Self| ledger.limit.load(Relaxed).saturating_sub(ledger.used());
+        left(self).min(left(self.whole()))
+    }
+
+    /// The bytes that are available, or that spilling a little would make so.
+    pub fn within_reach(&self) -> u64 {
+        let spilled = if self.memory.is_none() { self.limit() / REACH_SHARE } else { 0 };
+        self.available().max(spilled.min(self.whole().available()))
     }
 
     /// The most bytes allocated at once since the last call.
@@ -122,6 +167,8 @@ impl Ledger {
 
 impl Drop for Charge {
     fn drop(&mut self) {
-        self.ledger.used.fetch_sub(self.bytes, Relaxed);
+        for ledger in [&self.ledger].into_iter().chain(&self.ledger.whole) {
+            ledger.used.fetch_sub(self.bytes, Relaxed);
+        }
     }
 }

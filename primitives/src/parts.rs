@@ -6,7 +6,7 @@
 
 use corsac_kernel_ir::{self as ir, Domain};
 
-use crate::{Binding, Column, Device, Field, Heap, Log, Result, Slice, Transfer, sorting};
+use crate::{Binding, Column, Device, Heap, Log, Result, Slice, Transfer, sorting};
 
 /// A loop, on a device that has room for a part of it.
 pub trait LocalExecutable {
@@ -71,9 +71,7 @@ impl Parts {
                 Vec::from_iter(member.part.iter().chain(&member.rest).map(|&at| copies[at].clone()));
             sorting::sort(device, &Slice { columns: &columns, rows: 0..rows }, domains.len())?;
             for (from, to) in columns.iter().zip(&names) {
-                let field =
-                    Field { base: to.domain().min.wrapping_sub(from.domain().min) as u64, ..Field::WHOLE };
-                device.transfer(&Transfer { field, ..Transfer::copy(from, 0, to, filled..filled + rows) })?;
+                device.transfer(&Transfer::recode(from, 0, to, filled..filled + rows))?;
             }
             filled += rows;
             sorted.push((rows > 0).then(|| Log::from_columns(columns, rows)));

@@ -6,7 +6,7 @@
 
 use corsac_kernel_ir::Domain;
 
-use crate::{Column, Device, Error, Fill, Log, Result};
+use crate::{Column, Device, Fill, Log, Result};
 
 /// How a set is laid out. In each kind, zeros mean empty.
 ///
@@ -68,13 +68,20 @@ impl Set {
 
     /// A set of the rows that `log` holds now.
     pub fn of(device: &dyn Device, log: &Log, allow_bits: bool) -> Result<Self> {
-        let set = Self::with_slots(device, log.domains(), allow_bits, table_bits(log.count()))?;
+        Self::with_room(device, log, allow_bits, 0)
+    }
+
+    /// The same, with room for so many more.
+    pub fn with_room(device: &dyn Device, log: &Log, allow_bits: bool, rows: u64) -> Result<Self> {
+        let set = Self::with_slots(device, log.domains(), allow_bits, table_bits(log.count() + rows))?;
         set.fill(device, log)?;
         Ok(set)
     }
 
     fn fill(&self, device: &dyn Device, log: &Log) -> Result<()> {
-        log.slices(0..log.count()).try_for_each(|(first, rows)| device.fill_set(self, &rows, first))
+        log.visit(device, 0..log.count(), 0..log.domains().len(), |first, rows| {
+            device.fill_set(self, &rows, first)
+        })
     }
 
     /// Makes sure that the set of `log` can take at least `rows` more, and returns how many it can.
@@ -87,7 +94,9 @@ impl Set {
     }
 
     fn grow(&mut self, device: &dyn Device, log: &Log, least_bits: u32) -> Result<()> {
-        let (domains, allow_bits) = (log.domains(), self.allow_bits);
+        // Once the log has released rows, only the table has them.
+        let is_whole = log.held().start == 0;
+        let (domains, allow_bits) = (log.domains(), self.allow_bits && is_whole);
         let step = if 1 << self.bits < QUICK_GROWTH_SLOTS && !device.profile().tiny { 2 } else { 1 };
         *self = match Self::with_slots(device, domains, allow_bits, least_bits.max(self.bits + step)) {
             Ok(grown) if grown.kind == SetKind::Keys => {
@@ -95,7 +104,7 @@ impl Set {
                 *self = grown;
                 return Ok(());
             }
-            Err(Error::OutOfMemory { .. }) => {
+            Err(error) if error.is_out_of_memory() && is_whole => {
                 // The smallest that will do may fit once the old table has gone.
                 *self = Self::new(device, domains, allow_bits)?;
                 Self::with_slots(device, domains, allow_bits, least_bits)?
@@ -107,6 +116,11 @@ impl Set {
 
     fn capacity(&self) -> u64 {
         if self.kind == SetKind::Bits { u64::MAX } else { table_capacity(self.bits) }
+    }
+
+    /// The memory that it takes.
+    pub fn bytes(&self) -> u64 {
+        self.words.bytes()
     }
 
     /// How it is laid out now.

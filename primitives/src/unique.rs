@@ -43,7 +43,7 @@ pub(crate) enum Directory {
 }
 
 impl UniqueIndex {
-    /// An index of the rows that `log` holds now. If it is `sorted`, it is one chunk in ascending order.
+    /// An index of the rows that `log` holds now. If it is `sorted`, it is in ascending order.
     pub fn of(device: &dyn Device, shape: &ir::Index, log: &Log, sorted: bool) -> Result<Self> {
         let (kept, rows) = ([shape.key.as_slice(), &shape.payload].concat(), log.rows(Version::Full).end);
         let columns = kept.iter().map(|&at| log.column(device, at)).collect::<Result<_>>()?;
@@ -76,6 +76,15 @@ impl UniqueIndex {
     /// A column of the log, if the index keeps it.
     pub fn column(&self, of_log: usize) -> Option<&Column> {
         self.kept.iter().position(|&kept| kept == of_log).map(|at| &self.columns[at])
+    }
+
+    /// The memory that it takes, or shares with its log.
+    pub fn bytes(&self) -> u64 {
+        let directory = match &self.directory {
+            Directory::Identity | Directory::Searched => None,
+            Directory::Direct(table) | Directory::Hashed { table, .. } => Some(table),
+        };
+        self.columns.iter().chain(directory).map(Column::bytes).sum()
     }
 
     /// The key columns.

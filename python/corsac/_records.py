@@ -99,9 +99,15 @@ class Report:
     plan: float
     compile_wait: float
     input_bytes: int
-    """The size of the inputs as the device holds them."""
+    """The size of the inputs as they are stored."""
     peak_bytes: int
     """The most bytes held on the device at one time."""
+    bytes_to_host: int
+    """The bytes of rows that were spilled to the host for want of room."""
+    bytes_to_device: int
+    """The bytes of rows that were brought from the host, not counting the load."""
+    transfer: float
+    """The part of `evaluate` for which either were on their way."""
     rows: dict[str, int]
     """The number of rows stored for each predicate. One that was not asked for may be missing."""
 

@@ -51,6 +51,8 @@ pub fn pass(name: &str) -> PyResult<Pass> {
         ("local-fixpoints", Pass::LocalFixpoints),
         ("waves", Pass::Waves),
         ("streams", Pass::Streams),
+        ("fission", Pass::Fission),
+        ("segments", Pass::Segments),
         ("demand", Pass::Demand),
     ];
     one_of("disabled", name, &passes)

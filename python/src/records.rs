@@ -74,6 +74,9 @@ pub fn report(py: Python<'_>, report: corsac::Report) -> Record<'_> {
             compile_wait: report.compile_wait.as_secs_f64(),
             input_bytes: report.input_bytes,
             peak_bytes: report.peak_bytes,
+            bytes_to_host: report.bytes_to_host,
+            bytes_to_device: report.bytes_to_device,
+            transfer: report.transfer.as_secs_f64(),
             rows: report.rows.into_py_dict(py)?,
         }
     )

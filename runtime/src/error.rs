@@ -45,6 +45,13 @@ pub enum Cause {
     Device(#[from] corsac_primitives::Error),
 }
 
+impl Cause {
+    /// Whether the device's own memory was too small, and no limit was reached.
+    pub fn is_full(&self) -> bool {
+        matches!(self, Self::Device(corsac_primitives::Error::Full { .. }))
+    }
+}
+
 impl<T: Into<Cause>> From<T> for Error {
     fn from(cause: T) -> Self {
         Self { cause: cause.into(), origin: None }
@@ -66,6 +73,10 @@ impl<T: Into<Cause>> From<T> for Stop {
 }
 
 impl Stop {
+    pub fn is_full(&self) -> bool {
+        matches!(self, Self::Failed(error) if error.cause.is_full())
+    }
+
     /// Names the pipeline that was running.
     pub fn within(self, origin: Option<Origin>) -> Self {
         match self {

@@ -35,7 +35,7 @@ struct Budget<'a> {
     watch: Watch<'a>,
     bytes: u64,
     taken: AtomicU64,
-    /// What the device holds already.
+    /// What the host holds already.
     used: u64,
 }
 
@@ -59,12 +59,21 @@ impl Interpreter<'_, '_> {
     ) -> Result<(), Cause> {
         let inputs = self.variables.log(inputs).clone();
         let block = if self.device.profile().tiny { 3 } else { BLOCK_ROWS };
-        for first in (0..inputs.count()).step_by(block as usize) {
-            for (_, slice) in inputs.slices(first..first + block) {
-                self.run_block(procedure, &slice, outputs)?;
-            }
-        }
-        Ok(())
+        inputs.visit(
+            self.device,
+            0..inputs.count(),
+            0..inputs.domains().len(),
+            |_, Slice { columns, rows }| {
+                rows.clone().step_by(block as usize).try_for_each(|first| {
+                    self.keep_margin(&[])?;
+                    self.run_block(
+                        procedure,
+                        &Slice { columns, rows: first..rows.end.min(first + block) },
+                        outputs,
+                    )
+                })
+            },
+        )
     }
 
     fn run_block(&mut self, procedure: Procedure, inputs: &Slice, outputs: VariableId) -> Result<(), Cause> {
@@ -78,7 +87,7 @@ impl Interpreter<'_, '_> {
             Vec::from_iter(columns.iter().map(|&((ty, coding), column)| heap.value(ty, coding, column[row])))
         };
 
-        let (bytes, used) = (device.ledger().available(), device.ledger().used());
+        let (bytes, used) = (device.backing().ledger().available(), device.backing().ledger().used());
         let budget = Budget { watch: self.watch, bytes, taken: 0.into(), used };
         let rows = inputs.count() as usize;
         let task = |first| {

@@ -3,23 +3,28 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use corsac_kernel_ir::{Home, Kernel, Program, RelationId, Sort, Terminator, VariableId, Version};
-use corsac_primitives::{Device, Executable, LocalExecutable, sorting};
+use corsac_kernel_ir::{Kernel, Program, RelationId, Strand, Terminator, VariableId, Version, fission};
+use corsac_primitives::{Device, Executable, LocalExecutable};
 
 use crate::error::Stop;
+use crate::shares::Division;
 use crate::variables::Variables;
 use crate::watch::Watch;
-use crate::{Cause, Options, Report, Store};
+use crate::{Options, Report, Store};
 
 /// A program, and what the device runs for each kernel of each block.
 pub(crate) struct Prepared<'a> {
     pub program: Rc<Program>,
     code: Vec<Vec<Code<'a>>>,
+    /// See [`Options::frugal`].
+    frugal: bool,
 }
 
 enum Code<'a> {
     None,
     Wave(Box<dyn Executable + 'a>),
+    /// A pipeline that is taken apart if it does not fit.
+    Strands(Box<dyn Executable + 'a>, Vec<Strand>),
     Local(Box<dyn LocalExecutable + 'a>),
 }
 
@@ -32,6 +37,8 @@ pub(crate) struct State<'a> {
     checked: HashMap<RelationId, u64>,
     /// How many rounds have been small enough to repeat on the device.
     small_rounds: u64,
+    /// By the positions of its block and its kernel, how each pipeline has been taken apart.
+    divisions: HashMap<(usize, usize), Vec<Division>>,
 }
 
 /// One stretch of an attempt.
@@ -44,47 +51,79 @@ pub(crate) struct Interpreter<'a, 'v> {
     pub variables: &'a mut Variables<'v>,
     pub small_rounds: &'a mut u64,
     pub report: &'a mut Report,
-    code: &'a [Vec<Code<'a>>],
+    pub checked: &'a mut HashMap<RelationId, u64>,
+    /// What must stay on the device until this kernel ends, beside what its pipelines use.
+    pub pinned: Vec<VariableId>,
+    /// Whether what this kernel cannot fit on the device goes into the host's memory.
+    pub overflows: bool,
+    prepared: &'a Prepared<'a>,
     block: &'a mut usize,
-    checked: &'a mut HashMap<RelationId, u64>,
+    divisions: &'a mut HashMap<(usize, usize), Vec<Division>>,
 }
 
 impl<'a> Prepared<'a> {
-    pub fn new(device: &'a dyn Device, program: Program) -> Self {
-        let prepare = |kernel: &Kernel| match kernel {
+    pub fn new(device: &'a dyn Device, mut program: Program, frugal: bool) -> Self {
+        let blocks = std::mem::take(&mut program.blocks);
+        let mut prepare = |kernel: &Kernel| match kernel {
+            Kernel::Pipeline(pipeline) if frugal => {
+                Code::Strands(device.prepare(&program, kernel), fission(&mut program, pipeline))
+            }
             Kernel::Pipeline(_) | Kernel::Wave(_) => Code::Wave(device.prepare(&program, kernel)),
-            Kernel::Local(local) => device.prepare_local(&program, local).map_or(Code::None, Code::Local),
+            Kernel::Local(local) if !frugal => {
+                device.prepare_local(&program, local).map_or(Code::None, Code::Local)
+            }
             _ => Code::None,
         };
-        let code = program.blocks.iter().map(|block| block.kernels.iter().map(prepare).collect()).collect();
-        Self { program: program.into(), code }
+        let code = blocks.iter().map(|block| block.kernels.iter().map(&mut prepare).collect()).collect();
+        Self { program: Program { blocks, ..program }.into(), code, frugal }
     }
 }
 
 impl<'a> State<'a> {
     pub fn new(variables: Variables<'a>) -> Self {
-        Self { variables, block: 0, checked: HashMap::new(), small_rounds: 0 }
+        Self { variables, block: 0, checked: HashMap::new(), small_rounds: 0, divisions: HashMap::new() }
+    }
+
+    /// Goes on from the start of another program.
+    pub fn take_over(&mut self, fresh: Self) {
+        let old = std::mem::replace(&mut self.variables, fresh.variables);
+        self.variables.take_over(old);
+        (self.block, self.divisions) = (fresh.block, fresh.divisions);
     }
 }
 
 impl<'a, 'v> Interpreter<'a, 'v> {
     pub fn new(
         device: &'a dyn Device,
-        Prepared { program, code }: &'a Prepared<'a>,
+        prepared: &'a Prepared<'a>,
         store: &'a mut Store,
         options: Options<'a>,
-        State { variables, block, checked, small_rounds }: &'a mut State<'v>,
+        State { variables, block, checked, small_rounds, divisions }: &'a mut State<'v>,
         report: &'a mut Report,
     ) -> Self {
-        let watch = Watch::start(options, report.busy, false);
-        Self { device, program, store, options, watch, variables, small_rounds, report, code, block, checked }
+        Self {
+            device,
+            program: &prepared.program,
+            store,
+            options,
+            watch: Watch::start(options, report.busy, false),
+            variables,
+            small_rounds,
+            report,
+            checked,
+            pinned: Vec::new(),
+            overflows: false,
+            prepared,
+            block,
+            divisions,
+        }
     }
 
     /// Runs to the end, and says so; or stops before a round for which `pauses` holds.
     pub fn run(mut self, pauses: &dyn Fn(&Variables) -> bool) -> Result<bool, Stop> {
-        let (program, code) = (self.program, self.code);
+        let (program, code) = (self.program, &self.prepared.code);
         for code in code.iter().flatten().filter(|_| *self.block == 0) {
-            if let Code::Wave(executable) = code {
+            if let Code::Wave(executable) | Code::Strands(executable, _) = code {
                 executable.wait()?;
             }
         }
@@ -93,12 +132,15 @@ impl<'a, 'v> Interpreter<'a, 'v> {
             if matches!(block.terminator, Terminator::IfDelta { .. }) && pauses(self.variables) {
                 return Ok(false);
             }
-            for (kernel, code) in block.kernels.iter().zip(&code[*self.block]) {
+            for (at, (kernel, code)) in block.kernels.iter().zip(&code[*self.block]).enumerate() {
                 match *kernel {
                     // A round has these for every relation, and they take less time than a look at the clock.
                     Kernel::Advance(log) => self.variables.log_mut(log).advance(),
-                    Kernel::Forget(log) => self.variables.log_mut(log).forget(),
-                    _ => self.execute(kernel, code)?,
+                    Kernel::Forget(log) => {
+                        let log = self.variables.log_mut(log);
+                        log.release(log.rows(Version::Old).end);
+                    }
+                    _ => self.execute(at, kernel, code)?,
                 }
             }
             *self.block = match &block.terminator {
@@ -114,51 +156,43 @@ impl<'a, 'v> Interpreter<'a, 'v> {
         }
     }
 
-    fn execute(&mut self, kernel: &Kernel, code: &Code) -> Result<(), Stop> {
+    fn execute(&mut self, at: usize, kernel: &Kernel, code: &Code) -> Result<(), Stop> {
         self.watch = Watch::start(self.options, self.report.busy, !matches!(kernel, Kernel::Host { .. }));
         if matches!(kernel, Kernel::Build(_) | Kernel::Sort(_) | Kernel::CheckKeys { .. }) {
             self.watch.check()?;
         }
+        self.pinned.clear();
+        self.overflows = self.prepared.frugal;
         match (kernel, code) {
-            (Kernel::Allocate(variable), _) => self.variables.allocate(*variable)?,
+            (&Kernel::Allocate(variable), _) => {
+                self.make(variable, |it, variable| it.variables.allocate(variable))?
+            }
             (Kernel::Free(variable), _) => self.variables.free(*variable),
-            (Kernel::Build(variable), _) => self.variables.build(*variable)?,
+            (&Kernel::Build(variable), _) => {
+                self.make(variable, |it, variable| it.variables.build(variable))?
+            }
             (&Kernel::MergeMatch { left, right, key, matches }, _) => {
-                let (left, right) = (self.variables.log(left), self.variables.log(right));
-                *self.variables.log_mut(matches) = sorting::merge_match(self.device, left, right, key)?;
+                let found = self.merge_match([left, right], key)?;
+                self.variables.put(matches, found);
             }
-            (&Kernel::Close(groups), _) => {
-                *self.variables.log_mut(self.program.log_of(groups).0) =
-                    self.variables.groups(groups).close();
-            }
-            (Kernel::Sort(Sort { from, to, by_bytes, limit }), _) => {
-                let (heap, from) = (&mut self.store.heap, self.variables.log(*from));
-                *self.variables.log_mut(*to) = sorting::sorted(self.device, heap, from, by_bytes, *limit)?;
+            (&Kernel::Close(groups), _) => self.variables.close(groups),
+            (Kernel::Sort(sort), _) => {
+                let sorted = self.sort(sort)?;
+                self.variables.put(sort.to, sorted);
             }
             (&Kernel::Host { procedure, inputs, outputs }, _) => self.run_host(procedure, inputs, outputs)?,
             (&Kernel::CheckKeys { log, keys, last }, _) => self.check_keys(log, keys, last)?,
             (Kernel::Local(local), Code::Local(executable)) => self.run_local(local, &**executable)?,
             (Kernel::Local(_) | Kernel::Advance(_) | Kernel::Forget(_), _) => {}
-            (_, Code::Wave(executable)) => self.run_wave(kernel, &**executable)?,
+            (_, Code::Wave(executable)) => self.run_wave(kernel, &**executable, None)?,
+            (_, Code::Strands(executable, strands)) => {
+                let mut divisions = self.divisions.remove(&(*self.block, at)).unwrap_or_default();
+                self.run_in_shares((kernel, &**executable), strands, &mut divisions)?;
+                self.divisions.insert((*self.block, at), divisions);
+            }
             (Kernel::Pipeline(_) | Kernel::Wave(_), _) => unreachable!("every pipeline is prepared"),
         }
         self.report.busy = self.watch.busy();
         Ok(())
-    }
-
-    fn check_keys(&mut self, variable: VariableId, keys: usize, last: bool) -> Result<(), Cause> {
-        let (log, shape) = (self.variables.log(variable), self.program.log_of(variable).1);
-        let (Home::Input(relation) | Home::Output(relation)) = shape.home else {
-            unreachable!("the Kernel IR checks the keys of {variable:?}, which is no relation")
-        };
-        let checked = self.checked.entry(relation).or_default();
-        if log.count() == *checked || !last && log.count() < 2 * *checked {
-            return Ok(());
-        }
-        *checked = log.count();
-        match sorting::repeated_key(self.device, log, keys, shape.sorted)? {
-            Some(rows) => Err(Cause::RepeatedKey { relation, domains: log.domains().to_vec(), rows }),
-            None => Ok(()),
-        }
     }
 }

@@ -3,24 +3,33 @@
 //! The crate is internal to `corsac` and promises no stable API. It knows nothing of rules, and it does
 //! not know which device it drives.
 
+mod ascending;
+mod batches;
 mod bind;
 mod error;
+mod feed;
 mod host;
 mod interpreter;
 mod local;
+mod residence;
 mod run;
+mod shares;
 mod status;
 mod store;
 mod targets;
 mod variables;
 mod watch;
 mod wave;
+mod weight;
+mod whole;
 
 use std::time::{Duration, Instant};
 
 use corsac_kernel_ir::{Origin, RelationId};
+use corsac_primitives::Tiling;
 use indexmap::IndexMap;
 
+pub use ascending::{Ascending, sorted};
 pub use error::{Cause, Error};
 pub use run::{Pause, Run};
 pub use store::Store;
@@ -40,6 +49,22 @@ pub struct Options<'a> {
     pub bit_sets: bool,
     /// Whether to find the [`Report::costs`]. Each pipeline is then launched by itself.
     pub analyze: bool,
+    /// Whether to take apart what does not fit the device. Otherwise the run only evicts, and fails as
+    /// [`Cause::is_full`] where that is not enough. The program must have no waves, and one fold at most into each table.
+    pub frugal: bool,
+}
+
+impl Options<'_> {
+    /// With no limit and no observer.
+    pub const PLAIN: Self = Self {
+        deadline: None,
+        cancelled: None,
+        gives_way: None,
+        observer: None,
+        bit_sets: true,
+        analyze: false,
+        frugal: false,
+    };
 }
 
 /// How far a run has got.
@@ -75,8 +100,25 @@ pub struct Report {
     pub busy: Duration,
     /// If its loop ran part by part: how many parts there were, and how long they took.
     pub local: Option<(u64, Duration)>,
+    /// What it did to keep within the device's memory.
+    pub spills: Spills,
     /// With [`Options::analyze`], what the pipelines of each origin did.
     pub costs: IndexMap<Origin, Cost>,
+}
+
+/// How often a run took each way around a lack of memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Spills {
+    /// The tiles that pipelines scanned from the host.
+    pub tiles: u64,
+    /// The sets and indexes that were dropped to make room.
+    pub dropped: u64,
+    /// The passes of pipelines that were taken apart.
+    pub passes: u64,
+    /// The batches of its loop.
+    pub batches: u64,
+    /// The batches of its sorts.
+    pub sorted: u64,
 }
 
 /// What some pipelines did.
@@ -88,4 +130,8 @@ pub struct Cost {
     pub tally: u64,
     /// How long they took, unless they ran part by part.
     pub time: Duration,
+    /// How long the device's model says that they take, for the rows that they had.
+    pub predicted: Duration,
+    /// If they scanned rows of the host, how they cut the most of those.
+    pub tiling: Option<Tiling>,
 }

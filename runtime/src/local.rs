@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use corsac_kernel_ir::{Local, Step};
-use corsac_primitives::{Binding, Error, Job, LocalExecutable, Parts};
+use corsac_primitives::{Binding, Job, LocalExecutable, Parts, Placement};
 
 use crate::Cause;
 use crate::interpreter::Interpreter;
@@ -12,9 +12,14 @@ impl Interpreter<'_, '_> {
     /// If the parts all reach their fixpoints, the members have all their rows and no new ones. Otherwise they are
     /// as they were. Their sets are not kept up, since only the loop would use them.
     pub(crate) fn run_local(&mut self, local: &Local, executable: &dyn LocalExecutable) -> Result<(), Cause> {
-        match self.run_parts(local, executable) {
+        let _near = self.device.place(Placement::Near);
+        match self
+            .make_ready(&local.pipelines)
+            .map_err(Cause::from)
+            .and_then(|()| self.run_parts(local, executable))
+        {
             // The loop needs no sorted seeds and no queues, so it may fit.
-            Err(Cause::Device(Error::OutOfMemory { .. })) => Ok(()),
+            Err(Cause::Device(error)) if error.is_out_of_memory() => Ok(()),
             outcome => outcome,
         }
     }

@@ -16,6 +16,8 @@ pub(crate) struct Demand {
     pub likely: u64,
     /// What their pipelines will add before they end, where that is more than a guess.
     pub forecast: Option<u64>,
+    /// The rows after which the launches are to suspend, whatever room there is.
+    pub most: Option<u64>,
 }
 
 #[derive(Default)]
@@ -54,11 +56,20 @@ impl Targets {
                 overshoot: demand.overshoot + crew.overshoot,
                 likely: demand.likely.max(likely),
                 forecast: demand.forecast.zip(forecast(log)).map(|(a, b)| a + b).filter(|_| set.is_none()),
+                most: None,
             };
         }
         pipeline
             .folds()
             .for_each(|groups| self.tables.entry(groups).or_default().overshoot += crew.overshoot);
+    }
+
+    /// Keeps the launches to a `tile` of a channel. Its chunks grow with the rows that have been `written`, as a log's would.
+    pub fn bound(&mut self, channel: VariableId, written: u64, tile: u64) {
+        if let Some(demand) = self.logs.get_mut(&channel) {
+            let likely = demand.likely.max(written / 2).min(tile);
+            *demand = Demand { likely, forecast: None, most: Some(tile), ..*demand };
+        }
     }
 
     /// The data of a step that writes, or that reads the chunk of the source that is being scanned.

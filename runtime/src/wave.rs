@@ -1,5 +1,6 @@
 //! Runs the pipelines of a wave to their ends: makes room in their sinks, launches them, and resumes what they leave.
 
+use std::ops::Range;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -8,8 +9,10 @@ use corsac_primitives::{Column, Crew, Executable, Feed, Launch, Outcome, Sink, T
 
 use crate::Cause;
 use crate::error::Stop;
+use crate::feed::Progress;
 use crate::interpreter::Interpreter;
 use crate::targets::{Demand, Targets, forecast};
+use crate::weight::weights;
 
 /// Room that is made ahead of need takes at most this part of the memory that is left.
 const SPARE_SHARE: u64 = 16;
@@ -19,14 +22,8 @@ const SET_BYTES_PER_ROW: u64 = 16;
 const SMALL_ROUNDS: u64 = 16;
 /// The rows that a wave that repeats is taken to read.
 const REPEATED_ROWS: u64 = 1 << 12;
-
-/// How far one pipeline has got with its source.
-struct Progress {
-    /// The rows before this have been run, or are pending.
-    taken: u64,
-    /// Each with the chunk that it is on. The handles are copied, since the source may be a log that the wave adds to.
-    pending: Vec<(Rc<[Column]>, Work)>,
-}
+/// The rows that a channel may hold with tiny buffers.
+const TINY_CHANNEL_ROWS: u64 = 8;
 
 /// A launch that is about to be made.
 struct Turn {
@@ -37,26 +34,38 @@ struct Turn {
 }
 
 impl Interpreter<'_, '_> {
-    pub(crate) fn run_wave(&mut self, kernel: &Kernel, executable: &dyn Executable) -> Result<(), Stop> {
-        let pipelines = kernel.pipelines();
-        let start =
-            |pipeline| Progress { taken: self.variables.source_rows(pipeline).start, pending: Vec::new() };
-        let mut progress = Vec::from_iter(pipelines.iter().map(start));
+    /// With `rows`, a lone pipeline runs on those of its source.
+    pub(crate) fn run_wave(
+        &mut self,
+        kernel: &Kernel,
+        executable: &dyn Executable,
+        rows: Option<Range<u64>>,
+    ) -> Result<(), Stop> {
+        let (pipelines, channels) = (kernel.pipelines(), kernel.channels());
+        let mut progress =
+            Vec::from_iter(pipelines.iter().map(|pipeline| self.start(pipeline, rows.clone())));
+        if pipelines
+            .iter()
+            .zip(&progress)
+            .all(|(pipeline, progress)| self.standing(pipeline, progress).1 == 0)
+        {
+            return Ok(());
+        }
+        self.make_ready(pipelines)?;
         if matches!(kernel, Kernel::Wave(ir::Wave { repeats: true, .. })) && !self.options.analyze {
             self.repeat(pipelines, executable, &mut progress)?;
         }
         loop {
-            pipelines
-                .iter()
-                .zip(&mut progress)
-                .for_each(|(pipeline, progress)| self.refill(pipeline, progress));
-            let (turns, targets) = self.take_turns(pipelines, executable, &mut progress)?;
-            let Some(first) = turns.first().map(|turn| &pipelines[turn.pipeline]) else { break };
             let start = self
                 .options
                 .analyze
                 .then(|| self.device.synchronize().map(|()| Instant::now()))
                 .transpose()?;
+            for (pipeline, progress) in pipelines.iter().zip(&mut progress) {
+                self.refill((pipelines, channels), pipeline, progress)?;
+            }
+            let (turns, targets) = self.take_turns(kernel, executable, &mut progress)?;
+            let Some(first) = turns.first().map(|turn| &pipelines[turn.pipeline]) else { break };
             self.launch(pipelines, executable, &mut progress, (turns, &targets), false)?;
             if let Some(start) = start {
                 self.report.costs.entry(first.origin).or_default().time += start.elapsed();
@@ -88,7 +97,7 @@ impl Interpreter<'_, '_> {
         pipelines
             .iter()
             .for_each(|it| targets.add(it, crew, if profile.tiny { 64 } else { REPEATED_ROWS }, |_| None));
-        self.make_room(&targets)?;
+        self.make_room(pipelines, &targets)?;
         let is_in_last_chunk = |(pipeline, progress): (&Pipeline, &Progress)| {
             let chunk = pipeline.source.and_then(|(log, _)| self.variables.log(log).chunks().last());
             chunk.is_some_and(|chunk| chunk.rows.start <= progress.taken)
@@ -105,36 +114,35 @@ impl Interpreter<'_, '_> {
         Ok(())
     }
 
-    /// Makes work of the rows of a source that are yet to be taken.
-    fn refill(&self, pipeline: &Pipeline, Progress { taken, pending }: &mut Progress) {
-        let rows = *taken..self.variables.source_rows(pipeline).end;
-        if rows.is_empty() {
-            return;
-        }
-        let (work, before) = (|rows| Work::source(self.device.profile(), rows), pending.len());
-        match pipeline.source {
-            Some((log, _)) => {
-                let slices = self.variables.log(log).slices(rows.clone());
-                pending.extend(slices.map(|(_, slice)| (slice.columns.into(), work(slice.rows))));
-            }
-            None => pending.push((Rc::default(), work(rows.clone()))),
-        }
-        pending[before..].reverse();
-        *taken = rows.end;
-    }
-
-    /// A launch for each pipeline that has work, or whose source an earlier one is about to write.
+    /// A launch for each pipeline that has work, or whose source an earlier one is about to write. One that writes a
+    /// channel waits while that is full.
     fn take_turns(
         &mut self,
-        pipelines: &[Pipeline],
+        kernel: &Kernel,
         executable: &dyn Executable,
         progress: &mut [Progress],
     ) -> Result<(Vec<Turn>, Targets), Stop> {
+        let (pipelines, profile) = (kernel.pipelines(), self.device.profile());
         let busy = progress.iter().filter(|progress| !progress.pending.is_empty()).count().max(1) as u64;
-        let spare = self.device.ledger().available() / SPARE_SHARE / busy;
+        let spare = self.device.ledger().within_reach() / SPARE_SHARE / busy;
+        let tile = |channel| match profile.tiny {
+            true => TINY_CHANNEL_ROWS,
+            false => (spare.min(profile.foresight) / self.variables.log(channel).row_bytes().max(1)).max(1),
+        };
+        let is_full = |&channel: &VariableId| {
+            let mut readers = pipelines
+                .iter()
+                .zip(&*progress)
+                .filter(|(it, _)| it.source.is_some_and(|(log, _)| log == channel));
+            readers.any(|(pipeline, progress)| self.standing(pipeline, progress).1 >= 2 * tile(channel))
+        };
+        let full = Vec::from_iter(kernel.channels().iter().copied().filter(is_full));
         let (mut turns, mut targets) = (Vec::new(), Targets::default());
         for (at, (pipeline, progress)) in pipelines.iter().zip(progress).enumerate() {
-            let left = progress.pending.iter().map(|(_, work)| work.rows_left()).sum::<u64>();
+            if pipeline.emits().any(|(log, _)| full.contains(&log)) {
+                continue;
+            }
+            let (done, left) = self.standing(pipeline, progress);
             let work = progress.pending.pop();
             let rows = match (&work, pipeline.source) {
                 (Some((_, work)), _) => work.rows(),
@@ -145,8 +153,9 @@ impl Interpreter<'_, '_> {
             };
             let row_bytes = self.row_bytes(pipeline);
             let crew = executable.crew(at, work.as_ref().map(|(_, work)| work), spare / row_bytes)?;
-            let likely = rows.saturating_mul(2).min(spare.min(self.device.profile().foresight) / row_bytes);
-            let done = (progress.taken - self.variables.source_rows(pipeline).start).saturating_sub(left);
+            let crew =
+                progress.tiling().map_or(crew, |tiling| crew.at_most(tiling.blocks * profile.block_workers));
+            let likely = rows.saturating_mul(2).min(spare.min(profile.foresight) / row_bytes);
             let ahead = |log| {
                 forecast(pipeline, self.variables.log(log).count(), done, left).filter(|_| work.is_some())
             };
@@ -155,6 +164,9 @@ impl Interpreter<'_, '_> {
             if self.options.analyze {
                 break;
             }
+        }
+        for &channel in kernel.channels() {
+            targets.bound(channel, self.variables.log(channel).count(), tile(channel));
         }
         Ok((turns, targets))
     }
@@ -174,27 +186,29 @@ impl Interpreter<'_, '_> {
     }
 
     /// Gives each log and each table room for its demand, and returns their limits.
-    fn make_room(&mut self, targets: &Targets) -> Result<[Vec<u64>; 2], Cause> {
-        let (mut logs, mut tables) = (Vec::new(), Vec::new());
-        for (&log, &Demand { set, overshoot, likely, forecast }) in &targets.logs {
-            let room = match forecast {
-                Some(rows) => {
-                    let least = overshoot + likely.min(rows / 2);
-                    self.variables.log_mut(log).reserve_ahead(self.device, least, overshoot + rows)?
-                }
-                None => self.variables.reserve(log, set, overshoot + likely)?,
-            };
-            let limit = room - overshoot;
-            logs.push(if self.device.profile().tiny {
-                limit.min(self.variables.log(log).count() / 8)
-            } else {
-                limit
-            });
-        }
-        for (&groups, &Demand { overshoot, .. }) in &targets.tables {
-            tables.push(self.variables.groups_mut(groups).reserve(self.device, overshoot)? - overshoot);
-        }
-        Ok([logs, tables])
+    fn make_room(&mut self, pipelines: &[Pipeline], targets: &Targets) -> Result<[Vec<u64>; 2], Cause> {
+        self.keep_margin(pipelines)?;
+        Ok(self.with_room(pipelines, |Self { device, variables, .. }| {
+            let (mut logs, mut tables) = (Vec::new(), Vec::new());
+            for (&groups, &Demand { overshoot, .. }) in &targets.tables {
+                tables.push(variables.groups_mut(groups).reserve(*device, overshoot)? - overshoot);
+            }
+            for (&log, &Demand { set, overshoot, likely, forecast, most }) in &targets.logs {
+                let in_set =
+                    set.map_or(Ok(u64::MAX), |set| variables.reserve_set(set, overshoot + likely))?;
+                let log = variables.log_mut(log);
+                let room = match forecast {
+                    Some(rows) => {
+                        log.reserve_ahead(*device, overshoot + likely.min(rows / 2), overshoot + rows)?
+                    }
+                    None => log.reserve(*device, overshoot + likely)?,
+                };
+                let most =
+                    if device.profile().tiny { Some(log.count() / 8) } else { None }.into_iter().chain(most);
+                logs.push(most.fold(room.min(in_set) - overshoot, u64::min));
+            }
+            Ok([logs, tables])
+        })?)
     }
 
     fn launch(
@@ -206,8 +220,11 @@ impl Interpreter<'_, '_> {
         repeats: bool,
     ) -> Result<(), Stop> {
         let rows = |turn: &Turn| turn.work.as_ref().map_or(0, |(_, work)| work.rows());
+        let scanned = Vec::from_iter(
+            turns.iter().map(|turn| turn.work.as_ref().map_or(0, |(_, work)| work.source_rows())),
+        );
         let blame = self.announce(turns.iter().map(|turn| (&pipelines[turn.pipeline], rows(turn))));
-        let room = self.watch.check().and_then(|()| self.make_room(targets));
+        let room = self.watch.check().and_then(|()| self.make_room(pipelines, targets));
         let [log_limits, table_limits] = room.map_err(|cause| Stop::from(cause).within(blame))?;
         let sinks = Vec::from_iter(targets.logs.iter().zip(log_limits).map(|((&log, demand), limit)| Sink {
             log: self.variables.log(log),
@@ -254,14 +271,26 @@ impl Interpreter<'_, '_> {
         } else if let Some((pipeline, _)) = landed().find(|(_, landing)| landing.unmet) {
             return Err(Stop::from(Cause::Overflow).within(Some(pipeline.origin)));
         }
-        for ((at, columns, start), landing) in places.into_iter().zip(outcome.launches) {
+        for (((at, columns, start), landing), scanned) in
+            places.into_iter().zip(outcome.launches).zip(scanned)
+        {
             progress[at].taken = start.map_or(progress[at].taken, |start| start + landing.followed_to);
-            progress[at].pending.extend(landing.unfinished.into_iter().map(|work| (columns.clone(), work)));
             if self.options.analyze {
-                self.report.costs.entry(pipelines[at].origin).or_default().tally += landing.tally;
+                let scanned = scanned.saturating_sub(landing.unfinished.iter().map(Work::source_rows).sum());
+                self.tally(&pipelines[at], progress[at].tiling().is_none().then_some(scanned), landing.tally);
             }
+            progress[at].pending.extend(landing.unfinished.into_iter().map(|work| (columns.clone(), work)));
         }
         Ok(())
+    }
+
+    /// Takes in a launch for the analysis. The rows that it `scanned` count unless their tiles have been predicted.
+    fn tally(&mut self, pipeline: &Pipeline, scanned: Option<u64>, tally: u64) {
+        let (model, [first, later]) = (self.device.model(), weights(self.program, pipeline));
+        let cost = self.report.costs.entry(pipeline.origin).or_default();
+        cost.tally += tally;
+        cost.predicted += model.work(tally, later);
+        cost.predicted += scanned.map(|rows| model.launch() + model.work(rows, first)).unwrap_or_default();
     }
 
     fn commit(&mut self, targets: &Targets, outcome: &Outcome) {

@@ -21,7 +21,7 @@ const COMPILE_MODES: [(&str, Compile); 3] =
     [("background", Compile::Background), ("wait", Compile::Wait), ("never", Compile::Never)];
 const STAGES: [(&str, Stage); 4] =
     [("core", Stage::Core), ("plan", Stage::Plan), ("kernels", Stage::Kernels), ("cuda", Stage::Cuda)];
-const PASSES: [(&str, Pass); 16] = [
+const PASSES: [(&str, Pass); 18] = [
     ("fusion", Pass::Fusion),
     ("bit-sets", Pass::BitSets),
     ("constant-folding", Pass::ConstantFolding),
@@ -37,6 +37,8 @@ const PASSES: [(&str, Pass); 16] = [
     ("local-fixpoints", Pass::LocalFixpoints),
     ("waves", Pass::Waves),
     ("streams", Pass::Streams),
+    ("fission", Pass::Fission),
+    ("segments", Pass::Segments),
     ("demand", Pass::Demand),
 ];
 
@@ -176,7 +178,7 @@ pub struct EngineArgs {
     /// Stop when the run needs more memory than this on host and GPU together, as in 8GiB [default: most of what is free]
     #[arg(long, value_name = "SIZE")]
     memory_limit: Option<ByteSize>,
-    /// Use at most this much of the GPU's memory, as in 2GiB
+    /// Use at most this much of the GPU's memory, as in 2GiB, and spill the rest to the host [default: what is free]
     #[arg(long, value_name = "SIZE")]
     device_memory: Option<ByteSize>,
     /// Stop when the run takes longer than this, as in 30s

@@ -17,6 +17,8 @@ pub struct Stats {
     pub device: String,
     input_bytes: u64,
     peak_bytes: u64,
+    bytes_to_host: u64,
+    bytes_to_device: u64,
     rows: IndexMap<String, u64>,
     pub ms: Times,
 }
@@ -27,6 +29,7 @@ pub struct Times {
     pub load: Milliseconds,
     plan: Milliseconds,
     compile_wait: Milliseconds,
+    transfer: Milliseconds,
     evaluate: Vec<Milliseconds>,
     pub output: Milliseconds,
     pub total: Milliseconds,
@@ -37,6 +40,8 @@ impl Stats {
     pub fn add(&mut self, report: Report) {
         self.input_bytes = report.input_bytes;
         self.peak_bytes = self.peak_bytes.max(report.peak_bytes);
+        (self.bytes_to_host, self.bytes_to_device) = (report.bytes_to_host, report.bytes_to_device);
+        self.ms.transfer = Milliseconds(report.transfer);
         self.rows.extend(report.rows);
         self.ms.startup += report.startup;
         self.ms.load += report.load;

@@ -89,6 +89,9 @@ impl Database {
             compile_wait: done.compile_wait,
             input_bytes: done.input_bytes,
             peak_bytes: done.peak_bytes,
+            bytes_to_host: done.traffic.down,
+            bytes_to_device: done.traffic.up,
+            transfer: done.traffic.time,
             rows: rows.collect(),
         })
     }

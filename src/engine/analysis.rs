@@ -3,9 +3,11 @@
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use corsac_frontend::{Program, RuleId, Stratum};
 use corsac_planner::{self as planner, Expected, Outline, Plan};
-use corsac_runtime::{Cost, Report};
+use corsac_primitives::{Tiling, Traffic};
+use corsac_runtime::{Cost, Report, Spills};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -18,6 +20,8 @@ pub(crate) struct Analysis {
     /// The round after which each plan ended.
     ends: Vec<u64>,
     local: Option<(u64, Duration)>,
+    spills: Spills,
+    traffic: Traffic,
     sizes: Vec<(String, u64)>,
     time: Duration,
 }
@@ -34,7 +38,9 @@ pub(crate) struct Query {
 pub(crate) struct Figures {
     estimated: f64,
     rows: u64,
+    predicted: Duration,
     time: Duration,
+    tiling: Option<Tiling>,
 }
 
 impl Analysis {
@@ -51,18 +57,20 @@ impl Analysis {
         let own_rounds = (rounds - self.ends.last().unwrap_or(&0)) as f64;
         self.ends.push(rounds);
         self.local = report.as_ref().and_then(|report| report.local);
+        self.spills = report.as_ref().map(|report| report.spills).unwrap_or_default();
         let costs = report.as_mut().map(|report| std::mem::take(&mut report.costs));
         let costs = costs
             .map(|costs| costs.into_iter().map(|(origin, cost)| (planner::query_of(origin), cost)).collect());
         for (number, outline) in plan.outline().into_iter().enumerate() {
             let figures = costs.as_ref().map(|costs: &IndexMap<_, Cost>| {
-                let Cost { scanned, tally, time } = costs.get(&Some(number)).copied().unwrap_or_default();
+                let Cost { scanned, tally, time, predicted, tiling } =
+                    costs.get(&Some(number)).copied().unwrap_or_default();
                 let estimated = match outline.expected {
                     Expected::InAll(rows) => rows,
                     Expected::PerDeltaRow(rows) => rows * scanned as f64,
                     Expected::PerRound(rows) => rows * own_rounds,
                 };
-                Figures { estimated, rows: tally, time }
+                Figures { estimated, rows: tally, predicted, time, tiling }
             });
             let place =
                 outline.rule.map_or("inputs".to_owned(), |rule| format!("rule at {}", program[rule].place));
@@ -81,9 +89,9 @@ impl Analysis {
         self.rules.sort_keys();
     }
 
-    /// Takes in the rows of each member, and the time that the whole stratum took.
-    pub fn finish(&mut self, sizes: Vec<(String, u64)>, time: Duration) {
-        (self.sizes, self.time) = (sizes, time);
+    /// Takes in the rows of each member, and what the whole stratum took.
+    pub fn finish(&mut self, sizes: Vec<(String, u64)>, time: Duration, traffic: Traffic) {
+        (self.sizes, self.time, self.traffic) = (sizes, time, traffic);
     }
 
     /// The lines about the whole stratum.
@@ -107,7 +115,33 @@ impl Analysis {
                 lines.push(format!("{} rounds, with {}", grouped(*rounds), starts.format(", ")));
             }
         }
+        lines.extend(self.spilling());
         lines
+    }
+
+    /// What it took to keep within the device's memory, if anything.
+    fn spilling(&self) -> impl Iterator<Item = String> {
+        let (Traffic { up, down, time, far }, Spills { tiles, dropped, passes, batches, sorted }) =
+            (self.traffic, self.spills);
+        let moved = format!(
+            "{} went to the host and {} came back, in {}",
+            ByteSize(down),
+            ByteSize(up),
+            millis(time)
+        );
+        let reached = format!("{} of the host's memory was used in place, which is slow", ByteSize(far));
+        let ways = [
+            (tiles, "tiles scanned"),
+            (dropped, "sets and indexes dropped"),
+            (passes, "passes over shares"),
+            (batches, "batches of the loop"),
+            (sorted, "batches sorted"),
+        ];
+        let ways = ways
+            .into_iter()
+            .filter(|&(count, _)| count > 0)
+            .map(|(count, way)| format!("{way}: {}", grouped(count)));
+        (up + down > 0).then_some(moved).into_iter().chain(ways).chain((far > 0).then_some(reached))
     }
 }
 
@@ -136,7 +170,7 @@ impl Query {
     /// What it adds to the figures of its rule: its time, and its rows if they go to a head.
     fn share(&self) -> Option<Figures> {
         let ends_rule = self.outline.fills.iter().any(|table| !table.temporary);
-        self.figures.map(|all| if ends_rule { all } else { Figures { time: all.time, ..Figures::default() } })
+        self.figures.map(|all| if ends_rule { all } else { Figures { estimated: 0.0, rows: 0, ..all } })
     }
 }
 
@@ -145,7 +179,9 @@ impl Figures {
         Self {
             estimated: self.estimated + other.estimated,
             rows: self.rows + other.rows,
+            predicted: self.predicted + other.predicted,
             time: self.time + other.time,
+            tiling: self.tiling.into_iter().chain(other.tiling).max_by_key(|tiling| tiling.predicted),
         }
     }
 }
@@ -153,7 +189,12 @@ impl Figures {
 impl Display for Figures {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "estimated {} rows, true {}", grouped(self.estimated.round() as u64), grouped(self.rows))?;
-        if self.time.is_zero() { Ok(()) } else { write!(f, ", {}", millis(self.time)) }
+        if !self.time.is_zero() {
+            write!(f, "; predicted {}, measured {}", millis(self.predicted), millis(self.time))?;
+        }
+        self.tiling.map_or(Ok(()), |Tiling { bytes, streams, blocks, .. }| {
+            write!(f, "; tiles of {}, streams: {streams}, blocks: {blocks}", ByteSize(bytes))
+        })
     }
 }
 

@@ -35,6 +35,12 @@ pub(super) fn settings(options: &Options) -> Settings {
     Settings {
         threads: options.threads,
         memory_limit: options.memory_limit,
+        device_memory: options.device_memory,
+        serial_copies: options.disabled.contains(&Pass::Fission),
+        #[cfg(feature = "testing")]
+        tile_bytes: options.tile_bytes,
+        #[cfg(not(feature = "testing"))]
+        tile_bytes: None,
         compile,
         one_stream: options.disabled.contains(&Pass::Streams),
         #[cfg(feature = "testing")]
@@ -44,8 +50,9 @@ pub(super) fn settings(options: &Options) -> Settings {
     }
 }
 
-/// The device that a database starts on, even if it is to be a GPU.
+/// The device that a database starts on, even if it is to be a GPU. It keeps to the GPU's budget only if it was asked for.
 pub(super) fn cpu(options: &Options, memory_limit: u64) -> Result<Box<dyn primitives::Device>, Error> {
-    let settings = Settings { memory_limit: Some(memory_limit), ..settings(options) };
+    let device_memory = options.device_memory.filter(|_| options.device == Device::Cpu);
+    let settings = Settings { memory_limit: Some(memory_limit), device_memory, ..settings(options) };
     Ok(Box::new(Cpu::open(settings).map_err(device_error)?))
 }

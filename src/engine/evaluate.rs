@@ -60,12 +60,19 @@ impl Engine {
         self.monitor.check()?;
         self.limit_memory(prepared.loaded.string_bytes);
         evaluation.input_bytes = prepared.loaded.column_bytes + prepared.loaded.string_bytes;
-        self.device.synchronize().map_err(device_error)?;
+        if evaluation.analyses.is_some() {
+            // Measuring it is no part of any rule's time.
+            self.device.model();
+        }
+        self.device.settle().map_err(device_error)?;
         self.device.ledger().take_peak();
+        let traffic = self.device.traffic();
         let (start, waited) = (Instant::now(), self.device.compile_wait());
         evaluation.rows.extend(self.input_sizes(prepared));
         let end = self.run_strata(prepared, start, evaluation)?;
+        self.device.settle().map_err(device_error)?;
         evaluation.evaluate += start.elapsed();
+        evaluation.traffic = self.device.traffic() - traffic;
         evaluation.compile_wait += self.device.compile_wait() - waited;
         evaluation.peak_bytes = self.device.ledger().take_peak();
         Ok(end)
@@ -93,6 +100,7 @@ impl Engine {
             observer: Some(&observer),
             bit_sets: !self.options.disabled.contains(&Pass::BitSets),
             analyze: evaluation.analyses.is_some(),
+            frugal: false,
         };
         let compiles_all = self.kind == Device::Gpu && self.options.compile == Compile::Wait;
         if compiles_all && tasks.len() > 1 && !std::mem::replace(looked_ahead, true) {

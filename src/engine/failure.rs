@@ -24,19 +24,24 @@ impl Engine {
         relation_of: fn(PredicateId) -> RelationId,
     ) -> Result<(), Error> {
         let broken = constraints.into_iter().find_map(|constraint| {
-            let store = loaded.store.borrow();
-            let log = store.logs.get(&relation_of(constraint.violations)).filter(|log| log.count() > 0)?;
-            Some((constraint, log.clone()))
+            let count = loaded.store.borrow().logs.get(&relation_of(constraint.violations))?.count();
+            (count > 0).then_some((constraint, count))
         });
-        let Some((constraint, log)) = broken else { return Ok(()) };
+        let Some((constraint, count)) = broken else { return Ok(()) };
         let (violations, mut first) = (&program[constraint.violations], Vec::new());
         if !violations.columns.is_empty() {
-            loaded.read(&*self.device, violations, &log, Some(SHOWN as u64), |rows| {
-                first.extend((0..rows.count()).map(|at| rows.row(at).collect()));
-                Ok(())
-            })?;
+            self.read_stored(
+                loaded,
+                violations,
+                relation_of(constraint.violations),
+                Some(SHOWN as u64),
+                |rows| {
+                    first.extend((0..rows.count()).map(|at| rows.row(at).collect()));
+                    Ok(())
+                },
+            )?;
         }
-        Err(broken_constraint(constraint, violations, &first, log.count()))
+        Err(broken_constraint(constraint, violations, &first, count))
     }
 
     /// The error for `rows` of a function, as they are stored, that agree on its keys.
@@ -143,9 +148,9 @@ pub(crate) fn quoted(value: &Value) -> String {
 
 pub(super) fn kind_of(error: &primitives::Error) -> ErrorKind {
     match error {
-        primitives::Error::OutOfMemory { .. } | primitives::Error::DriverOutOfMemory { .. } => {
-            ErrorKind::OutOfMemory
-        }
+        primitives::Error::OutOfMemory { .. }
+        | primitives::Error::Full { .. }
+        | primitives::Error::DriverOutOfMemory { .. } => ErrorKind::OutOfMemory,
         primitives::Error::NoGpu(_)
         | primitives::Error::Unavailable(_)
         | primitives::Error::Driver { .. } => ErrorKind::Device,
@@ -156,4 +161,13 @@ pub(super) fn kind_of(error: &primitives::Error) -> ErrorKind {
 /// Not a `From`, which would make the inner crate's type a part of the public API.
 pub(super) fn device_error(error: primitives::Error) -> Error {
     Error::new(kind_of(&error), error.to_string())
+}
+
+/// For work that is no stratum's, and that only the device or a cancellation can stop.
+pub(super) fn stopped(error: runtime::Error) -> Error {
+    match error.cause {
+        Cause::Device(cause) => device_error(cause),
+        Cause::Cancelled => Error::cancelled(),
+        other => Error::new(ErrorKind::Internal, other.to_string()),
+    }
 }

@@ -42,10 +42,9 @@ enum Stage {
 impl Gpu {
     /// One that is required starts to open now.
     pub fn new(options: &Options) -> Self {
-        let memory_limit = options.memory_limit.into_iter().chain(options.device_memory).min();
         let gpu = Self {
             required: options.device == Device::Gpu,
-            settings: Settings { memory_limit, ..settings(options) },
+            settings: settings(options),
             unstarted: (options.device != Device::Cpu).into(),
             stage: Stage::Idle.into(),
             ready: Arc::default(),

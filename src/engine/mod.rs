@@ -48,6 +48,7 @@ pub(crate) struct Evaluation {
     pub compile_wait: Duration,
     pub input_bytes: u64,
     pub peak_bytes: u64,
+    pub traffic: primitives::Traffic,
     pub rows: HashMap<PredicateId, u64>,
     /// If it is to be analyzed, each stratum so far.
     analyses: Option<Vec<Analysis>>,

@@ -8,27 +8,32 @@ use super::Engine;
 use crate::Pass;
 
 impl Engine {
-    /// With a `survey`, the plan is for a stratum that has begun.
+    /// With a `survey`, the plan is for a stratum that has begun. A `frugal` one has no join that needs two inputs whole.
     pub(super) fn plan(
         &self,
-        program: &Program,
-        stratum: &Stratum,
+        (program, stratum): (&Program, &Stratum),
         catalog: &Catalog,
         survey: Option<&Survey>,
+        frugal: bool,
     ) -> Plan {
-        planner::plan(program, stratum, catalog, survey, &self.disabled_passes())
+        let mut disabled = self.disabled_passes();
+        disabled
+            .extend([planner::Pass::MergeJoins, planner::Pass::MultiwayJoins].into_iter().filter(|_| frugal));
+        planner::plan(program, stratum, catalog, survey, &disabled)
     }
 
-    /// Only the `first` plan of a stratum may run part by part.
-    pub(super) fn kernels(&self, plan: &Plan, catalog: &Catalog, first: bool) -> ir::Program {
+    /// Only the `first` plan of a stratum may run part by part. Each pipeline of `frugal` kernels can be undone by itself.
+    pub(super) fn kernels(&self, plan: &Plan, catalog: &Catalog, first: bool, frugal: bool) -> ir::Program {
         let in_kernels = |pass: &Pass| match pass {
             Pass::Fusion => Some(ir::Pass::Fusion),
             Pass::BitSets | Pass::LocalFixpoints => Some(ir::Pass::LocalFixpoints),
             Pass::Waves => Some(ir::Pass::Waves),
+            Pass::Segments => Some(ir::Pass::Segments),
             _ => None,
         };
-        let disabled = self.options.disabled.iter().filter_map(in_kernels);
-        let disabled = Vec::from_iter(disabled.chain((!first).then_some(ir::Pass::LocalFixpoints)));
+        let mut disabled = Vec::from_iter(self.options.disabled.iter().filter_map(in_kernels));
+        disabled.extend((!first).then_some(ir::Pass::LocalFixpoints));
+        disabled.extend([ir::Pass::Waves, ir::Pass::SharedFolds].into_iter().filter(|_| frugal));
         ir::finish(planner::lower(plan, catalog), &disabled)
     }
 
@@ -40,8 +45,8 @@ impl Engine {
         mut catalog: Catalog,
     ) -> impl Iterator<Item = (&'a Stratum, Plan, ir::Program)> {
         tasks.iter().map(move |task| {
-            let plan = self.plan(program, task.stratum, &catalog, None);
-            let kernels = self.kernels(&plan, &catalog, true);
+            let plan = self.plan((program, task.stratum), &catalog, None, false);
+            let kernels = self.kernels(&plan, &catalog, true, false);
             catalog.assume(program, &kernels);
             (task.stratum, plan, kernels)
         })
@@ -49,7 +54,13 @@ impl Engine {
 
     pub(super) fn disabled_passes(&self) -> Vec<planner::Pass> {
         let in_planner = |pass: &Pass| match pass {
-            Pass::BitSets | Pass::LocalFixpoints | Pass::Waves | Pass::Streams | Pass::Replanning => None,
+            Pass::BitSets
+            | Pass::LocalFixpoints
+            | Pass::Waves
+            | Pass::Streams
+            | Pass::Replanning
+            | Pass::Fission
+            | Pass::Segments => None,
             Pass::Fusion => Some(planner::Pass::SharedInputs),
             Pass::MultiwayJoins => Some(planner::Pass::MultiwayJoins),
             Pass::ConstantFolding => Some(planner::Pass::ConstantFolding),

@@ -3,13 +3,13 @@
 use arrow_array::{LargeStringArray, RecordBatch};
 use corsac_formats::{self as formats, Values};
 use corsac_frontend::{Predicate, PredicateId, Type, Value};
-use corsac_kernel_ir::{Coding, Domain};
+use corsac_kernel_ir::{Coding, Domain, RelationId};
 use corsac_planner::{input_of, result_of};
-use corsac_primitives::{self as primitives, Device, Log, sorting};
-use corsac_runtime::Status;
+use corsac_primitives::{self as primitives, Device, Log};
+use corsac_runtime::{self as runtime, Ascending, Status};
 
 use super::Engine;
-use super::failure::device_error;
+use super::failure::{device_error, stopped};
 use super::load::Loaded;
 use super::prepare::Prepared;
 use crate::monitor::Activity;
@@ -63,7 +63,10 @@ impl Batch {
 impl Engine {
     /// The size of a predicate, if it is up to date.
     pub fn count(&self, predicate: PredicateId) -> Option<u64> {
-        self.count_live(predicate).or_else(|| self.result(predicate).map(|(_, log)| log.count()))
+        self.count_live(predicate).or_else(|| {
+            self.result(predicate)
+                .map(|(prepared, relation)| prepared.loaded.store.borrow().logs[&relation].count())
+        })
     }
 
     /// Calls `visit` on the rows of such a predicate, a batch at a time.
@@ -83,39 +86,76 @@ impl Engine {
             self.monitor.check()
         };
         self.read_live(predicate, &mut visit).unwrap_or_else(|| {
-            let (prepared, log) = self.result(predicate).ok_or_else(missing)?;
-            prepared.loaded.read(&*self.device, &prepared.program[predicate], &log, None, visit)
+            let (prepared, relation) = self.result(predicate).ok_or_else(missing)?;
+            self.read_stored(&prepared.loaded, &prepared.program[predicate], relation, None, visit)
         })
     }
 
-    fn result(&self, predicate: PredicateId) -> Option<(&Prepared, Log)> {
+    fn result(&self, predicate: PredicateId) -> Option<(&Prepared, RelationId)> {
         let prepared = self
             .prepared
             .as_ref()
             .filter(|it| it.evaluated && it.wanted.binary_search(&predicate).is_ok())?;
         let logs = &prepared.loaded.store.borrow().logs;
-        Some((prepared, logs.get(&result_of(predicate)).or(logs.get(&input_of(predicate)))?.clone()))
+        Some((
+            prepared,
+            [result_of(predicate), input_of(predicate)].into_iter().find(|it| logs.contains_key(it))?,
+        ))
+    }
+
+    /// Calls `visit` on the rows of a relation, or on the first `limit` of them. It may read the store in its turn.
+    pub(super) fn read_stored(
+        &self,
+        loaded: &Loaded,
+        predicate: &Predicate,
+        relation: RelationId,
+        limit: Option<u64>,
+        mut visit: impl FnMut(&Batch) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (device, store) = (&*self.device, || loaded.store.borrow_mut());
+        let domains = store().logs[&relation].domains().to_vec();
+        let is_coded =
+            |&at: &usize| predicate.columns[at].ty == Type::String || domains[at].coding == Coding::Boxed;
+        let by_bytes = Vec::from_iter((0..domains.len()).filter(is_coded));
+        if !by_bytes.is_empty() {
+            store().heap.pull(device).map_err(device_error)?;
+        }
+        let whole = store().near(device, |store| {
+            runtime::sorted(device, store, &store.logs[&relation].clone(), &by_bytes, limit)
+        });
+        if !matches!(whole, Err(primitives::Error::Full { .. })) {
+            return loaded.download(device, predicate, &whole.map_err(device_error)?, &mut visit);
+        }
+        let monitor = &self.monitor;
+        let (cancelled, log) = (|| monitor.check().is_err(), store().logs[&relation].clone());
+        let options = runtime::Options { cancelled: Some(&cancelled), ..runtime::Options::PLAIN };
+        let mut batches =
+            Ascending::new(device, &mut store(), options, log, &by_bytes, limit).map_err(stopped)?;
+        loop {
+            let Some(batch) = batches.next(device, &mut store(), options).map_err(stopped)? else {
+                return Ok(());
+            };
+            loaded.download(device, predicate, &batch, &mut visit)?;
+        }
     }
 }
 
 impl Loaded {
-    /// Calls `visit` on the rows of a log, or on the first `limit` of them. It may read the store in its turn.
-    pub(super) fn read(
+    /// Calls `visit` on the rows of a log that is on the device.
+    fn download(
         &self,
         device: &dyn Device,
         predicate: &Predicate,
         log: &Log,
-        limit: Option<u64>,
-        mut visit: impl FnMut(&Batch) -> Result<(), Error>,
+        visit: &mut impl FnMut(&Batch) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let sorted = self.sorted(device, predicate, log, limit).map_err(device_error)?;
         let batch = (BATCH_VALUES / (predicate.columns.len() as u64).max(1)).max(1);
-        for (_, slice) in sorted.slices(0..limit.unwrap_or(u64::MAX)) {
+        for (_, slice) in log.slices(0..log.count()) {
             for first in slice.rows.clone().step_by(batch as usize) {
                 let rows = first..slice.rows.end.min(first + batch);
                 let columns = slice.columns.iter().map(|column| column.download(device, rows.clone()));
                 let columns = columns.collect::<primitives::Result<_>>().map_err(device_error)?;
-                visit(&self.decode(predicate, sorted.domains(), (rows.end - first) as usize, columns))?;
+                visit(&self.decode(predicate, log.domains(), (rows.end - first) as usize, columns))?;
             }
         }
         Ok(())
@@ -133,41 +173,6 @@ impl Loaded {
         let columns = (0..domains.len()).map(|at| rows.iter().map(|row| row[at]).collect());
         let rows = self.decode(predicate, domains, rows.len(), columns.collect());
         Ok((0..rows.count).map(|at| rows.row(at).collect()).collect())
-    }
-
-    /// A sorted copy of a log, all of whose codes the host's heap has.
-    fn sorted(
-        &self,
-        device: &dyn Device,
-        predicate: &Predicate,
-        log: &Log,
-        limit: Option<u64>,
-    ) -> primitives::Result<Log> {
-        let store = &mut *self.store.borrow_mut();
-        let is_text = |at: usize| predicate.columns[at].ty == Type::String;
-        let all = 0..log.domains().len();
-        let by_bytes = all.clone().filter(|&at| is_text(at) || log.domains()[at].coding == Coding::Boxed);
-        let by_bytes = Vec::from_iter(by_bytes);
-        if !by_bytes.is_empty() {
-            store.heap.pull(device)?;
-        }
-        // A dictionary of strings is in the order of their codes, which says nothing of their bytes.
-        let dictionary = |at: usize| log.domains()[at].coding.dictionary().filter(|_| is_text(at));
-        let decoded;
-        let log = if all.clone().any(|at| dictionary(at).is_some()) {
-            let columns = all.map(|at| {
-                let column = log.column(device, at)?;
-                match dictionary(at) {
-                    Some(id) => sorting::look_up(device, &store.dictionaries[&id], &column),
-                    None => Ok(column),
-                }
-            });
-            decoded = Log::from_columns(columns.collect::<primitives::Result<_>>()?, log.count());
-            &decoded
-        } else {
-            log
-        };
-        sorting::sorted(device, &mut store.heap, log, &by_bytes, limit)
     }
 
     fn decode(

@@ -1,4 +1,7 @@
 //! Runs one stratum, and plans its loop again when its relations have outgrown the plan.
+//!
+//! The first attempt assumes that the stratum fits the device, or that evicting will do. If it does not, the stratum starts
+//! again, with plans that can be taken apart.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -17,6 +20,8 @@ const FEW_ROWS: u64 = 1 << 10;
 /// turns out to be the same.
 const LEAST_GROWTH: u64 = 4;
 const MOST_GROWTH: u64 = 16;
+/// In a second attempt, an aggregate has a slot for every key only if those take at most this part of the memory.
+const DENSE_SHARE: u64 = 4;
 
 /// What a stratum's evaluation took.
 pub(super) struct Evaluated {
@@ -29,16 +34,45 @@ pub(super) struct Evaluated {
 impl Engine {
     pub(super) fn run_stratum(
         &self,
+        stratum: (&Program, &Stratum),
+        catalog: &Catalog,
+        store: &mut Store,
+        options: runtime::Options,
+    ) -> Result<Evaluated, runtime::Error> {
+        let (start, waited, traffic) = (Instant::now(), self.device.compile_wait(), self.device.traffic());
+        let mut evaluated = match self.attempt_stratum(stratum, catalog, store, options) {
+            Err(error) if error.cause.is_full() => {
+                let mut catalog = catalog.clone();
+                catalog.dense_bytes = Some(self.device.ledger().limit() / DENSE_SHARE);
+                self.attempt_stratum(stratum, &catalog, store, runtime::Options { frugal: true, ..options })?
+            }
+            outcome => outcome?,
+        };
+        if let Some(analysis) = &mut evaluated.analysis {
+            let (program, stratum) = stratum;
+            let sizes = stratum
+                .predicates
+                .iter()
+                .map(|&it| (program[it].name.clone(), store.logs[&result_of(it)].count()));
+            let time = start.elapsed().saturating_sub(self.device.compile_wait() - waited);
+            analysis.finish(sizes.collect(), time, self.device.traffic() - traffic);
+        }
+        Ok(evaluated)
+    }
+
+    fn attempt_stratum(
+        &self,
         (program, stratum): (&Program, &Stratum),
         catalog: &Catalog,
         store: &mut Store,
         options: runtime::Options,
     ) -> Result<Evaluated, runtime::Error> {
-        let (start, waited) = (Instant::now(), self.device.compile_wait());
-        let plan_for =
-            |survey: Option<&Survey>| self.plan(program, stratum, catalog, survey).tallied(options.analyze);
+        let (start, frugal) = (Instant::now(), options.frugal);
+        let plan_for = |survey: Option<&Survey>| {
+            self.plan((program, stratum), catalog, survey, frugal).tallied(options.analyze)
+        };
         let first = plan_for(None);
-        let mut run = Run::new(&*self.device, self.kernels(&first, catalog, true), options);
+        let mut run = Run::new(&*self.device, self.kernels(&first, catalog, true, frugal), options);
         let (mut planning, subjects) = (start.elapsed(), first.subjects());
         let few_rows = if self.device.profile().tiny { 2 } else { FEW_ROWS };
         let watched = stratum
@@ -60,17 +94,18 @@ impl Engine {
                     let start = Instant::now();
                     self.update(&mut survey, &run, store, catalog, &subjects)?;
                     let new = plan_for(Some(&survey));
-                    if new.repeats_like(plan.as_ref().unwrap_or(&first)) {
+                    if new.repeats_like(plan.as_ref().unwrap_or(&first))
+                        || !run.switch(self.kernels(&new, catalog, false, frugal), store)
+                    {
                         growth = MOST_GROWTH.min(2 * growth);
                     } else {
                         if let Some(analysis) = &mut analysis {
                             analysis.add(program, plan.as_ref().unwrap_or(&first), Some(&mut run.report));
                         }
-                        run.switch(self.kernels(&new, catalog, false), store);
                         (plan, growth) = (Some(new), LEAST_GROWTH);
                     }
                     marks.extend(
-                        run.logs().map(|(relation, log)| (relation, few_rows.max(growth * log.count()))),
+                        run.logs().map(|(relation, _, log)| (relation, few_rows.max(growth * log.count()))),
                     );
                     planning += start.elapsed();
                 }
@@ -78,12 +113,6 @@ impl Engine {
         }
         if let Some(analysis) = &mut analysis {
             analysis.add(program, plan.as_ref().unwrap_or(&first), Some(&mut run.report));
-            let sizes = stratum
-                .predicates
-                .iter()
-                .map(|&it| (program[it].name.clone(), store.logs[&result_of(it)].count()));
-            analysis
-                .finish(sizes.collect(), start.elapsed().saturating_sub(self.device.compile_wait() - waited));
         }
         Ok(Evaluated { planning, report: run.report, analysis })
     }
@@ -97,14 +126,23 @@ impl Engine {
         catalog: &Catalog,
         subjects: &[Subject],
     ) -> Result<(), runtime::Error> {
-        let members: HashMap<RelationId, _> = run.logs().collect();
-        members.iter().for_each(|(&relation, log)| survey.add_member(relation, log.domains(), log.count()));
+        let mut members = HashMap::<RelationId, _>::new();
+        for (relation, domains, log) in run.logs() {
+            survey.add_member(relation, domains, log.count());
+            members.insert(relation, (domains, log));
+        }
         for (seed, &subject @ (relation, version)) in (0..).zip(subjects) {
-            let input = || store.logs.get(&relation).filter(|_| !survey.has_sample(subject));
-            let Some(log) = members.get(&relation).copied().or_else(input) else { continue };
+            let input = || {
+                store
+                    .logs
+                    .get(&relation)
+                    .filter(|_| !survey.has_sample(subject))
+                    .map(|log| (log.domains(), log))
+            };
+            let Some((domains, log)) = members.get(&relation).copied().or_else(input) else { continue };
             let rows = if version == Version::Delta { log.rows(Version::New) } else { log.held() };
             let columns = log.sample(&*self.device, rows.clone(), Survey::SAMPLE_ROWS, seed)?;
-            survey.add_sample(catalog, subject, rows.end - rows.start, log.domains(), columns);
+            survey.add_sample(catalog, subject, rows.end - rows.start, domains, columns);
         }
         Ok(())
     }

@@ -13,7 +13,8 @@ use crate::oracle::Fault;
 use crate::value::Row;
 
 /// These only choose among kernels that other configurations run too, so one device is enough to test them.
-const CHOOSING_PASSES: [Pass; 13] = [
+const CHOOSING_PASSES: [Pass; 14] = [
+    Pass::Segments,
     Pass::Replanning,
     Pass::MultiwayJoins,
     Pass::LocalFixpoints,
@@ -29,6 +30,9 @@ const CHOOSING_PASSES: [Pass; 13] = [
     Pass::MergeJoins,
 ];
 
+/// The device's memory in runs that spill, with tiny buffers. The least holds next to nothing.
+const BUDGETS: [u64; 4] = [256, 2 << 10, 6 << 10, 24 << 10];
+
 /// A run that takes longer is taken never to end.
 const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -39,6 +43,7 @@ pub struct Configuration {
     pub tiny_buffers: bool,
     /// Whether a GPU interprets everything. Otherwise it compiles everything.
     pub interpreted: bool,
+    pub device_memory: Option<u64>,
 }
 
 impl Configuration {
@@ -48,6 +53,7 @@ impl Configuration {
             disabled: Vec::from_iter(disabled),
             tiny_buffers: false,
             interpreted: false,
+            device_memory: None,
         }
     }
 
@@ -67,9 +73,18 @@ impl Configuration {
             disabled: [fusion, pass].into_iter().flatten().collect(),
             tiny_buffers,
             interpreted,
+            device_memory: None,
         };
         let tiers = [Some(false), (device == Device::Gpu).then_some(true)].into_iter().flatten();
-        iproduct!([None, Some(Pass::Fusion)], variants, tiers).map(configuration).collect()
+        let mut all = iproduct!([None, Some(Pass::Fusion)], variants, tiers).map(configuration).collect_vec();
+        // Every share and every window has kernels of its own, which a GPU would take long to compile.
+        let spilling = |(budget, pass)| Self {
+            device_memory: Some(budget),
+            ..configuration((None, (pass, true), device == Device::Gpu))
+        };
+        let passes = [None, Some(Pass::BitSets), None, Some(Pass::BitSets)];
+        all.extend(BUDGETS.into_iter().zip(passes).filter(|_| !case.heavy).map(spilling));
+        all
     }
 
     pub fn options(&self) -> Options {
@@ -78,6 +93,7 @@ impl Configuration {
         options.disabled = self.disabled.clone();
         options.tiny_buffers = self.tiny_buffers;
         options.interpret_only = self.interpreted;
+        options.device_memory = self.device_memory;
         options.compile = Compile::Wait;
         options.timeout = Some(PATIENCE);
         options
@@ -88,7 +104,8 @@ impl Display for Configuration {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let buffers = if self.tiny_buffers { "tiny" } else { "normal" };
         let tier = if self.interpreted { ", interpreted" } else { "" };
-        write!(f, "{:?}, {buffers} buffers{tier}, disabled {:?}", self.device, self.disabled)
+        let budget = self.device_memory.map(|bytes| format!(", {bytes} bytes")).unwrap_or_default();
+        write!(f, "{:?}, {buffers} buffers{tier}{budget}, disabled {:?}", self.device, self.disabled)
     }
 }
 
@@ -132,9 +149,10 @@ fn reports(error: &corsac::Error, fault: &Fault) -> bool {
 }
 
 fn differences(case: &Case, options: Options) -> Result<Vec<String>, corsac::Error> {
-    let mut database = case.load(options)?;
-    database.evaluate(&case.wanted())?;
-    let mut differences = Vec::new();
+    let (budget, mut database) = (options.device_memory, case.load(options)?);
+    let peak = database.evaluate(&case.wanted())?.peak_bytes;
+    let mut differences =
+        Vec::from_iter(budget.filter(|&it| peak > it).map(|it| format!("it took {peak} of {it} bytes")));
     for (predicate, expected) in &case.expected {
         let (count, rows) = (database.count(predicate)?, database.rows(predicate)?);
         if let Err(difference) = compare(rows, expected) {

@@ -20,8 +20,6 @@
 //! A set on the log in between is dropped with it, unless the duplicates that it removes are likely to be
 //! many and would be multiplied. So lowering must not count on the set of a scratch log that is scanned, unless
 //! it pins the log: a stream that can have duplicates ends in a set of its own.
-//!
-//! A fold that several pipelines feed is woven into each, so that their rows are never stored.
 
 use crate::{Kernel, Limit, Pipeline, Program, Register, Step, VariableId};
 
@@ -29,8 +27,16 @@ use crate::{Kernel, Limit, Pipeline, Program, Register, Step, VariableId};
 pub(crate) fn fuse(mut program: Program) -> Program {
     for at in 0..program.blocks.len() {
         let kernels = std::mem::take(&mut program.blocks[at].kernels);
-        let kernels = weave_neighbours(&program, kernels);
-        program.blocks[at].kernels = distribute_folds(&program, kernels);
+        program.blocks[at].kernels = weave_neighbours(&program, kernels);
+    }
+    program
+}
+
+/// Weaves a fold that several pipelines feed into each, so that their rows are never stored. Runs after `fuse`.
+pub(crate) fn distribute_folds(mut program: Program) -> Program {
+    for at in 0..program.blocks.len() {
+        let kernels = std::mem::take(&mut program.blocks[at].kernels);
+        program.blocks[at].kernels = weave_folds(&program, kernels);
     }
     program
 }
@@ -67,7 +73,7 @@ fn weave_neighbours(program: &Program, kernels: Vec<Kernel>) -> Vec<Kernel> {
     fused
 }
 
-fn distribute_folds(program: &Program, kernels: Vec<Kernel>) -> Vec<Kernel> {
+fn weave_folds(program: &Program, kernels: Vec<Kernel>) -> Vec<Kernel> {
     let users = users(program, &kernels);
     let mut writers = vec![Vec::new(); program.variables.len()];
     for (at, kernel) in kernels.iter().enumerate() {
@@ -171,7 +177,7 @@ mod tests {
         fold.steps.push(Step::Fold { groups, key: loaded[0], values: vec![] });
         let feed = join(PATH, Version::Delta, JOINED, None);
         program.blocks[2].kernels = vec![feed.clone(), feed, Kernel::Pipeline(fold)];
-        let fused = fuse(program);
+        let fused = distribute_folds(fuse(program));
         assert_eq!(expansions(&fused), [1, 1]);
         assert!(fused.pipelines().skip(1).all(|it| it.emits().count() == 0 && it.folds().eq([groups])));
     }

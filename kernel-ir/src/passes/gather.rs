@@ -49,6 +49,7 @@ fn gather_neighbours(program: &Program, kernels: Vec<Kernel>) -> Vec<Kernel> {
             Some(last) if can_join(last, &kernel) => {
                 *last = Kernel::Wave(Wave {
                     pipelines: [last.pipelines(), kernel.pipelines()].concat(),
+                    channels: Vec::new(),
                     repeats: false,
                 });
             }
@@ -70,9 +71,13 @@ fn gather_round(program: &Program, kernels: Vec<Kernel>) -> Vec<Kernel> {
                 other => gathered.push(other),
             }
         }
-        gathered.extend((!pipelines.is_empty()).then_some(Kernel::Wave(Wave { pipelines, repeats: false })));
+        gathered.extend((!pipelines.is_empty()).then_some(Kernel::Wave(Wave {
+            pipelines,
+            channels: Vec::new(),
+            repeats: false,
+        })));
     }
-    if let [Kernel::Wave(Wave { pipelines, repeats })] = &mut gathered[..] {
+    if let [Kernel::Wave(Wave { pipelines, repeats, .. })] = &mut gathered[..] {
         let written: HashSet<_> = pipelines.iter().flat_map(Pipeline::emits).map(|(log, _)| log).collect();
         *repeats = pipelines.iter().all(|it| it.source.is_some_and(|(log, _)| written.contains(&log)));
     }

@@ -73,15 +73,16 @@ fn keeps_to_itself(program: &Program, pipeline: &Pipeline) -> bool {
 }
 
 /// The column of each log that a column of `first` is copied to, if every emit copies it.
-fn trace(pipelines: &[Pipeline], first: VariableId, column: usize) -> Option<HashMap<VariableId, usize>> {
+pub(crate) fn trace(
+    pipelines: &[Pipeline],
+    first: VariableId,
+    column: usize,
+) -> Option<HashMap<VariableId, usize>> {
     let mut columns = HashMap::from([(first, column)]);
     let mut waiting = vec![first];
     while let Some(source) = waiting.pop() {
         for pipeline in pipelines.iter().filter(|it| it.source.is_some_and(|(log, _)| log == source)) {
-            let loaded = pipeline.steps.iter().find_map(|step| match *step {
-                Step::Load { to, from, column } if from == source && column == columns[&source] => Some(to),
-                _ => None,
-            })?;
+            let loaded = pipeline.loaded(source, columns[&source])?;
             for step in &pipeline.steps {
                 let Step::Emit { log, tuple, .. } = step else { continue };
                 let position = tuple.iter().position(|&register| register == loaded)?;

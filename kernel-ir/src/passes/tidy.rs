@@ -45,7 +45,7 @@ fn merge_repeats(pipeline: &mut Pipeline) {
     }
 }
 
-fn drop_unused(pipeline: &mut Pipeline) {
+pub(crate) fn drop_unused(pipeline: &mut Pipeline) {
     let mut used = vec![false; pipeline.registers.len()];
     pipeline.steps.reverse();
     pipeline.steps.retain(|step| {
@@ -58,7 +58,7 @@ fn drop_unused(pipeline: &mut Pipeline) {
     pipeline.steps.reverse();
 }
 
-pub(super) fn renumber(pipeline: &mut Pipeline) {
+pub(crate) fn renumber(pipeline: &mut Pipeline) {
     let domains = std::mem::take(&mut pipeline.registers);
     let mut numbers = vec![None; domains.len()];
     for step in &mut pipeline.steps {

@@ -59,6 +59,17 @@ impl Layout {
         Self { keys: keys.to_vec(), last_key: last_key.map(|last| last as i64), slots, accumulators }
     }
 
+    /// The same, with a hash table in place of dense slots that take more than so many `bytes`. Only that can be formed a
+    /// share at a time.
+    pub fn within(mut self, bytes: Option<u64>) -> Self {
+        if let (Slots::Dense(slots), Some(bytes)) = (self.slots, bytes)
+            && slots * (1 + 8 * self.folds().len() as u64) > bytes
+        {
+            self.slots = Slots::Hashed(slots.min(MAX_FORESEEN_GROUPS));
+        }
+        self
+    }
+
     pub fn folds(&self) -> Vec<Fold> {
         let folds = self.accumulators.iter().flat_map(|accumulator| match *accumulator {
             Accumulator::Word(fold, _) => vec![fold],

@@ -49,13 +49,11 @@ pub(super) struct Deriver<'a> {
 impl Deriver<'_> {
     pub fn lower(mut self, how: &Derivation) -> Vec<Kernel> {
         match *how {
-            Derivation::Aggregate { ref combiners, expected, at_most } => self.aggregate(&Layout::new(
-                self.program.columns(self.from),
-                self.types,
-                combiners,
-                expected,
-                at_most,
-            )),
+            Derivation::Aggregate { ref combiners, expected, at_most } => {
+                let layout =
+                    Layout::new(self.program.columns(self.from), self.types, combiners, expected, at_most);
+                self.aggregate(&layout.within(self.catalog.dense_bytes))
+            }
             Derivation::Sequence { keys, limit } => self.sequence(keys, limit),
             Derivation::Call(procedure) => {
                 vec![Kernel::Host { procedure, inputs: self.from, outputs: self.to }]

@@ -4,8 +4,8 @@
 //! have room for: a **window** on the bit matrix that all the parts would make.
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
 use corsac_kernel_ir::{Domain, Local, Member, Program, Register, Step};
 use rayon::prelude::*;
@@ -18,6 +18,7 @@ use super::sinks::Sinks;
 use super::vector::{prefix, select};
 use super::view::{Rows, View, blocks, gallop, words};
 use super::worker::{Counters, Worker};
+use crate::host::lock;
 use crate::parts::{Seeds, name_domains, tuples};
 use crate::{Binding, Column, Fill, Job, LocalExecutable, Log, Result, Slice};
 
@@ -159,10 +160,6 @@ impl<'a> Tasks<'a> {
         }
         Some(rounds)
     }
-}
-
-fn lock<T>(shared: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl LocalExecutable for Tasks<'_> {

@@ -98,6 +98,11 @@ pub(super) fn cells<T: Cell>(buffer: &Buffer) -> &[T] {
     unsafe { std::slice::from_raw_parts(start, buffer.bytes() as usize / size_of::<T>()) }
 }
 
+/// Where a buffer's bytes start. They may be written through the pointer.
+pub(crate) fn start(buffer: &Buffer) -> *mut u8 {
+    cells::<AtomicU8>(buffer).as_ptr().cast_mut().cast()
+}
+
 /// Cells as plain integers, which the compiler may read many at a time.
 ///
 /// # Safety

@@ -25,17 +25,20 @@ mod worker;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
+use std::time::Instant;
 
 use corsac_kernel_ir::{Kernel, Local, Program};
 use rayon::prelude::*;
 
-pub(crate) use self::memory::Memory;
+pub(crate) use self::memory::{Memory, start};
 use self::memory::{Pool, cells, exclusive, settled};
 use self::view::{Rows, View};
+use crate::host::lock;
+use crate::model::Calibration;
 use crate::{
-    Buffer, Column, Device, Error, Executable, Fill, Groups, Heap, Ledger, LocalExecutable, Neighbours,
-    Profile, Result, Run, Set, Settings, Slice, Ties, Transfer, UniqueIndex, available_memory,
-    default_memory_limit,
+    Buffer, Column, Crossing, Device, Direction, Error, Executable, Fill, Flight, Groups, Heap, Host, Ledger,
+    LocalExecutable, Model, Neighbours, Profile, Result, Run, Set, Settings, Slice, Ties, Transfer,
+    UniqueIndex, available_memory, default_memory_limit,
 };
 
 /// The rows in one task of a parallel primitive.
@@ -47,12 +50,14 @@ const COPY_BYTES: usize = 1 << 21;
 /// Beyond this, threads only get in each other's way.
 const MAX_THREADS_PER_CORE: usize = 16;
 
-/// The host's cores and memory.
+/// The host's cores and memory. With a budget it stands in for a card: it keeps to that, and spills to the rest.
 pub struct Cpu {
-    pool: rayon::ThreadPool,
+    pool: Arc<rayon::ThreadPool>,
     ledger: Arc<Ledger>,
     freed: Arc<Pool>,
     profile: Profile,
+    host: Option<Box<Host>>,
+    model: Calibration,
 }
 
 /// The cores and memory that this process may use, in words.
@@ -73,9 +78,20 @@ pub(crate) fn thread_pool(threads: Option<usize>) -> Result<rayon::ThreadPool> {
 impl Cpu {
     /// Starts the threads.
     pub fn open(settings: Settings) -> Result<Self> {
-        let pool = thread_pool(settings.threads)?;
+        let (pool, limit) =
+            (thread_pool(settings.threads)?, settings.memory_limit.unwrap_or_else(default_memory_limit));
+        let (pool, all) = (Arc::new(pool), Ledger::new("host", limit));
+        let Some(budget) = settings.device_memory else { return Ok(Self::on(pool, all, settings)) };
+        let [own, rest] = all.divide(budget, limit);
+        let host = Host::new(Self::on(pool.clone(), rest, settings));
+        Ok(Self { host: Some(host.into()), ..Self::on(pool, own, settings) })
+    }
+
+    /// One with no host, on threads that it may share.
+    pub(crate) fn on(pool: Arc<rayon::ThreadPool>, ledger: Arc<Ledger>, settings: Settings) -> Self {
         let profile = Profile {
             workers: pool.current_num_threads() as u64,
+            block_workers: 1,
             task_rows: 2048..=16384,
             patience: 32,
             stamina: 1 << 13,
@@ -84,15 +100,28 @@ impl Cpu {
             free_offsets: 1 << 8,
             least_parts: 4 * pool.current_num_threads() as u64,
             small_round: 0,
+            has_bus: false,
+            overlaps: !settings.serial_copies,
+            tile_bytes: settings.tile_bytes,
             tiny: false,
         };
-        let limit = settings.memory_limit.unwrap_or_else(default_memory_limit);
-        Ok(Self {
-            pool,
-            ledger: Ledger::new("host", limit),
-            freed: Arc::default(),
-            profile: profile.with(settings),
-        })
+        let (freed, host, model) = Default::default();
+        Self { pool, ledger, freed, profile: profile.with(settings), host, model }
+    }
+
+    fn allocate_own(&self, bytes: u64, fill: Fill) -> Result<Buffer> {
+        let mut zeroed = false;
+        let buffer = self.ledger.allocate(bytes, |bytes| {
+            Ok(self.freed.take(bytes, self.ledger.whole().available()).map(|(memory, fresh)| {
+                zeroed = fresh;
+                crate::memory::Memory::Host(memory)
+            }))
+        })?;
+        if fill == Fill::Zero && !zeroed {
+            // SAFETY: there is no other handle to the buffer yet.
+            self.fill_bytes(unsafe { exclusive(cells(&buffer)) }, |_, part| part.fill(0));
+        }
+        Ok(buffer)
     }
 
     /// Runs `task` on consecutive parts of `rows`, in parallel, and returns the results in order.
@@ -131,19 +160,33 @@ impl Device for Cpu {
         &self.ledger
     }
 
-    fn allocate(&self, bytes: u64, fill: Fill) -> Result<Buffer> {
-        let mut zeroed = false;
-        let buffer = self.ledger.allocate(bytes, |bytes| {
-            Ok(self.freed.take(bytes, self.ledger.available()).map(|(memory, fresh)| {
-                zeroed = fresh;
-                crate::memory::Memory::Host(memory)
-            }))
-        })?;
-        if fill == Fill::Zero && !zeroed {
-            // SAFETY: there is no other handle to the buffer yet.
-            self.fill_bytes(unsafe { exclusive(cells(&buffer)) }, |_, part| part.fill(0));
+    fn host(&self) -> Option<&Host> {
+        self.host.as_deref()
+    }
+
+    fn model(&self) -> Model {
+        self.model.get(self, || None, |_| {})
+    }
+
+    fn carry(&self, crossings: Vec<Crossing>, direction: Direction, _: usize) -> Result<Flight> {
+        let start = Instant::now();
+        for Crossing { device, host, bytes } in &crossings {
+            let [from, to] = if direction == Direction::Up { [host, device] } else { [device, host] }
+                .map(|(buffer, at)| &cells::<AtomicU8>(buffer)[*at as usize..][..*bytes as usize]);
+            // SAFETY: as for `write`, and the two buffers are not the same.
+            unsafe { self.copy_bytes(settled(from), exclusive(to)) };
         }
-        Ok(buffer)
+        self.host.iter().for_each(|host| lock(&host.traffic).time += start.elapsed());
+        Ok(Flight::landed())
+    }
+
+    fn allocate(&self, bytes: u64, fill: Fill) -> Result<Buffer> {
+        match &self.host {
+            Some(host) => {
+                host.allocate(|| self.allocate_own(bytes, fill), || host.cpu().allocate(bytes, fill))
+            }
+            None => self.allocate_own(bytes, fill),
+        }
     }
 
     fn write(&self, to: &Buffer, bytes: &[u8]) -> Result<()> {

@@ -1,4 +1,5 @@
-//! Files on disk that outlast a run. The cache is disposable: any failure to read or write it only costs a compile.
+//! Files on disk that outlast a run. The cache is disposable: any failure to read or write it only costs a compile, or
+//! a calibration.
 //!
 //! A file holds a digest of its contents, and then those. It appears by a rename, so that no reader and no other writer
 //! sees a part of it.
@@ -25,17 +26,20 @@ pub(super) enum Kind {
     Kernel,
     /// A source that is worth compiling.
     Hot,
+    /// A card's cost model.
+    Model,
     /// Anything, on its way in. A run that is killed may leave one.
     Draft,
 }
 
 impl Kind {
-    const ALL: [Self; 3] = [Self::Kernel, Self::Hot, Self::Draft];
+    const ALL: [Self; 4] = [Self::Kernel, Self::Hot, Self::Model, Self::Draft];
 
     fn extension(self) -> &'static str {
         match self {
             Self::Kernel => ".kernel",
             Self::Hot => ".hot",
+            Self::Model => ".model",
             Self::Draft => ".draft",
         }
     }
@@ -62,6 +66,11 @@ impl Cache {
         Some(Self { folder: chosen.or_else(|| Some(dirs::cache_dir()?.join("corsac")))?, limit: LIMIT })
     }
 
+    /// The name of the file for some text.
+    pub fn name(text: &str) -> String {
+        format!("{:x}", Sha256::digest(text))
+    }
+
     fn path(&self, name: &str, kind: Kind) -> PathBuf {
         self.folder.join([name, kind.extension()].concat())
     }
@@ -70,7 +79,7 @@ impl Cache {
     pub fn read(&self, name: &str, kind: Kind) -> Option<Vec<u8>> {
         let (mut file, mut bytes) = (File::open(self.path(name, kind)).ok()?, Vec::new());
         (&mut file).take(self.limit).read_to_end(&mut bytes).ok()?;
-        if kind == Kind::Kernel {
+        if matches!(kind, Kind::Kernel | Kind::Model) {
             let _ = file.set_modified(SystemTime::now());
         }
         let (digest, contents) = bytes.split_at_checked(Sha256::output_size())?;

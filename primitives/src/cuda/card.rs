@@ -136,6 +136,11 @@ impl Card {
         })
     }
 
+    /// What tells it from cards that are faster or slower.
+    pub fn identity(&self) -> String {
+        format!("{} {} {}", self.name, self.multiprocessors, self.driver)
+    }
+
     pub fn describe(&self) -> String {
         let Self { name, architecture, driver, .. } = self;
         let nvrtc = match Toolchain::get(*architecture) {

@@ -19,6 +19,7 @@ mod local;
 mod module;
 mod nvrtc;
 mod opcode;
+mod ring;
 mod rounds;
 mod script;
 mod shape;
@@ -34,18 +35,23 @@ use std::time::Duration;
 
 use corsac_kernel_ir::{Kernel, Local, Program, WARP, WARPS, Wave};
 
+use self::cache::{Cache, Kind};
 use self::card::Card;
 use self::compiler::Compiler;
 use self::control::Control;
 use self::fixed::Fixed;
+use self::ring::{Ring, Span};
 pub use self::shipped::ship;
 pub use self::source::sources;
 pub(crate) use self::stream::Memory;
-use self::stream::Stream;
+use self::stream::{Stream, address};
 pub use self::toolchain::{Usage, check_offline, compile_offline};
+use crate::cpu::{self, Cpu};
+use crate::model::Calibration;
 use crate::{
-    Buffer, Column, Device, Executable, Fill, Groups, Heap, Ledger, LocalExecutable, Neighbours, Profile,
-    Result, Run, Set, Settings, Slice, Ties, Transfer, UniqueIndex,
+    Buffer, Column, Crossing, Device, Direction, Executable, Fill, Flight, Groups, Heap, Host, Ledger,
+    LocalExecutable, Model, Neighbours, Profile, Result, Run, Set, Settings, Slice, Ties, Transfer,
+    UniqueIndex, default_memory_limit,
 };
 
 /// The shape of every block, as in `column.cuh`.
@@ -57,10 +63,15 @@ const DRIVER_BYTES: u64 = 256 << 20;
 const SKELETON_SHARED_BYTES: u64 = 2 << 10;
 /// Few waves have more launches that are worth running at once than these and the main stream.
 const SIDE_STREAMS: usize = 3;
+/// A plain copy of this size repays pinning the ring.
+const RING_BYTES: usize = 64 << 20;
 
 /// One sequence of work on the first GPU.
 pub struct Cuda {
     card: &'static Card,
+    ring: Ring,
+    host: Host,
+    model: Calibration,
     stream: Arc<Stream>,
     ledger: Arc<Ledger>,
     profile: Profile,
@@ -83,10 +94,12 @@ impl Cuda {
         let card = Card::get()?;
         compiler.aim_at(card);
         let stream = Arc::new(Stream::new(card, if settings.one_stream { 0 } else { SIDE_STREAMS })?);
-        let limit =
-            stream.free_bytes()?.saturating_sub(DRIVER_BYTES).min(settings.memory_limit.unwrap_or(u64::MAX));
+        let budget =
+            stream.free_bytes()?.saturating_sub(DRIVER_BYTES).min(settings.device_memory.unwrap_or(u64::MAX));
+        stream.keep_at_most(budget.max(DRIVER_BYTES))?;
         let profile = Profile {
             workers: card.resident_warps,
+            block_workers: WARPS,
             task_rows: 32..=256,
             patience: 64,
             stamina: 1 << 15,
@@ -95,13 +108,22 @@ impl Cuda {
             free_offsets: 1 << 17,
             least_parts: 2 * card.multiprocessors,
             small_round: 512,
+            has_bus: true,
+            overlaps: !settings.serial_copies,
+            tile_bytes: settings.tile_bytes,
             tiny: false,
         };
         let control = Control::new(&stream)?;
-        let ledger = Ledger::new("GPU", limit);
+        let all = Ledger::new("host and GPU", settings.memory_limit.unwrap_or(u64::MAX));
+        let [ledger, rest] = all.divide(budget, settings.memory_limit.unwrap_or_else(default_memory_limit));
+        let threads = Arc::new(cpu::thread_pool(settings.threads)?);
+        let host = Host::new(Cpu::on(threads.clone(), rest, settings));
         card.fixed()?;
         Ok(Self {
             card,
+            ring: Ring::new(stream.clone(), threads, host.traffic.clone()),
+            host,
+            model: Calibration::default(),
             stream,
             ledger,
             profile: profile.with(settings),
@@ -109,6 +131,25 @@ impl Cuda {
             fixed: Fixed::default(),
             control,
         })
+    }
+
+    /// Copies between a buffer, from its byte `at` on, and the host's memory.
+    ///
+    /// # Safety
+    ///
+    /// `host` must be valid for so many `bytes`, and for writing if they go there.
+    unsafe fn copy(
+        &self,
+        buffer: &Buffer,
+        at: u64,
+        host: *mut u8,
+        bytes: usize,
+        direction: Direction,
+    ) -> Result<()> {
+        assert!(at + bytes as u64 <= buffer.bytes());
+        let span = Span { device: address(buffer) + at, host, bytes: bytes as u64 };
+        // SAFETY: both ends are in bounds, and stay borrowed until the copy has landed.
+        unsafe { self.ring.start(vec![span], Vec::new(), direction, usize::MAX) }?.wait()
     }
 
     /// The most shared memory that a launch can ask for.
@@ -126,17 +167,55 @@ impl Device for Cuda {
         &self.ledger
     }
 
+    fn host(&self) -> Option<&Host> {
+        Some(&self.host)
+    }
+
+    /// How fast the ring is depends on the threads that fill it.
+    fn model(&self) -> Model {
+        let name = || Cache::name(&format!("{} {}", self.card.identity(), self.host.cpu().profile().workers));
+        self.model.get(
+            self,
+            || Cache::find()?.read(&name(), Kind::Model),
+            |bytes| drop(Cache::find().map(|cache| cache.write(&name(), Kind::Model, bytes))),
+        )
+    }
+
+    fn carry(&self, crossings: Vec<Crossing>, direction: Direction, streams: usize) -> Result<Flight> {
+        let span = |Crossing { device, host, bytes }: &Crossing| Span {
+            device: address(&device.0) + device.1,
+            host: cpu::start(&host.0).wrapping_add(host.1 as usize),
+            bytes: *bytes,
+        };
+        let spans = crossings.iter().map(span).collect();
+        let buffers =
+            crossings.into_iter().flat_map(|crossing| [crossing.device.0, crossing.host.0]).collect();
+        // SAFETY: a crossing is in bounds, and the flight holds its buffers. What it reads are rows of a log, which never
+        // change, and what it writes is not read before it has landed.
+        unsafe { self.ring.start(spans, buffers, direction, streams) }
+    }
+
     fn allocate(&self, bytes: u64, fill: Fill) -> Result<Buffer> {
-        self.ledger
-            .allocate(bytes, |bytes| Ok(self.stream.allocate(bytes, fill)?.map(crate::memory::Memory::Cuda)))
+        let near = |bytes| Ok(self.stream.allocate(bytes, fill)?.map(crate::memory::Memory::Cuda));
+        let far = |bytes| Ok(Some(crate::memory::Memory::Cuda(self.stream.allocate_far(bytes)?)));
+        self.host
+            .allocate(|| self.ledger.allocate(bytes, near), || self.host.cpu().ledger().allocate(bytes, far))
     }
 
     fn write(&self, to: &Buffer, bytes: &[u8]) -> Result<()> {
-        self.stream.write(to, bytes)
+        if bytes.len() < RING_BYTES {
+            return self.stream.write(to, bytes);
+        }
+        // SAFETY: the slice is only read.
+        unsafe { self.copy(to, 0, bytes.as_ptr().cast_mut(), bytes.len(), Direction::Up) }
     }
 
     fn read(&self, from: &Buffer, at: u64, bytes: &mut [u8]) -> Result<()> {
-        self.stream.read(from, at, bytes)
+        if bytes.len() < RING_BYTES {
+            return self.stream.read(from, at, bytes);
+        }
+        // SAFETY: the slice is borrowed for writing.
+        unsafe { self.copy(from, at, bytes.as_mut_ptr(), bytes.len(), Direction::Down) }
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -21,7 +21,7 @@ pub fn sources(program: &Program, kernel: &Kernel) -> Vec<(String, String)> {
         )
     };
     let whole = match kernel {
-        Kernel::Wave(Wave { pipelines, repeats: true }) => {
+        Kernel::Wave(Wave { pipelines, repeats: true, .. }) => {
             rounds(program, pipelines).map(|it| ("small rounds".into(), it))
         }
         Kernel::Local(it) => Some((program.describe_local(it), local(program, it))),

@@ -17,7 +17,7 @@ pub(super) struct Stream {
     fork: CudaEvent,
     /// Streams for kernels that run beside it, each with the point where it has ended.
     sides: Vec<(Arc<CudaStream>, CudaEvent)>,
-    /// Keeps all that is freed, so that a warm allocation never reaches the operating system.
+    /// Keeps what is freed, so that a warm allocation never reaches the operating system.
     pool: sys::CUmemoryPool,
 }
 
@@ -26,10 +26,12 @@ unsafe impl Send for Stream {}
 // SAFETY: as above.
 unsafe impl Sync for Stream {}
 
-/// Memory from a stream's pool. It goes back in stream order, so work that is still queued may use it.
+/// Memory that kernels can use. It goes back in stream order, so work that is still queued may use it.
 pub(crate) struct Memory {
     pub(super) address: u64,
     stream: Arc<Stream>,
+    /// The host's memory that it is, unless it is from the stream's pool.
+    far: Option<Pinned>,
 }
 
 /// Host memory that kernels can write.
@@ -40,6 +42,8 @@ pub(super) struct Pinned {
 
 // SAFETY: it owns its memory, which is tied to no thread.
 unsafe impl Send for Pinned {}
+// SAFETY: a shared one gives out only its address, and reads that wait for the stream.
+unsafe impl Sync for Pinned {}
 
 /// The threads of a launch.
 #[derive(Clone, Copy)]
@@ -85,29 +89,31 @@ unsafe fn launch_on(
         .map_err(failed("launch a kernel"))
 }
 
+fn new_stream(card: &Card) -> Result<(Arc<CudaStream>, CudaEvent)> {
+    let context = card.context()?;
+    context
+        .new_stream()
+        .and_then(|stream| Ok((stream, context.new_event(None)?)))
+        .map_err(failed("create a stream"))
+}
+
 impl Stream {
     /// With so many streams beside it.
     pub fn new(card: &'static Card, sides: usize) -> Result<Self> {
         card.enter()?;
-        let context = card.context()?;
-        let pair = || Ok((context.new_stream()?, context.new_event(None)?));
-        let (stream, fork) = pair().map_err(failed("create a stream"))?;
-        let sides = (0..sides).map(|_| pair().map_err(failed("create a stream"))).collect::<Result<_>>()?;
-        let mut keep = u64::MAX;
-        // SAFETY: zeros are valid for every property, and are the defaults. The attribute takes a u64.
+        let (stream, fork) = new_stream(card)?;
+        let sides = (0..sides).map(|_| new_stream(card)).collect::<Result<_>>()?;
+        // SAFETY: zeros are valid for every property, and are the defaults.
         let pool = unsafe {
             let mut properties: sys::CUmemPoolProps = std::mem::zeroed();
             properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
             properties.location.type_ = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
-            let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-            result::mem_pool::create(&properties).and_then(|pool| {
-                result::mem_pool::set_attribute(pool, threshold, (&raw mut keep).cast()).map(|()| pool)
-            })
+            result::mem_pool::create(&properties)
         };
         Ok(Self { card, stream, fork, sides, pool: pool.map_err(failed("create a memory pool"))? })
     }
 
-    fn enter(&self) -> Result<sys::CUstream> {
+    pub fn enter(&self) -> Result<sys::CUstream> {
         self.card.enter().map(|()| self.stream.cu_stream())
     }
 
@@ -121,7 +127,7 @@ impl Stream {
         let stream = self.enter()?;
         // SAFETY: the pool and the stream live as long as `self`.
         let memory = match unsafe { result::mem_pool::alloc_async(self.pool, bytes, stream) } {
-            Ok(address) => Memory { address, stream: self.clone() },
+            Ok(address) => Memory { address, stream: self.clone(), far: None },
             Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => return Ok(None),
             Err(error) => return Err(failed("allocate memory")(error)),
         };
@@ -131,6 +137,30 @@ impl Stream {
                 .map_err(failed("clear memory"))?;
         }
         Ok(Some(memory))
+    }
+
+    /// Memory of the host, which kernels reach across the bus. It is zeros.
+    pub fn allocate_far(self: &Arc<Self>, bytes: usize) -> Result<Memory> {
+        let pinned = Pinned::new(self, bytes / 8)?;
+        Ok(Memory { address: pinned.address(), stream: self.clone(), far: Some(pinned) })
+    }
+
+    /// Has the pool give back to the driver what it holds beyond so many bytes.
+    pub fn keep_at_most(&self, mut bytes: u64) -> Result<()> {
+        let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+        // SAFETY: the pool lives as long as `self`, and the attribute takes a u64.
+        unsafe { result::mem_pool::set_attribute(self.pool, threshold, (&raw mut bytes).cast()) }
+            .map_err(failed("size its memory pool"))
+    }
+
+    /// Another stream on the card, and an event for it.
+    pub fn sibling(&self) -> Result<(Arc<CudaStream>, CudaEvent)> {
+        new_stream(self.card)
+    }
+
+    /// The point that its work has been queued up to.
+    pub fn mark(&self) -> Result<CudaEvent> {
+        self.stream.record_event(None).map_err(failed("order its streams"))
     }
 
     pub fn write(&self, to: &Buffer, bytes: &[u8]) -> Result<()> {
@@ -225,7 +255,9 @@ impl Drop for Stream {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        if let Ok(stream) = self.stream.enter() {
+        if self.far.is_none()
+            && let Ok(stream) = self.stream.enter()
+        {
             // SAFETY: the memory came from this stream, and is freed once.
             let _ = unsafe { result::free_async(self.address, stream) };
         }
@@ -247,6 +279,10 @@ impl Pinned {
 
     pub fn words(&self) -> usize {
         self.words.len()
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.words.cast()
     }
 
     /// With unified addressing, the same on the card as on the host.

@@ -144,14 +144,7 @@ impl Case {
         for tiny_buffers in [false, true] {
             let device = open(Settings { tiny_buffers, ..Settings::default() }).unwrap();
             let mut store = self.load(&device);
-            let options = Options {
-                deadline: None,
-                cancelled: None,
-                gives_way: None,
-                observer: None,
-                bit_sets: true,
-                analyze: false,
-            };
+            let options = Options::PLAIN;
             let outcome = corsac_runtime::Run::new(&device, self.program.clone(), options).finish(&mut store);
             let Some(mut expected) = self.expected.clone() else {
                 assert!(matches!(outcome.unwrap_err().cause, Cause::Overflow));

@@ -6,14 +6,7 @@ use corsac_runtime::Options;
 
 type Open = fn(Settings) -> Box<dyn Device>;
 
-const OPTIONS: Options = Options {
-    deadline: None,
-    cancelled: None,
-    gives_way: None,
-    observer: None,
-    bit_sets: true,
-    analyze: false,
-};
+const OPTIONS: Options = Options::PLAIN;
 
 fn gpu(compile: Compile, settings: Settings) -> Box<dyn Device> {
     Box::new(Cuda::open(Settings { compile, ..settings }).unwrap())

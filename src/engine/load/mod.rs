@@ -1,6 +1,7 @@
 //! Puts the inputs on the device: coded, narrowed, sorted and free of duplicates, with their statistics.
 //!
-//! The host reads and encodes, on all its threads. The device sorts only what is not in order already.
+//! The host reads and encodes, on all its threads. The device sorts only what is not in order already. What the
+//! device has no room for is sorted by the host, and stays there.
 
 mod dictionary;
 mod encode;
@@ -16,7 +17,8 @@ use std::time::Instant;
 use corsac_frontend::{PredicateId, Type};
 use corsac_kernel_ir::{Coding, Domain};
 use corsac_planner::{self as planner, Catalog, Keys, Load, Specialized, Statistics, input_of};
-use corsac_primitives::{self as primitives, Column, Device, Heap, Log, Slice, sorting};
+use corsac_primitives::packed::Narrow;
+use corsac_primitives::{self as primitives, Column, Device, Heap, Log, Placement, Slice, sorting};
 use corsac_runtime::Store;
 
 use self::host::{Reader, Staged, Table};
@@ -26,7 +28,13 @@ use super::{Engine, Evaluation};
 use crate::Error;
 use crate::monitor::Activity;
 
-/// The inputs of a specialized program, on the device.
+/// The strings take at most this part of the device's memory, and so does each dictionary of what is left. They cannot be
+/// evicted, so larger ones stay on the host, where kernels read them.
+const FIXED_SHARE: u64 = 2;
+/// An input that would leave less than this part of the device's memory free stays on the host.
+const WORKING_SHARE: u64 = 4;
+
+/// The inputs of a specialized program, on the device or its host.
 pub(super) struct Loaded {
     pub loads: Vec<Load>,
     /// Reading a result brings the host's copy of the heap up to date.
@@ -88,13 +96,13 @@ impl Engine {
 
     /// Leaves the device what the limit allows, beside the supplied rows, the mirror and `host_bytes` more.
     pub(super) fn limit_memory(&self, host_bytes: u64) {
+        let taken = self.inputs.bytes() + self.live_bytes + host_bytes;
         if let Some(limit) =
             self.options.memory_limit.or((self.kind == crate::Device::Cpu).then_some(self.host_limit))
         {
-            self.device
-                .ledger()
-                .restrict(limit.saturating_sub(self.inputs.bytes() + self.live_bytes + host_bytes));
+            self.device.ledger().whole().restrict(limit.saturating_sub(taken));
         }
+        self.device.backing().ledger().restrict(self.host_limit.saturating_sub(taken));
     }
 
     fn send(&self, specialized: &Specialized, staged: Staged) -> Result<Outcome, Error> {
@@ -105,12 +113,13 @@ impl Engine {
 
         let mut columns = tables.values().flat_map(|table| &table.columns);
         let holds_decimals = columns.any(|column| column.domain().coding == Coding::Boxed);
-        let heap = Heap::new(device, Arc::new(interner), holds_decimals).map_err(device_error)?;
+        let heap = fixed(device, string_bytes, || Heap::new(device, Arc::new(interner), holds_decimals))?;
         let mut store = Store { heap, ..Store::default() };
         for id in dictionaries {
             let values = catalog.dictionary(id);
             let domain = Domain::range(values[0], values[values.len() - 1]);
-            store.dictionaries.insert(id, Column::upload(device, domain, values).map_err(device_error)?);
+            let bytes = (values.len() * domain.bytes()) as u64;
+            store.dictionaries.insert(id, fixed(device, bytes, || Column::upload(device, domain, values))?);
         }
         let strings = planner::strings(program).into_iter().collect();
         let (loads, types) = (specialized.loads.clone(), loaded_types(specialized));
@@ -122,8 +131,7 @@ impl Engine {
             let table = tables.remove(&predicate).expect("each load is staged once");
             match (send_table(device, table, keys).map_err(device_error)?, keys) {
                 (Sent::Stored(log, statistics), _) => {
-                    let row_bytes: usize = log.domains().iter().map(|domain| domain.bytes()).sum();
-                    loaded.column_bytes += log.count() * row_bytes as u64;
+                    loaded.column_bytes += log.count() * log.row_bytes();
                     loaded.catalog.record(input_of(predicate), statistics);
                     loaded.store.get_mut().logs.insert(input_of(predicate), log);
                 }
@@ -137,17 +145,49 @@ impl Engine {
     }
 }
 
+/// Makes something of about so many `bytes` that stays where it is put.
+fn fixed<T>(
+    device: &dyn Device,
+    bytes: u64,
+    make: impl FnOnce() -> primitives::Result<T>,
+) -> Result<T, Error> {
+    let is_large = bytes > device.ledger().available() / FIXED_SHARE;
+    let _placing = device.place(if is_large { Placement::Far } else { Placement::Either });
+    make().map_err(device_error)
+}
+
 enum Sent {
     Stored(Log, Statistics),
     /// Some rows that agree on the keys, after the domains of their columns.
     Repeated(Vec<Domain>, Vec<Vec<i64>>),
 }
 
-fn send_table(device: &dyn Device, table: Table, keys: Keys) -> primitives::Result<Sent> {
-    let Table { rows, columns, statistics, ascending_keys } = table;
-    let (rows, arity) = (rows as u64, columns.len());
-    let columns =
-        columns.into_iter().map(|column| column.upload(device)).collect::<primitives::Result<Vec<_>>>()?;
+fn send_table(device: &dyn Device, mut table: Table, keys: Keys) -> primitives::Result<Sent> {
+    let (ledger, columns) = (device.ledger(), std::mem::take(&mut table.columns));
+    let bytes = columns.iter().map(|column| column.bytes().len() as u64).sum::<u64>();
+    let upload = |device: &dyn Device, columns: Vec<Narrow>| {
+        columns.into_iter().map(|column| column.upload(device)).collect::<primitives::Result<_>>()
+    };
+    let Some(host) = device.host() else { return arrange(device, upload(device, columns)?, &table, keys) };
+    if bytes + ledger.limit() / WORKING_SHARE <= ledger.available()
+        || ledger.limit() == ledger.whole().limit()
+    {
+        let _near = device.place(Placement::Near);
+        let sent = columns.iter().map(|column| column.upload(device)).collect::<primitives::Result<_>>();
+        match sent.and_then(|columns| arrange(device, columns, &table, keys)) {
+            Err(primitives::Error::Full { .. }) => {}
+            sent => return sent,
+        }
+    }
+    Ok(match arrange(host.cpu(), upload(host.cpu(), columns)?, &table, keys)? {
+        Sent::Stored(log, statistics) => Sent::Stored(log.into_spilled(), statistics),
+        repeated @ Sent::Repeated(..) => repeated,
+    })
+}
+
+/// Sorts the columns of a table, drops its duplicates and checks its keys.
+fn arrange(device: &dyn Device, columns: Vec<Column>, table: &Table, keys: Keys) -> primitives::Result<Sent> {
+    let (rows, arity, ascending_keys) = (table.rows as u64, columns.len(), table.ascending_keys);
     let all = Slice { columns: &columns, rows: 0..rows };
 
     // An assumed key must not repeat even in equal rows, so those are left in to be found.
@@ -175,7 +215,11 @@ fn send_table(device: &dyn Device, table: Table, keys: Keys) -> primitives::Resu
             keys
         }
     };
-    let statistics =
-        Statistics { rows: log.count(), columns: statistics, sorted: true, keys: keys.min(proven) };
+    let statistics = Statistics {
+        rows: log.count(),
+        columns: table.statistics.clone(),
+        sorted: true,
+        keys: keys.min(proven),
+    };
     Ok(Sent::Stored(log, statistics))
 }

@@ -18,6 +18,9 @@ use crate::Error;
 use crate::engine::Engine;
 use crate::engine::failure::device_error;
 
+/// No job can evict a copy that is kept, so those take at most this part of a device that spills.
+const KEPT_SHARE: u64 = 4;
+
 /// What earlier jobs have left on the device.
 #[derive(Default)]
 pub(in crate::engine) struct Resident {
@@ -59,8 +62,7 @@ impl Engine {
             self.monitor.check()?;
             match self.copy_of(load, specialized, job).map_err(device_error)? {
                 Sent::Stored(log, statistics) => {
-                    column_bytes +=
-                        log.count() * log.domains().iter().map(|it| it.bytes() as u64).sum::<u64>();
+                    column_bytes += log.count() * log.row_bytes();
                     catalog.record(input_of(load.predicate), statistics);
                     store.logs.insert(input_of(load.predicate), log);
                 }
@@ -118,7 +120,9 @@ impl Engine {
             table.measure();
         });
         let sent = send_table(&*self.device, table, *keys)?;
-        if let (Sent::Stored(log, statistics), Some(input)) = (&sent, input) {
+        let ledger = self.device.ledger();
+        let has_room = self.device.host().is_none() || ledger.used() <= ledger.limit() / KEPT_SHARE;
+        if let (Sent::Stored(log, statistics), Some(input), true) = (&sent, input, has_room) {
             let (columns, log, statistics) = (columns.clone(), log.clone(), statistics.clone());
             self.resident.tables.push(Copy {
                 version: input.version(),

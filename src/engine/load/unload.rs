@@ -30,6 +30,9 @@ impl Engine {
                 .remove(&result_of(id))
                 .or_else(|| logs.remove(&input_of(id)))
                 .expect("what is wanted is kept");
+            // What has spilled is too large to sort on the device.
+            let (device, log) =
+                if log.is_resident() { (device, log) } else { (device.backing(), log.copy_to_host(device)?) };
             let types = Arc::<[Type]>::from_iter(job.program[id].columns.iter().map(|column| column.ty));
             let column = |(at, &ty): (usize, &Type)| {
                 let column = log.column(device, at)?;

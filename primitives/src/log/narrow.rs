@@ -2,7 +2,7 @@
 
 use corsac_kernel_ir::Domain;
 
-use crate::{Column, Device, Field, Fill, Log, Result, Slice, Transfer};
+use crate::{Column, Device, Fill, Log, Result, Slice, Transfer};
 
 /// Narrower columns have little to gain.
 const MEASURED_BYTES: usize = 4;
@@ -14,7 +14,11 @@ impl Log {
     /// one chunk. That is only a saving, so it is not done where it would take much of the memory that is left.
     /// The rows keep their order. Rounds must have ended.
     pub fn narrow(&mut self, device: &dyn Device) -> Result<()> {
-        let (rows, domains) = (self.count(), self.measure(device)?);
+        if !self.is_resident() {
+            return Ok(());
+        }
+        let wide = (0..self.domains.len()).filter(|&at| self.domains[at].bytes() >= MEASURED_BYTES);
+        let (rows, domains) = (self.count(), self.measure(device, &Vec::from_iter(wide))?);
         let scattered = self.chunks().len() > 1;
         let moves = |(old, new): &(&Domain, &Domain)| scattered || !stores_alike(**old, **new);
         let bytes: u64 =
@@ -27,16 +31,10 @@ impl Log {
             if !moves(&(old, new)) {
                 return Ok(self.chunks()[0].columns[at].prefix(*new, rows));
             }
-            let (column, field) =
-                (Column::new(device, *new, rows)?, Field { base: new.min.abs_diff(old.min), ..Field::WHOLE });
+            let column = Column::new(device, *new, rows)?;
             for (first, slice) in self.slices(0..rows) {
-                let copy = Transfer::copy(
-                    &slice.columns[at],
-                    slice.rows.start,
-                    &column,
-                    first..first + slice.count(),
-                );
-                device.transfer(&Transfer { field, ..copy })?;
+                let rows = first..first + slice.count();
+                device.transfer(&Transfer::recode(&slice.columns[at], slice.rows.start, &column, rows))?;
             }
             Ok(column)
         };
@@ -45,20 +43,19 @@ impl Log {
         Ok(())
     }
 
-    /// The domains, with those of the wide columns shrunk to their values.
-    fn measure(&self, device: &dyn Device) -> Result<Vec<Domain>> {
+    /// The domains, with those of the `chosen` columns shrunk to their values.
+    pub fn measure(&self, device: &dyn Device, chosen: &[usize]) -> Result<Vec<Domain>> {
         let mut domains = self.domains().to_vec();
-        let wide = Vec::from_iter((0..domains.len()).filter(|&at| domains[at].bytes() >= MEASURED_BYTES));
-        if wide.is_empty() || self.count() == 0 {
+        if chosen.is_empty() || self.count() == 0 {
             return Ok(domains);
         }
-        let bounds = Column::words(device, 2 * wide.len() as u64, Fill::Zero)?;
-        for (_, Slice { columns, rows }) in self.slices(0..self.count()) {
-            let columns = Vec::from_iter(wide.iter().map(|&at| columns[at].clone()));
-            device.measure(&Slice { columns: &columns, rows }, &bounds)?;
-        }
+        let bounds = Column::words(device, 2 * chosen.len() as u64, Fill::Zero)?;
+        self.visit(device, 0..self.count(), chosen.iter().copied(), |_, Slice { columns, rows }| {
+            let columns = Vec::from_iter(chosen.iter().map(|&at| columns[at].clone()));
+            device.measure(&Slice { columns: &columns, rows }, &bounds)
+        })?;
         for (&at, [complement, largest]) in
-            wide.iter().zip(bounds.read_words(device, 0..bounds.capacity())?.as_chunks().0)
+            chosen.iter().zip(bounds.read_words(device, 0..bounds.capacity())?.as_chunks().0)
         {
             let [min, max] =
                 [!complement, *largest].map(|offset| domains[at].min.wrapping_add_unsigned(offset));

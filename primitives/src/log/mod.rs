@@ -1,19 +1,32 @@
 //! The rows of a relation, in order of arrival.
 
+mod narrow;
+mod sample;
+mod spill;
+mod tiles;
+
 use std::ops::Range;
 
 use corsac_kernel_ir::{Domain, Version};
 
-use crate::{Column, Device, Error, Result, Slice, Transfer};
+use self::spill::Spilled;
+pub use self::tiles::{Tile, Tiles};
+use crate::{Column, Device, Result, Slice, Transfer};
 
 /// Room for this many rows is not worth the launches that giving it back would take.
 const NEGLIGIBLE_ROWS: u64 = 1 << 10;
+/// Where memory is short, a chunk takes at most this part of it, so that it can leave while the next one fills.
+const CHUNK_SHARE: u64 = 8;
 
-/// A list of rows that grows by chunks, so that growth copies nothing.
+/// A list of rows that grows by chunks, so that growth copies nothing and old rows can leave the device.
 #[derive(Clone)]
 pub struct Log {
     domains: Vec<Domain>,
+    count: u64,
+    /// The newest rows, on the device.
     chunks: Vec<Chunk>,
+    /// The oldest rows, on the host. They reach at least as far as `chunks` start.
+    spilled: Vec<Spilled>,
     /// The rows of the delta, once rounds have begun.
     delta: Option<Range<u64>>,
 }
@@ -39,6 +52,11 @@ impl Chunk {
         self.rows.end - self.rows.start
     }
 
+    /// The memory that it takes.
+    pub fn bytes(&self) -> u64 {
+        self.columns.iter().map(Column::bytes).sum()
+    }
+
     /// How many more it can take.
     pub(crate) fn room(&self) -> u64 {
         self.capacity - self.count()
@@ -48,13 +66,17 @@ impl Chunk {
 impl Log {
     /// A log with no rows.
     pub fn new(domains: Vec<Domain>) -> Self {
-        Self { domains, chunks: Vec::new(), delta: None }
+        Self { domains, count: 0, chunks: Vec::new(), spilled: Vec::new(), delta: None }
     }
 
     /// A log of one full chunk.
     pub fn from_columns(columns: Vec<Column>, rows: u64) -> Self {
         let domains = columns.iter().map(Column::domain).collect();
-        Self { domains, chunks: vec![Chunk { columns, rows: 0..rows, capacity: rows }], delta: None }
+        Self {
+            count: rows,
+            chunks: vec![Chunk { columns, rows: 0..rows, capacity: rows }],
+            ..Self::new(domains)
+        }
     }
 
     /// What each column can hold.
@@ -64,10 +86,15 @@ impl Log {
 
     /// How many rows it holds, the newest included.
     pub fn count(&self) -> u64 {
-        self.chunks.last().map_or(0, |chunk| chunk.rows.end)
+        self.count
     }
 
-    /// The chunks, oldest first.
+    /// The memory that a row takes.
+    pub fn row_bytes(&self) -> u64 {
+        self.domains.iter().map(|domain| domain.bytes() as u64).sum()
+    }
+
+    /// The chunks on the device, oldest first.
     pub fn chunks(&self) -> &[Chunk] {
         &self.chunks
     }
@@ -83,7 +110,7 @@ impl Log {
         }
     }
 
-    /// Where some rows lie, chunk by chunk, each part with the number of its first row.
+    /// Where those of some rows that are on the device lie, chunk by chunk, each part with the number of its first row.
     pub fn slices(&self, rows: Range<u64>) -> impl Iterator<Item = (u64, Slice<'_>)> {
         self.chunks.iter().filter_map(move |chunk| {
             let (first, end) = (rows.start.max(chunk.rows.start), rows.end.min(chunk.rows.end));
@@ -102,15 +129,32 @@ impl Log {
         self.delta.iter_mut().for_each(|delta| delta.end = delta.end.max(end));
     }
 
-    /// Frees the chunks that hold only old rows, but for the last. The other rows keep their numbers.
-    pub fn forget(&mut self) {
-        let old = self.chunks.partition_point(|chunk| chunk.rows.end <= self.rows(Version::Old).end);
-        self.chunks.drain(..old.min(self.chunks.len().saturating_sub(1)));
+    /// Frees the chunks that hold only rows before `end`, unless more can be written to them. The other rows keep their
+    /// numbers.
+    pub fn release(&mut self, end: u64) {
+        let is_open = self.chunks.last().is_some_and(|chunk| chunk.room() > 0);
+        let spent = self.chunks.partition_point(|chunk| chunk.rows.end <= end);
+        self.chunks.drain(..spent.min(self.chunks.len() - usize::from(is_open)));
+        self.spilled.drain(..self.spilled.partition_point(|spilled| spilled.rows.end <= end));
     }
 
-    /// The row numbers that have not been forgotten.
+    /// Frees all its rows, which keep their numbers.
+    pub fn release_all(&mut self) {
+        (self.chunks, self.spilled) = Default::default();
+    }
+
+    /// Takes back the rows from `end` on, none of which is in a delta.
+    pub fn truncate(&mut self, end: u64) {
+        self.count = end;
+        self.chunks.retain(|chunk| chunk.rows.start < end);
+        self.chunks.iter_mut().for_each(|chunk| chunk.rows.end = chunk.rows.end.min(end));
+        self.spilled = self.spilled.iter().filter_map(|spilled| spilled.within(&(0..end))).collect();
+    }
+
+    /// The row numbers that have not been released.
     pub fn held(&self) -> Range<u64> {
-        self.chunks.first().map_or(0, |chunk| chunk.rows.start)..self.count()
+        self.spilled.first().map_or(u64::MAX, |spilled| spilled.rows.start).min(self.resident().start)
+            ..self.count
     }
 
     /// Makes sure that at least `rows` more fit in the last chunk, and returns how many do.
@@ -124,13 +168,19 @@ impl Log {
         if room >= rows {
             return Ok(room);
         }
-        let held = self.held();
+        let (held, ledger, row_bytes) = (self.held(), device.ledger(), self.row_bytes().max(1));
         self.chunks.pop_if(|chunk| chunk.rows.is_empty());
         // Growing by half keeps the chunks few. Near the end of memory, smaller chunks use what is left.
         let mut capacity = ((held.end - held.start) / 2).max(ahead).max(rows);
+        let is_short = !self.spilled.is_empty() || capacity > ledger.available() / 2 / row_bytes;
+        if is_short && device.host().is_some() {
+            capacity = capacity.min(ledger.limit() / CHUNK_SHARE / row_bytes).max(rows);
+        }
         loop {
             match Chunk::new(device, &self.domains, held.end, capacity) {
-                Err(Error::OutOfMemory { .. }) if capacity > rows => capacity = rows.max(capacity / 2),
+                Err(error) if error.is_out_of_memory() && capacity > rows => {
+                    capacity = rows.max(capacity / 2)
+                }
                 chunk => break self.chunks.push(chunk?),
             }
         }
@@ -141,6 +191,7 @@ impl Log {
     pub fn commit(&mut self, rows: u64) {
         if let Some(chunk) = self.chunks.last_mut() {
             chunk.rows.end += rows;
+            self.count += rows;
             debug_assert!(chunk.count() <= chunk.capacity);
         }
     }
@@ -149,7 +200,8 @@ impl Log {
     pub fn append(&mut self, columns: Vec<Column>, rows: u64) {
         if rows > 0 {
             self.chunks.pop_if(|chunk| chunk.rows.is_empty());
-            self.chunks.push(Chunk { columns, rows: self.count()..self.count() + rows, capacity: rows });
+            self.chunks.push(Chunk { columns, rows: self.count..self.count + rows, capacity: rows });
+            self.count += rows;
         }
     }
 
@@ -162,7 +214,7 @@ impl Log {
         to: &Column,
         at: u64,
     ) -> Result<()> {
-        self.slices(rows.clone()).try_for_each(|(first, slice)| {
+        self.visit(device, rows.clone(), [column], |first, slice| {
             let at = at + first - rows.start;
             device.transfer(&Transfer::copy(
                 &slice.columns[column],
@@ -182,9 +234,9 @@ impl Log {
         Ok(columns)
     }
 
-    /// All the rows of one column, side by side. It is a copy only if they lie in several chunks.
+    /// All the rows of one column, side by side. It is a copy unless they lie in one chunk on the device.
     pub fn column(&self, device: &dyn Device, column: usize) -> Result<Column> {
-        if let Some(chunk) = self.chunks.first().filter(|chunk| chunk.rows.end == self.count()) {
+        if let Some(chunk) = self.chunks.first().filter(|chunk| chunk.rows == (0..self.count)) {
             return Ok(chunk.columns[column].prefix(self.domains[column], self.count()));
         }
         let whole = Column::new(device, self.domains[column], self.count())?;
@@ -196,7 +248,9 @@ impl Log {
     pub fn seal(&mut self, device: &dyn Device) -> Result<()> {
         self.delta = None;
         let rows = self.count();
-        if self.chunks.last().is_some_and(|chunk| chunk.capacity / 4 > rows.max(NEGLIGIBLE_ROWS)) {
+        if self.spilled.is_empty()
+            && self.chunks.last().is_some_and(|chunk| chunk.capacity / 4 > rows.max(NEGLIGIBLE_ROWS))
+        {
             *self = Self::from_columns(self.copy_out(device, 0..rows)?, rows);
         }
         Ok(())

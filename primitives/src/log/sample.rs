@@ -21,7 +21,7 @@ impl Log {
         let bound = if total <= count { u64::MAX } else { u64::MAX / total * count };
         let room = total.min(2 * count) * arity as u64;
         let drawn = Column::words(device, 1 + room, Fill::Zero)?;
-        self.slices(rows).try_for_each(|(_, slice)| device.draw(&slice, seed, bound, &drawn))?;
+        self.visit(device, rows, 0..arity, |_, slice| device.draw(&slice, seed, bound, &drawn))?;
         let words = drawn.read_words(device, 0..1 + room)?;
         let values = &words[1..][..room.min(words[0]) as usize];
         let column = |at| values.iter().skip(at).step_by(arity).map(|&word| word as i64).collect();

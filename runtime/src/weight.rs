@@ -1,0 +1,24 @@
+//! Counts a pipeline's work for the cost model.
+
+use corsac_kernel_ir::{Pipeline, Program, Step};
+use corsac_primitives::Weight;
+
+/// What is done for each row of the source, and what for each match of its joins. Filters are taken to drop nothing.
+pub(crate) fn weights(program: &Program, pipeline: &Pipeline) -> [Weight; 2] {
+    let (mut weights, mut stage) = ([Weight::default(); 2], 0);
+    for step in &pipeline.steps {
+        let row_bytes = |log| program.columns(log).iter().map(|column| column.bytes() as u64).sum();
+        let (bytes, lookups) = match *step {
+            Step::Load { from, column, .. } => (program.columns(from)[column].bytes() as u64, 0),
+            Step::Emit { log, set, .. } => (row_bytes(log), set.iter().len() as u64),
+            Step::Improve { log, .. } => (row_bytes(log), 1),
+            Step::Fold { .. } | Step::Translate { .. } => (0, 0),
+            _ => (0, step.variable().iter().len() as u64),
+        };
+        let weight = &mut weights[stage];
+        (weight.bytes, weight.lookups, weight.steps) =
+            (weight.bytes + bytes, weight.lookups + lookups, weight.steps + 1);
+        stage = stage.max(step.expands().into());
+    }
+    weights
+}
