@@ -13,6 +13,8 @@ A table is made for each list that is given:
         --cold tc:fe_sphere cspa:xz --small-jobs --tpch-cold SF10
     benches/compare.py --corsac target/release/corsac --patterns --copy-bandwidth 2800 \\
         --tpch-fusion SF10 --queries 1 21
+    benches/compare.py --corsac target/release/corsac --programs PROGRAMS --data DATA \\
+        --budgets tc:usroads cspa:povray --closures 110000 --tpch-budgets SF10 --queries 1 9
 
 DATA/expected.tsv has a header and the columns `program` (PROGRAMS/NAME.logic), `input` (under DATA: an edge
 list for the predicate `edge`, or a folder for -F), `predicate`, `measure` (`rows`, or `value` for a predicate
@@ -23,8 +25,8 @@ in benches/programs. `--rmat` needs the Python packages `numpy`, `pyarrow` and `
 and SciPy's answers under `--cache`, and makes only what is missing there. If a run with `--prepare` is still
 at work on a graph, it waits.
 
-`--small-jobs`, `--large` and `--patterns` generate their inputs too. `--patterns` needs `numpy` and
-`pyarrow`, and about 3.6 times BYTES of disk, under `--cache` or else in a temporary folder.
+`--small-jobs`, `--large`, `--closures` and `--patterns` generate their inputs too. `--patterns` needs `numpy`
+and `pyarrow`, and about 3.6 times BYTES of disk, under `--cache` or else in a temporary folder.
 
 `--csv` needs the Python package `duckdb`, and keeps the files that it generates under `--cache`.
 
@@ -44,7 +46,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from comparison import hardware, scaling, tables
+from comparison import budgets, hardware, scaling, tables
 from comparison.engines import Ascent, Baseline, Corsac
 from comparison.fusion import tables as fusion_tables
 from comparison.jobs import Job, Pattern, Rmat, Suite
@@ -81,6 +83,7 @@ def arguments() -> argparse.ArgumentParser:
         ("--gpu-sg", "GRAPH", "same generation, likewise"),
         ("--scattered", "GRAPH", "closure with 64-bit ids and no bit sets, beside the baseline's hash set"),
         ("--shuffles", "PROGRAM:INPUT", "times with the atoms of every body shuffled, on --device"),
+        ("--budgets", "PROGRAM:INPUT", "times and traffic with --device-memory, on --device"),
         ("--cpu", "PROGRAM:INPUT", "tc, sg, cspa or el on the CPU, beside Ascent"),
         (
             "--cold",
@@ -102,6 +105,14 @@ def arguments() -> argparse.ArgumentParser:
         default=[],
         metavar="EDGES",
         help="the cost of a round, by reachability along a path of each length, on --device",
+    )
+    group.add_argument(
+        "--closures",
+        nargs="+",
+        type=int,
+        default=[],
+        metavar="NODES",
+        help="closures that have every pair of so many nodes, on --device",
     )
     group.add_argument(
         "--csv",
@@ -134,12 +145,17 @@ def arguments() -> argparse.ArgumentParser:
         ("--tpch", "its warm and whole-process times beside DuckDB's, the floor, and the power metric"),
         ("--tpch-cold", "its first evaluations from an empty cache beside the warm ones"),
         ("--tpch-fusion", "its times and memory, fused and unfused"),
+        ("--tpch-budgets", "its times and traffic with --device-memory"),
+        ("--tpch-large", "its warm times alone, for tables that DuckDB reads from their files"),
     ]:
         group.add_argument(flag, nargs="+", type=Path, default=[], metavar="DIR", help=text)
 
     group = parser.add_argument_group("how to run")
     group.add_argument("--device", choices=["gpu", "cpu"], default="gpu", help="(default: gpu)")
     group.add_argument("--inputs", nargs="+", default=[], metavar="NAME", help="limits --answers to these")
+    group.add_argument(
+        "--device-memory", type=int, metavar="BYTES", help="the budget (default: a quarter of each run's peak)"
+    )
     group.add_argument("--repeat", type=int, default=4, help="evaluations, the first not timed (default: 4)")
     group.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="(default: all)")
     group.add_argument("--timeout", type=float, default=300, help="seconds for one run (default: 300)")
@@ -185,13 +201,15 @@ def arguments() -> argparse.ArgumentParser:
 def main() -> int:
     parser = arguments()
     args = parser.parse_args()
-    listed = any([args.answers, args.gpu_tc, args.gpu_sg, args.scattered, args.shuffles, args.cpu, args.cold])
+    graphs = args.gpu_tc or args.gpu_sg or args.scattered
+    listed = any([args.answers, graphs, args.shuffles, args.cpu, args.cold, args.budgets])
     tpch = args.tpch_answers or args.tpch or args.tpch_cold or args.tpch_fusion
+    tpch = tpch or args.tpch_budgets or args.tpch_large
     drawn = args.rmat or args.patterns
     for broken, rule in [
         (args.repeat < 2, "--repeat must be at least 2, since the first evaluation is not timed"),
         (min(args.jobs, args.threads, args.orders) < 1, "--jobs, --threads and --orders must be at least 1"),
-        (any(edges < 1 for edges in args.chains), "a chain needs at least one edge"),
+        (any(edges < 1 for edges in args.chains + args.closures), "a graph needs at least one edge"),
         (args.seed < 0, "--seed must not be negative"),
         (
             args.patterns is not None and args.patterns not in PATTERN_BYTES,
@@ -202,7 +220,7 @@ def main() -> int:
             "--copy-bandwidth must be positive",
         ),
         (
-            not (listed or tpch or drawn or args.chains or args.csv or args.small_jobs or args.large),
+            not any([listed, tpch, drawn, args.chains, args.closures, args.csv, args.small_jobs, args.large]),
             "name at least one table",
         ),
         (not (args.corsac or args.prepare), "the tables need --corsac"),
@@ -226,6 +244,7 @@ def main() -> int:
         shuffles = suite.named(args.shuffles)
         cpu = suite.named(args.cpu)
         cold = suite.named(args.cold)
+        bounded = suite.named(args.budgets)
         rmat = [Rmat.parse(text) for text in args.rmat]
         if drawn and args.cache:
             args.cache.mkdir(parents=True, exist_ok=True)
@@ -264,6 +283,10 @@ def main() -> int:
         tables.cpu(report, corsac, ascent, cpu)
     if cold:
         startup_tables.cold(report, corsac, cold, args.device)
+    if bounded:
+        budgets.table(report, corsac, bounded, args.device, args.device_memory)
+    if args.closures:
+        budgets.closures(report, corsac, args.closures, args.device, args.seed)
     if args.small_jobs:
         startup_tables.small_jobs(report, corsac, args.device, args.seed)
     if args.large:
@@ -297,12 +320,20 @@ def patterns(args: argparse.Namespace) -> Iterator[Pattern]:
 
 def tpch_tables(report: Report, corsac: Corsac, args: argparse.Namespace) -> None:
     # Only these tables need DuckDB to be installed.
-    from comparison.tpch.tables import check, cold, fusion, warm
+    from comparison.tpch.tables import budgets, check, cold, fusion, large, warm
 
     for data in args.tpch_answers:
         runs = Runs(corsac, args.device, data)
         report.attempt(str(data), check, report, runs, args.queries, args.draws, args.jobs)
-    for table, folders in [(warm, args.tpch), (cold, args.tpch_cold), (fusion, args.tpch_fusion)]:
+    for data in args.tpch_budgets:
+        runs = Runs(corsac, args.device, data)
+        report.attempt(str(data), budgets, report, runs, args.queries, args.device_memory)
+    for table, folders in [
+        (warm, args.tpch),
+        (cold, args.tpch_cold),
+        (fusion, args.tpch_fusion),
+        (large, args.tpch_large),
+    ]:
         for data in folders:
             report.attempt(str(data), table, report, Runs(corsac, args.device, data), args.queries)
 

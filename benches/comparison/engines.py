@@ -31,6 +31,8 @@ class Measurement:
     """The whole process, less the evaluations after the first."""
     peak_bytes: int
     input_bytes: int
+    bytes_to_host: int
+    bytes_to_device: int
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ class Corsac:
             process_ms=process_ms - sum(stats["ms"]["evaluate"][1:]),
             peak_bytes=stats["peak_bytes"],
             input_bytes=stats["input_bytes"],
+            bytes_to_host=stats["bytes_to_host"],
+            bytes_to_device=stats["bytes_to_device"],
         )
 
     def cold(self, arguments: list[str | Path], device: str) -> tuple[str, Start]:

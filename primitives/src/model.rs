@@ -22,7 +22,8 @@ const LEAST_TILE_BITS: u32 = 16;
 const MOST_TILE_BITS: u32 = 30;
 /// The tiles of one scan take at most this part of the memory.
 const TILE_SHARE: u64 = 2;
-const TINY_TILE_ROWS: u64 = 7;
+/// With tiny buffers, a scan has about this many tiles, however short it is.
+const TINY_TILES: u64 = 3;
 /// Predictions that differ by less than this factor are a tie.
 const TIE: f64 = 1.01;
 /// A kernel gets blocks enough to keep up with the bus even if it is this many times slower than predicted.
@@ -155,7 +156,9 @@ impl Model {
                 predicted: seconds(time),
             }
         };
-        if let Some(bytes) = profile.tile_bytes.or(profile.tiny.then_some(TINY_TILE_ROWS * row_bytes)) {
+        if let Some(bytes) =
+            profile.tile_bytes.or(profile.tiny.then_some(rows.div_ceil(TINY_TILES) * row_bytes))
+        {
             return tiling(bytes);
         }
         let most = device.ledger().within_reach() / TILE_SHARE / (TILES_AHEAD as u64 + 2);

@@ -119,6 +119,8 @@ pub struct Spills {
     pub batches: u64,
     /// The batches of its sorts.
     pub sorted: u64,
+    /// The times that something which could not be taken apart was allocated in the host's memory.
+    pub overflows: u64,
 }
 
 /// What some pipelines did.

@@ -58,21 +58,27 @@ impl Interpreter<'_, '_> {
             let Err(Error::Full { needed }) = outcome else { return outcome };
             self.variables.pressed = true;
             if !self.evict(busy, bytes.max(needed), Loss::Open)? {
+                self.report.spills.overflows += u64::from(self.overflows);
                 return if self.overflows { work(self) } else { outcome };
             }
             bytes = bytes.saturating_mul(2);
         }
     }
 
-    /// Starts to evict rows, if little memory is free or about to be.
+    /// Starts to evict, if little memory is free or about to be. It leaves the room that has been made in sinks.
     pub(crate) fn keep_margin(&mut self, busy: &[Pipeline]) -> Result<()> {
-        let (ledger, Some(host)) = (self.device.ledger(), self.device.host()) else { return Ok(()) };
-        let (share, most) =
-            if self.variables.pressed { (PRESSED_SHARE, Loss::Old) } else { (MARGIN_SHARE, Loss::Scanned) };
-        let lacking = (ledger.used() + ledger.limit() / share).saturating_sub(ledger.limit());
+        let ledger = self.device.ledger();
         // Spilling frees nothing of a limit on the device and its host together.
-        if lacking > 0 && ledger.limit() < ledger.whole().limit() {
-            self.variables.pressed |= self.evict(busy, lacking.saturating_sub(host.leaving()), most)?;
+        let Some(host) = self.device.host().filter(|_| ledger.limit() < ledger.whole().limit()) else {
+            return Ok(());
+        };
+        let margins = [(PRESSED_SHARE, Loss::Old), (MARGIN_SHARE, Loss::Derived)];
+        for (share, most) in margins.into_iter().skip((!self.variables.pressed).into()) {
+            let lacking =
+                (ledger.limit() / share).saturating_sub(ledger.limit().saturating_sub(ledger.used()));
+            if lacking > 0 {
+                self.variables.pressed |= self.evict(busy, lacking.saturating_sub(host.leaving()), most)?;
+            }
         }
         Ok(())
     }

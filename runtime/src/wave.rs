@@ -22,8 +22,6 @@ const SET_BYTES_PER_ROW: u64 = 16;
 const SMALL_ROUNDS: u64 = 16;
 /// The rows that a wave that repeats is taken to read.
 const REPEATED_ROWS: u64 = 1 << 12;
-/// The rows that a channel may hold with tiny buffers.
-const TINY_CHANNEL_ROWS: u64 = 8;
 
 /// A launch that is about to be made.
 struct Turn {
@@ -126,7 +124,7 @@ impl Interpreter<'_, '_> {
         let busy = progress.iter().filter(|progress| !progress.pending.is_empty()).count().max(1) as u64;
         let spare = self.device.ledger().within_reach() / SPARE_SHARE / busy;
         let tile = |channel| match profile.tiny {
-            true => TINY_CHANNEL_ROWS,
+            true => self.variables.log(channel).count() / 8 + 1,
             false => (spare.min(profile.foresight) / self.variables.log(channel).row_bytes().max(1)).max(1),
         };
         let is_full = |&channel: &VariableId| {
@@ -187,8 +185,7 @@ impl Interpreter<'_, '_> {
 
     /// Gives each log and each table room for its demand, and returns their limits.
     fn make_room(&mut self, pipelines: &[Pipeline], targets: &Targets) -> Result<[Vec<u64>; 2], Cause> {
-        self.keep_margin(pipelines)?;
-        Ok(self.with_room(pipelines, |Self { device, variables, .. }| {
+        let limits = self.with_room(pipelines, |Self { device, variables, .. }| {
             let (mut logs, mut tables) = (Vec::new(), Vec::new());
             for (&groups, &Demand { overshoot, .. }) in &targets.tables {
                 tables.push(variables.groups_mut(groups).reserve(*device, overshoot)? - overshoot);
@@ -208,7 +205,9 @@ impl Interpreter<'_, '_> {
                 logs.push(most.fold(room.min(in_set) - overshoot, u64::min));
             }
             Ok([logs, tables])
-        })?)
+        })?;
+        self.keep_margin(pipelines)?;
+        Ok(limits)
     }
 
     fn launch(

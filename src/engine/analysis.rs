@@ -121,7 +121,7 @@ impl Analysis {
 
     /// What it took to keep within the device's memory, if anything.
     fn spilling(&self) -> impl Iterator<Item = String> {
-        let (Traffic { up, down, time, far }, Spills { tiles, dropped, passes, batches, sorted }) =
+        let (Traffic { up, down, time, far }, Spills { tiles, dropped, passes, batches, sorted, overflows }) =
             (self.traffic, self.spills);
         let moved = format!(
             "{} went to the host and {} came back, in {}",
@@ -136,6 +136,7 @@ impl Analysis {
             (passes, "passes over shares"),
             (batches, "batches of the loop"),
             (sorted, "batches sorted"),
+            (overflows, "overflows"),
         ];
         let ways = ways
             .into_iter()

@@ -30,8 +30,11 @@ const CHOOSING_PASSES: [Pass; 14] = [
     Pass::MergeJoins,
 ];
 
-/// The device's memory in runs that spill, with tiny buffers. The least holds next to nothing.
-const BUDGETS: [u64; 4] = [256, 2 << 10, 6 << 10, 24 << 10];
+/// The budgets of the runs that spill, as bytes for each row of the case's largest relation and bytes more, and a pass
+/// to leave out.
+const BUDGETS: [(u64, u64, Option<Pass>); 2] = [(8, 1 << 10, Some(Pass::BitSets)), (24, 2 << 10, None)];
+/// A case with no larger relation than this also runs with a budget that holds next to nothing.
+const FEW_ROWS: u64 = 40;
 
 /// A run that takes longer is taken never to end.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -82,8 +85,11 @@ impl Configuration {
             device_memory: Some(budget),
             ..configuration((None, (pass, true), device == Device::Gpu))
         };
-        let passes = [None, Some(Pass::BitSets), None, Some(Pass::BitSets)];
-        all.extend(BUDGETS.into_iter().zip(passes).filter(|_| !case.heavy).map(spilling));
+        let sizes = case.inputs.values().map(Vec::len).chain(case.expected.values().map(BTreeSet::len));
+        let rows = sizes.max().unwrap_or(0) as u64;
+        let budgets = BUDGETS.map(|(each, more, pass)| (each * rows + more, pass));
+        let budgets = budgets.into_iter().chain((rows <= FEW_ROWS).then_some((256, None)));
+        all.extend(budgets.filter(|_| !case.heavy).map(spilling));
         all
     }
 

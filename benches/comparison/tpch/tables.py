@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from functools import partial
 
+from comparison.budgets import BudgetTable
 from comparison.fusion.tables import FusionTable
 from comparison.report import ABSENT, Figure, Report, cell, mebibytes
 from comparison.startup.tables import ColdTable
@@ -102,6 +103,32 @@ def fusion(report: Report, runs: Runs, numbers: Sequence[int]) -> None:
         _, cells = table.compare(str(query), partial(runs.warm, query, duckdb.answer(query)))
         report.row(*cells)
     table.finish()
+
+
+def budgets(report: Report, runs: Runs, numbers: Sequence[int], budget: int | None) -> None:
+    duckdb = DuckDB(runs.data, runs.corsac.threads, in_memory=False)
+    table = BudgetTable(report, title("within a budget", runs, duckdb), budget)
+    for query in map(Query.read, numbers):
+        table.row(str(query), partial(runs.warm, query, duckdb.answer(query)))
+
+
+def large(report: Report, runs: Runs, numbers: Sequence[int]) -> None:
+    """For tables too large for DuckDB to keep in memory beside Corsac, so it only gives the answers."""
+    duckdb = DuckDB(runs.data, runs.corsac.threads, in_memory=False)
+    caption = f"A time stands only where the answer agrees with DuckDB {duckdb.version}'s."
+    figures = ["Evaluate (ms)", "Load (s)", "Input (MiB)", "Peak (MiB)"]
+    report.table(title("times", runs, duckdb), caption, ["Query"], figures)
+    done = []
+    for query in map(Query.read, numbers):
+        run = report.attempt(str(query), runs.warm, query, duckdb.answer(query))
+        if isinstance(run, str):
+            report.row(str(query), run)
+        else:
+            done.append(run)
+            sizes = map(mebibytes, [run.input_bytes, run.peak_bytes])
+            report.row(str(query), cell(run.ms, 1), cell(run.load_ms / 1000, 1), *sizes)
+    sums = cell(sum(run.ms for run in done), 1), cell(sum(run.load_ms for run in done) / 1000, 1)
+    report.row(sum_label(done, numbers), *sums, "", "")
 
 
 def title(subject: str, runs: Runs, duckdb: DuckDB) -> str:
