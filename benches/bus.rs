@@ -22,7 +22,7 @@ const SCAN: &str = "
 const WALKS: &str = "
     step(x, y) -> int(x), int(y).
     selected(a, b, c, d, e, f, g) <-
-        step(a, b), step(b, c), step(c, d), step(d, e), step(e, f), step(f, g), a + b + c + d + e + f + g < 1000000.";
+        step(a, b), step(b, c), step(c, d), step(d, e), step(e, f), step(f, g), (a + b + c + d + e + f + g) % 4096 < 1.";
 const BATCH_ROWS: i64 = 1 << 20;
 const MIB: f64 = (1 << 20) as f64;
 
@@ -37,7 +37,7 @@ fn main() -> Outcome {
     let arguments = Vec::from_iter(std::env::args().skip(1).filter(|it| it != "--bench"));
     let (device, rows, pinned) = match &Vec::from_iter(arguments.iter().map(String::as_str))[..] {
         ["cpu", pinned] => (Device::Cpu, 1 << 23, pinned.parse()?),
-        ["gpu", pinned] => (Device::Gpu, 1 << 27, pinned.parse()?),
+        ["gpu", pinned] => (Device::Gpu, 1 << 26, pinned.parse()?),
         _ => return Err("the arguments are `cpu` or `gpu`, and the GB/s of a copy from pinned memory".into()),
     };
     let value = |row: i64, column: i64| if column == 0 { row } else { mix(4 * row + column) >> 32 };
@@ -45,14 +45,14 @@ fn main() -> Outcome {
     let count = |test: fn([i64; 3]) -> bool| {
         (0..rows).into_par_iter().filter(|&row| test([1, 2, 3].map(|at| value(row, at)))).count() as u64
     };
-    // A row has 16 bytes, so the budgets are a half and an eighth of the table.
-    tiles(&wide, 8 * rows as u64, count(|[a, b, c]| a + b + c > 5_000_000_000), pinned)?;
-    fission(&wide, 2 * rows as u64, count(|row| row.iter().all(|&value| value < 0)))?;
+    // A row has 16 bytes, so neither budget holds the table.
+    tiles(&wide, 15 * rows as u64, count(|[a, b, c]| a + b + c > 5_000_000_000), pinned)?;
+    fission(&wide, 4 * rows as u64, count(|row| row.iter().all(|&value| value < 0)))?;
     drop(wide);
 
-    let nodes = rows >> 7;
+    let nodes = rows >> 6;
     let next = |row: i64, column: i64| if column == 0 { row / 3 } else { mix(row).rem_euclid(nodes) };
-    segments(&Bench::new(device, "step", (3 * nodes, 2), next)?, 8 * rows as u64)
+    segments(&Bench::new(device, "step", (3 * nodes, 2), next)?, 16 * rows as u64)
 }
 
 fn mix(value: i64) -> i64 {
@@ -79,7 +79,7 @@ impl Bench {
         Ok(Self { device, name, batches: firsts.into_par_iter().map(batch).collect::<Result<_, _>>()? })
     }
 
-    /// The median of five evaluations after a first, and the database.
+    /// The median of three evaluations after a first, and the database.
     fn run(
         &self,
         text: &str,
@@ -94,13 +94,13 @@ impl Bench {
             .iter()
             .try_for_each(|batch| database.insert(self.name, corsac::Facts::arrow([batch.clone()])))?;
         let mut reports =
-            (0..6).map(|_| database.evaluate(&["selected"])).collect::<Result<Vec<_>, _>>()?.split_off(1);
+            (0..4).map(|_| database.evaluate(&["selected"])).collect::<Result<Vec<_>, _>>()?.split_off(1);
         reports.sort_by_key(|report| report.evaluate);
         match database.count("selected")? {
             found if expected.is_some_and(|rows| rows != found) => {
                 Err(format!("{found} rows, not {expected:?}").into())
             }
-            _ => Ok((reports.swap_remove(2), database)),
+            _ => Ok((reports.swap_remove(1), database)),
         }
     }
 }
@@ -112,7 +112,7 @@ fn millis(report: &Report) -> f64 {
 fn tiles(bench: &Bench, budget: u64, expected: u64, pinned: f64) -> Outcome {
     println!("| Tile | Evaluate (ms) | GB/s | Share of a pinned copy's |\n|---|--:|--:|--:|");
     let (mut best, mut chosen) = (f64::MAX, (0.0, String::new()));
-    for tile in (18..28).map(|bits| Some(1 << bits)).filter(|&tile| tile <= Some(budget / 8)).chain([None]) {
+    for tile in (20..28).map(|bits| Some(1 << bits)).filter(|&tile| tile <= Some(budget / 6)).chain([None]) {
         let change =
             |options: &mut Options| (options.device_memory, options.tile_bytes) = (Some(budget), tile);
         let (report, mut database) = bench.run(SCAN, Some(expected), change)?;

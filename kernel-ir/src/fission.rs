@@ -113,25 +113,41 @@ impl Lookup {
         let index = index.filter(|_| has_payload);
         let payload = index.as_ref().map_or_else(Vec::new, |index| index.payload.clone());
         let columns = [&key[..], &payload].concat();
+        // A range of rows keeps their order, which an index can use if it is that of the key.
+        let by_rows = lookup.expands();
+        let sorted = by_rows && program.log_of(whole).1.sorted && key.iter().copied().eq(0..key.len());
         // A test for a key needs a set of keys, however many rows have each.
         let copy = declare(program, whole, columns.iter().copied(), |log| match index {
             Some(index) => {
                 let (key, payload) = ((0..key.len()).collect(), (key.len()..columns.len()).collect());
-                VariableKind::Index(Index { log, key, payload, growing: false, searched: false, ..index })
+                VariableKind::Index(Index {
+                    log,
+                    key,
+                    payload,
+                    growing: false,
+                    searched: sorted && index.searched,
+                    ..index
+                })
             }
             None => VariableKind::Set(log),
         });
-        Some(Self { step, whole, version, by_rows: lookup.expands(), copy, key, payload })
+        let log = program.log_of(copy).0;
+        if let VariableKind::Log(shape) = &mut program.variables[log.0].kind {
+            shape.sorted = sorted;
+        }
+        Some(Self { step, whole, version, by_rows, copy, key, payload })
     }
 
-    /// The pipeline that puts a share into the log of the copy, and into the copy if that is a set.
+    /// The columns of the whole that the log of the copy has.
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.key.iter().chain(&self.payload).copied()
+    }
+
+    /// The pipeline that puts a share of the keys into that log, and into the copy if that is a set.
     pub fn fill(&self, program: &Program, strand: &Strand, share: Share) -> Pipeline {
-        let columns = self.key.iter().chain(&self.payload).copied();
         let (mut pipeline, tuple) =
-            program.scan(program.log_of(self.whole).0, columns, strand.pipeline.origin);
-        if !self.by_rows {
-            pipeline.keep_share(&tuple[..self.key.len()], share);
-        }
+            program.scan(program.log_of(self.whole).0, self.columns(), strand.pipeline.origin);
+        pipeline.keep_share(&tuple[..self.key.len()], share);
         pipeline.emitting(
             program.log_of(self.copy).0,
             program.as_index(self.copy).is_none().then_some(self.copy),
@@ -282,7 +298,6 @@ mod tests {
         let [strand] = &fission(&mut program, &join)[..] else { panic!("one sink") };
         let (half, sink) = (Share::all(1).last(), strand.sink.unwrap());
         let pipelines = [
-            strand.lookups[0].fill(&program, strand, half.unwrap()),
             strand.pass(&program, &[half], Share::all(0).last()),
             sink.meet(&program, strand).unwrap(),
             sink.hand_in(&program, strand),

@@ -164,6 +164,8 @@ pub struct Profile {
     /// The most bytes to set aside for rows before they exist. A launch that needs more is suspended and
     /// resumed, which writing this much repays.
     pub foresight: u64,
+    /// The most bytes that one side of a cut hands to the other at a time. They keep every worker busy.
+    pub hand_over: u64,
     /// A bit matrix replaces a hash table of which it is at most this many times the size. The table's
     /// size stands for the inserts to come, and clearing the matrix must cost less than it saves on them.
     pub bits_per_table: u64,

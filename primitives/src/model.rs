@@ -11,21 +11,28 @@ use corsac_kernel_ir::Domain;
 use crate::host::{Direction, lock};
 use crate::{Column, Device, Fill, Log, Placement, Result, Set, Transfer};
 
-/// How many tiles are on their way while one is in use.
-pub(crate) const TILES_AHEAD: usize = 2;
+/// A stream keeps its pace only with this many slots' worth of rows on their way for it.
+const SLOTS_AHEAD: u64 = 8;
+/// The fewest and the most tiles that are on their way while one is in use.
+const LEAST_AHEAD: u64 = 2;
+const MOST_AHEAD: u64 = 32;
 /// A stream moves this much at a time. Less is bound by calls into the driver.
 pub(crate) const SLOT_BYTES: u64 = 2 << 20;
 /// The numbers of streams that are tried.
 const STREAMS: [usize; 6] = [1, 2, 4, 8, 12, 16];
 /// A tile has from `1 << LEAST_TILE_BITS` to `1 << MOST_TILE_BITS` bytes, if memory allows.
 const LEAST_TILE_BITS: u32 = 16;
-const MOST_TILE_BITS: u32 = 30;
+const MOST_TILE_BITS: u32 = 28;
 /// The tiles of one scan take at most this part of the memory.
 const TILE_SHARE: u64 = 2;
 /// With tiny buffers, a scan has about this many tiles, however short it is.
 const TINY_TILES: u64 = 3;
 /// Predictions that differ by less than this factor are a tie.
 const TIE: f64 = 1.01;
+/// More streams are worth their threads only if they are quicker by this factor.
+const WORTHWHILE: f64 = 1.03;
+/// Allocating a tile, sending for it and running it cost about as much as this many bare launches.
+const LAUNCHES_PER_TILE: f64 = 4.0;
 /// A kernel gets blocks enough to keep up with the bus even if it is this many times slower than predicted.
 const MARGIN: f64 = 8.0;
 
@@ -59,7 +66,7 @@ pub struct Weight {
     pub steps: u64,
     /// How many of them go to a place that a key decides.
     pub lookups: u64,
-    /// Whether the row may turn into many, whose work is not counted.
+    /// Whether they may turn the row into many.
     pub expands: bool,
 }
 
@@ -70,11 +77,13 @@ pub struct Tiling {
     pub rows: u64,
     /// What those take on the bus.
     pub bytes: u64,
+    /// How many tiles are on their way while one is in use.
+    pub ahead: usize,
     /// How many streams upload them.
     pub streams: usize,
     /// The most blocks that run a tile.
     pub blocks: u64,
-    /// For all the tiles.
+    /// For the steps that every row takes, on all the tiles.
     pub predicted: Duration,
 }
 
@@ -129,28 +138,45 @@ impl Model {
         (self.byte * bytes as f64 + self.lookup * lookups as f64).max(self.step * steps as f64)
     }
 
-    /// The quickest way to run `rows`, each of which takes `row_bytes` on the bus.
-    pub(crate) fn tiling(&self, device: &dyn Device, rows: u64, row_bytes: u64, weight: Weight) -> Tiling {
+    /// The quickest way to run `rows`, each of which takes `row_bytes` on the bus. Every row takes the `first` steps, and
+    /// any number may take the `later` ones.
+    pub(crate) fn tiling(
+        &self,
+        device: &dyn Device,
+        rows: u64,
+        row_bytes: u64,
+        [first, later]: [Weight; 2],
+    ) -> Tiling {
         let (profile, row_bytes) = (device.profile(), row_bytes.max(1));
-        let best = (0..STREAMS.len()).min_by(|&a, &b| self.upload[a].total_cmp(&self.upload[b])).unwrap_or(0);
-        let (upload, kernel) = (self.upload[best] * row_bytes as f64, self.row(weight));
-        let is_hidden = profile.overlaps && profile.has_bus && !weight.expands && weight.steps > 0;
-        let share = if is_hidden { (MARGIN * kernel / upload).clamp(1.0 / MARGIN, 1.0) } else { 1.0 };
+        let quickest = self.upload.into_iter().fold(f64::MAX, f64::min);
+        let best = self.upload.iter().position(|&time| time <= WORTHWHILE * quickest).unwrap_or(0);
+        let (upload, kernel) = (self.upload[best] * row_bytes as f64, self.row(first));
+        let overlaps = profile.overlaps && profile.has_bus;
+        let is_hidden = overlaps && first.steps > 0 && !first.expands && !later.expands;
+        let share = if is_hidden {
+            (MARGIN * (kernel + self.row(later)) / upload).clamp(1.0 / MARGIN, 1.0)
+        } else {
+            1.0
+        };
         let blocks = ((profile.workers / profile.block_workers) as f64 * share).ceil().max(1.0) as u64;
 
+        let room = device.ledger().within_reach() / TILE_SHARE;
+        let needed = |streams: usize| streams as u64 * SLOTS_AHEAD * SLOT_BYTES;
         let tiling = |bytes: u64| {
             let tile = (bytes / row_bytes).clamp(1, rows.max(1));
-            let in_flight = if profile.overlaps { TILES_AHEAD as u64 } else { 1 } * tile * row_bytes;
-            let busy = STREAMS[..=best].iter().rposition(|&streams| streams as u64 * SLOT_BYTES <= in_flight);
-            let upload = self.upload[busy.unwrap_or(0)] * (tile * row_bytes) as f64;
-            let (run, tiles) = (self.launch + kernel / share * tile as f64, rows as f64 / tile as f64);
-            let time = match profile.overlaps && profile.has_bus {
-                true => tiles * upload.max(run) + upload.min(run),
-                false => tiles * (upload + run),
-            };
+            let (bytes, tiles) = (tile * row_bytes, rows as f64 / tile as f64);
+            let ahead = needed(STREAMS[best]).div_ceil(bytes).min((room / bytes).saturating_sub(2));
+            let ahead = if overlaps { ahead.clamp(LEAST_AHEAD, MOST_AHEAD) } else { 0 };
+            let busy =
+                STREAMS[..=best].iter().rposition(|&streams| needed(streams) <= 2 * (ahead + 1) * bytes);
+            let upload = self.upload[busy.unwrap_or(0)] * bytes as f64;
+            let run = LAUNCHES_PER_TILE * self.launch + kernel / share * tile as f64;
+            let time =
+                if overlaps { tiles * upload.max(run) + upload.min(run) } else { tiles * (upload + run) };
             Tiling {
                 rows: tile,
-                bytes: tile * row_bytes,
+                bytes,
+                ahead: ahead as usize,
                 streams: STREAMS[best],
                 blocks,
                 predicted: seconds(time),
@@ -161,7 +187,7 @@ impl Model {
         {
             return tiling(bytes);
         }
-        let most = device.ledger().within_reach() / TILE_SHARE / (TILES_AHEAD as u64 + 2);
+        let most = room / (LEAST_AHEAD + 2);
         let sizes = (LEAST_TILE_BITS..=MOST_TILE_BITS).map(|bits| tiling(most.min(1 << bits)));
         let least = sizes.clone().map(|it| it.predicted).min().unwrap_or_default();
         // The model knows of no cost to a tile but the launch, so it errs on the side of few.
@@ -249,7 +275,7 @@ mod tests {
 
     fn tiling(model: Model, budget: u64, rows: u64) -> Tiling {
         let cpu = Cpu::open(Settings { device_memory: Some(budget), ..Settings::default() }).unwrap();
-        model.tiling(&cpu, rows, 8, Weight { bytes: 8, steps: 4, ..Weight::default() })
+        model.tiling(&cpu, rows, 8, [Weight { bytes: 8, steps: 4, ..Weight::default() }, Weight::default()])
     }
 
     #[test]
@@ -265,7 +291,7 @@ mod tests {
     fn it_takes_the_fewest_streams_that_are_quickest_and_predicts_their_time() {
         let Tiling { streams, predicted, .. } = tiling(Model::GUESS, 1 << 30, 1 << 30);
         assert_eq!(streams, 8);
-        assert!((0.34..0.36).contains(&predicted.as_secs_f64()), "{predicted:?}");
+        assert!((0.34..0.37).contains(&predicted.as_secs_f64()), "{predicted:?}");
     }
 
     #[test]

@@ -105,10 +105,9 @@ impl Interpreter<'_, '_> {
                     |it| matches!(it, Step::Load { from, column: at, .. } if (*from, at) == (source, column)),
                 )
             };
-            let (wanted, [first, later]) =
+            let (wanted, weights) =
                 ((0..log.domains().len()).filter(loads).collect(), weights(self.program, pipeline));
-            let weight = corsac_primitives::Weight { expands: later.steps > 0, ..first };
-            let tiling = tiles.insert(Tiles::new(self.device, log, rows.clone(), wanted, weight)).tiling;
+            let tiling = tiles.insert(Tiles::new(self.device, log, rows.clone(), wanted, weights)).tiling;
             if self.options.analyze {
                 let cost = self.report.costs.entry(pipeline.origin).or_default();
                 cost.predicted += tiling.predicted;

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use corsac_kernel_ir::{Kernel, Lookup, Pipeline, Share, Sink, Step, Strand, VariableId};
-use corsac_primitives::Executable;
+use corsac_primitives::{Executable, Log};
 
 use crate::error::Stop;
 use crate::interpreter::Interpreter;
@@ -145,13 +145,7 @@ impl Interpreter<'_, '_> {
             *building = Some(at);
             let share = Some(share).filter(|share| share.bits() > 0);
             let variable = share.map_or(lookup.whole, |_| lookup.copy);
-            if let Some(share) = share {
-                self.free_copy(variable);
-                self.allocate_copy(variable)?;
-                let rows = self.rows_seen(lookup);
-                let rows = if lookup.by_rows { share.of(rows) } else { rows };
-                self.run_pipeline(lookup.fill(self.program, strand, share), Some(rows))?;
-            }
+            share.map_or(Ok(()), |share| self.fill(strand, lookup, share))?;
             self.pin(variable);
             self.with_room(&[], |it| it.restore(variable))?;
             if share.is_some() && !self.program.reads_log(variable) {
@@ -162,6 +156,22 @@ impl Interpreter<'_, '_> {
             chosen.pop();
             self.pinned.truncate(pinned);
         }
+        Ok(())
+    }
+
+    /// Gives the log of a lookup's copy the rows of a share.
+    fn fill(&mut self, strand: &Strand, lookup: &Lookup, share: Share) -> Result<(), Stop> {
+        let ([whole, copy], rows) =
+            ([lookup.whole, lookup.copy].map(|it| self.program.log_of(it).0), self.rows_seen(lookup));
+        self.allocate_copy(lookup.copy)?;
+        if !lookup.by_rows {
+            return self.run_pipeline(lookup.fill(self.program, strand, share), Some(rows));
+        }
+        let rows = share.of(rows);
+        let columns = self.with_room(&[], |it| {
+            it.variables.log(whole).project(it.device, lookup.columns(), rows.clone())
+        })?;
+        self.variables.put(copy, Log::from_columns(columns, rows.end - rows.start));
         Ok(())
     }
 

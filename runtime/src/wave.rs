@@ -125,7 +125,7 @@ impl Interpreter<'_, '_> {
         let spare = self.device.ledger().within_reach() / SPARE_SHARE / busy;
         let tile = |channel| match profile.tiny {
             true => self.variables.log(channel).count() / 8 + 1,
-            false => (spare.min(profile.foresight) / self.variables.log(channel).row_bytes().max(1)).max(1),
+            false => (spare.min(profile.hand_over) / self.variables.log(channel).row_bytes().max(1)).max(1),
         };
         let is_full = |&channel: &VariableId| {
             let mut readers = pipelines
@@ -276,20 +276,23 @@ impl Interpreter<'_, '_> {
             progress[at].taken = start.map_or(progress[at].taken, |start| start + landing.followed_to);
             if self.options.analyze {
                 let scanned = scanned.saturating_sub(landing.unfinished.iter().map(Work::source_rows).sum());
-                self.tally(&pipelines[at], progress[at].tiling().is_none().then_some(scanned), landing.tally);
+                self.tally(&pipelines[at], progress[at].tiling().is_some(), scanned, landing.tally);
             }
             progress[at].pending.extend(landing.unfinished.into_iter().map(|work| (columns.clone(), work)));
         }
         Ok(())
     }
 
-    /// Takes in a launch for the analysis. The rows that it `scanned` count unless their tiles have been predicted.
-    fn tally(&mut self, pipeline: &Pipeline, scanned: Option<u64>, tally: u64) {
+    /// Takes in a launch for the analysis. The first steps on a tile have been predicted with it.
+    fn tally(&mut self, pipeline: &Pipeline, is_tile: bool, scanned: u64, tally: u64) {
         let (model, [first, later]) = (self.device.model(), weights(self.program, pipeline));
         let cost = self.report.costs.entry(pipeline.origin).or_default();
         cost.tally += tally;
-        cost.predicted += model.work(tally, later);
-        cost.predicted += scanned.map(|rows| model.launch() + model.work(rows, first)).unwrap_or_default();
+        // The later steps see from all the rows down to those that reach the end.
+        cost.predicted += model.work(scanned.saturating_mul(tally).isqrt().max(tally), later);
+        if !is_tile {
+            cost.predicted += model.launch() + model.work(scanned, first);
+        }
     }
 
     fn commit(&mut self, targets: &Targets, outcome: &Outcome) {

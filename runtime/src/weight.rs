@@ -3,7 +3,7 @@
 use corsac_kernel_ir::{Pipeline, Program, Step};
 use corsac_primitives::Weight;
 
-/// What is done for each row of the source, and what for each match of its joins. Filters are taken to drop nothing.
+/// What is done for every row of the source, up to the first filter or expansion, and what is done after that.
 pub(crate) fn weights(program: &Program, pipeline: &Pipeline) -> [Weight; 2] {
     let (mut weights, mut stage) = ([Weight::default(); 2], 0);
     for step in &pipeline.steps {
@@ -18,7 +18,8 @@ pub(crate) fn weights(program: &Program, pipeline: &Pipeline) -> [Weight; 2] {
         let weight = &mut weights[stage];
         (weight.bytes, weight.lookups, weight.steps) =
             (weight.bytes + bytes, weight.lookups + lookups, weight.steps + 1);
-        stage = stage.max(step.expands().into());
+        weight.expands |= step.expands();
+        stage = stage.max((step.expands() || matches!(step, Step::Filter { .. })).into());
     }
     weights
 }

@@ -96,6 +96,7 @@ impl Cpu {
             patience: 32,
             stamina: 1 << 13,
             foresight: 384 << 10,
+            hand_over: (4 << 20) * pool.current_num_threads() as u64,
             bits_per_table: 8,
             free_offsets: 1 << 8,
             least_parts: 4 * pool.current_num_threads() as u64,

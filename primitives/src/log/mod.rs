@@ -227,11 +227,21 @@ impl Log {
 
     /// A copy of some rows, in new columns of just their size.
     pub fn copy_out(&self, device: &dyn Device, rows: Range<u64>) -> Result<Vec<Column>> {
-        let Chunk { columns, .. } = Chunk::new(device, &self.domains, 0, rows.end - rows.start)?;
-        for (at, column) in columns.iter().enumerate() {
-            self.copy(device, at, rows.clone(), column, 0)?;
-        }
-        Ok(columns)
+        self.project(device, 0..self.domains.len(), rows)
+    }
+
+    /// The same for some of the columns.
+    pub fn project(
+        &self,
+        device: &dyn Device,
+        columns: impl Iterator<Item = usize>,
+        rows: Range<u64>,
+    ) -> Result<Vec<Column>> {
+        let copy = |at: usize| {
+            let column = Column::new(device, self.domains[at], rows.end - rows.start)?;
+            self.copy(device, at, rows.clone(), &column, 0).map(|()| column)
+        };
+        columns.map(copy).collect()
     }
 
     /// All the rows of one column, side by side. It is a copy unless they lie in one chunk on the device.

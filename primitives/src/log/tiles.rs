@@ -8,7 +8,7 @@ use corsac_kernel_ir::Domain;
 use super::Log;
 use super::spill::Spilled;
 use crate::host::{Direction, Flight};
-use crate::model::{TILES_AHEAD, Tiling, Weight};
+use crate::model::{Tiling, Weight};
 use crate::{Column, Device, Error, Result, Slice, Transfer};
 
 /// Some columns of some rows that are on the host, in order.
@@ -38,20 +38,25 @@ struct Arrival {
 }
 
 impl Tiles {
-    /// The `wanted` columns of those of `rows` that are on the host alone, for work of this weight on each row.
-    pub fn new(device: &dyn Device, log: &Log, rows: Range<u64>, wanted: Vec<usize>, weight: Weight) -> Self {
+    /// The `wanted` columns of those of `rows` that are on the host alone, for steps of these weights.
+    pub fn new(
+        device: &dyn Device,
+        log: &Log,
+        rows: Range<u64>,
+        wanted: Vec<usize>,
+        weights: [Weight; 2],
+    ) -> Self {
         let rows = rows.start..rows.end.min(log.resident().start);
         let waiting = VecDeque::from_iter(log.spilled.iter().filter_map(|spilled| spilled.within(&rows)));
         let row_bytes = wanted.iter().map(|&at| log.domains[at].bytes() as u64).sum();
         let tiling =
-            device.model().tiling(device, waiting.iter().map(Spilled::count).sum(), row_bytes, weight);
+            device.model().tiling(device, waiting.iter().map(Spilled::count).sum(), row_bytes, weights);
         Self { domains: log.domains.clone(), wanted, waiting, arriving: VecDeque::new(), tiling }
     }
 
     /// Waits for the next tile, and sends for those after it. After an error it can be asked again.
     pub fn next(&mut self, device: &dyn Device) -> Result<Option<Tile>> {
-        let ahead = if device.profile().overlaps { TILES_AHEAD } else { 0 };
-        while self.arriving.len() <= ahead && !self.waiting.is_empty() {
+        while self.arriving.len() <= self.tiling.ahead && !self.waiting.is_empty() {
             match self.send(device) {
                 Err(Error::Full { .. }) if !self.arriving.is_empty() => break,
                 outcome => outcome?,
@@ -104,7 +109,7 @@ impl Log {
     ) -> std::result::Result<(), E> {
         if rows.start < rows.end.min(self.resident().start) {
             let mut tiles =
-                Tiles::new(device, self, rows.clone(), wanted.into_iter().collect(), Weight::default());
+                Tiles::new(device, self, rows.clone(), wanted.into_iter().collect(), Default::default());
             while let Some(Tile { columns, rows }) = tiles.next(device)? {
                 visit(rows.start, Slice { columns: &columns, rows: 0..rows.end - rows.start })?;
             }

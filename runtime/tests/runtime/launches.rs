@@ -122,7 +122,7 @@ fn under_any_memory_limit_a_run_is_right_or_fails_cleanly(open: Open) {
     for spare in (0..24).map(|shift| 1 << shift) {
         let device = open(Settings::default());
         let (mut store, program) = tree(&*device, 20_000, |y| y / 3);
-        device.ledger().restrict(device.ledger().used() + spare);
+        device.ledger().whole().restrict(device.ledger().used() + spare);
         match corsac_runtime::Run::new(&*device, program, Options { bit_sets: false, ..OPTIONS })
             .finish(&mut store)
         {
