@@ -63,6 +63,8 @@ pub struct Predicate {
     /// For a helper of such a recursion that is derived after it, a predicate that the text has read it there:
     /// another than itself, if there is one. The rules of the loop read a hidden copy, or its body.
     pub helps: Option<PredicateId>,
+    /// Whether its rules are to be evaluated as they are, because deriving only the rows that are read would take longer.
+    pub whole: bool,
     /// Whether a declaration gives the columns. Otherwise they were inferred.
     pub declared: bool,
     /// For a predicate that the front end made up, the one that messages should name in its place. Users

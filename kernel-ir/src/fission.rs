@@ -31,7 +31,7 @@ pub struct Strand {
     /// Those that can be shared out, in the order of their steps.
     pub lookups: Vec<Lookup>,
     /// If the sink can be shared out.
-    pub sink: Option<Sink>,
+    pub sink: Option<Outlet>,
 }
 
 /// One step's use of a set or an index.
@@ -52,7 +52,7 @@ pub struct Lookup {
 
 /// What stands in for a sink that takes one share of its rows at a time.
 #[derive(Clone, Copy, Debug)]
-pub struct Sink {
+pub struct Outlet {
     /// The set or the table of groups.
     pub whole: VariableId,
     /// One like it, which starts each share empty, and has a log of its own.
@@ -71,7 +71,7 @@ pub fn fission(program: &mut Program, pipeline: &Pipeline) -> Vec<Strand> {
             .enumerate()
             .filter_map(|(at, step)| Lookup::of(program, at, step))
             .collect();
-        Strand { sink: pipeline.steps.last().and_then(|step| Sink::of(program, step)), lookups, pipeline }
+        Strand { sink: pipeline.steps.last().and_then(|step| Outlet::of(program, step)), lookups, pipeline }
     };
     pipeline.by_sink().into_iter().map(strand).collect()
 }
@@ -172,7 +172,7 @@ impl Lookup {
     }
 }
 
-impl Sink {
+impl Outlet {
     /// A dense table has a slot for every key, so a share of it would be no smaller.
     fn of(program: &mut Program, step: &Step) -> Option<Self> {
         let (Step::Emit { set: Some(whole), .. } | Step::Fold { groups: whole, .. }) = *step else {
@@ -303,7 +303,10 @@ mod tests {
             sink.hand_in(&program, strand),
         ];
         let lines = |it: &Pipeline| it.steps.iter().map(|step| program.describe_step(step)).join("; ");
-        expect![[r#""#]].assert_eq(&pipelines.iter().map(lines).join("\n"));
+        expect![[r#"
+            r0 = load path.0; r1 = load path.1; probe edge[0]/5(r1); r2 = load edge[0]/5.1; emit path/7(r0, r2) if new in path{}/7
+            r0 = load path.0; r1 = load path.1; r2 = contains path{}/7(r0, r1); filter r2; emit path/9(r0, r1) if new in path{}/9
+            r0 = load path/7.0; r1 = load path/7.1; r2 = contains path{}/9(r0, r1); r3 = not r2; filter r3; emit path(r0, r1)"#]].assert_eq(&pipelines.iter().map(lines).join("\n"));
         let guarded = strand.pass(&program, &[None], half);
         assert_eq!(guarded.steps.iter().filter(|step| matches!(step, Step::Filter { .. })).count(), 1);
         program.blocks[2].kernels = pipelines.into_iter().chain([guarded]).map(Kernel::Pipeline).collect();

@@ -26,7 +26,7 @@ mod windows;
 pub use bytecode::{BinaryOp, Origin, Pipeline, Register, Step, Translation};
 pub use compose::Share;
 pub use domain::{Coding, DictionaryId, Domain};
-pub use fission::{Lookup, Sink, Strand, fission};
+pub use fission::{Lookup, Outlet, Strand, fission};
 pub use footprint::{Folder, Footprint, Limit, WARP, WARPS};
 pub use function::{Fold, Function, MAX_CODE, NO_CODE, NO_VALUE};
 pub use program::{

@@ -283,7 +283,7 @@ impl Confiner<'_> {
         pipeline
     }
 
-    /// Emits a tuple that is known to be in the window.
+    /// Emits a tuple that is known to be in the window. Adding 0 gives its value a register of the narrowed domain.
     fn admit(
         &self,
         mut pipeline: Pipeline,

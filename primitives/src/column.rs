@@ -124,9 +124,9 @@ impl Column {
         self.capacity
     }
 
-    /// The memory that it takes.
+    /// What it takes of the device's own memory.
     pub fn bytes(&self) -> u64 {
-        self.buffer.bytes()
+        if self.buffer.is_far() { 0 } else { self.buffer.bytes() }
     }
 
     pub(crate) fn buffer(&self) -> &Buffer {

@@ -91,7 +91,7 @@ impl Groups {
         self.count
     }
 
-    /// The memory that it takes.
+    /// The device's own memory that it takes.
     pub fn bytes(&self) -> u64 {
         self.columns.iter().map(Column::bytes).sum()
     }

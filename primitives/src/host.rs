@@ -88,6 +88,11 @@ impl Host {
         lock(&self.leaving).iter().filter(|(flight, _)| !flight.has_landed()).map(|(_, bytes)| bytes).sum()
     }
 
+    /// Whether a buffer that does not fit the device is refused.
+    pub(crate) fn is_strict(&self) -> bool {
+        *lock(&self.placement) == Placement::Near
+    }
+
     /// Waits for the oldest download, and says whether there was one.
     fn land_one(&self) -> Result<bool> {
         let oldest = lock(&self.leaving).pop_front();

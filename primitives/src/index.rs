@@ -137,7 +137,7 @@ impl Index {
         Ok(())
     }
 
-    /// The memory that it takes, or shares with its log.
+    /// The device's own memory that it takes, or shares with its log.
     pub fn bytes(&self) -> u64 {
         self.columns.iter().chain(self.runs.iter().flat_map(|run| &run.directory)).map(Column::bytes).sum()
     }

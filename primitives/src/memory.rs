@@ -8,6 +8,8 @@ use crate::{Error, Result, cpu, cuda};
 
 /// A device that spills can be counted on to free this part of its memory.
 const REACH_SHARE: u64 = 8;
+/// Work in smaller pieces than suit this much memory is slower than overflowing.
+const LEAST_REACH: u64 = 256 << 10;
 
 /// What a new buffer holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +38,11 @@ impl Buffer {
     /// The size in bytes.
     pub fn bytes(&self) -> u64 {
         self.0.charge.bytes
+    }
+
+    /// Whether it is in the host's memory, for a device that spills.
+    pub(crate) fn is_far(&self) -> bool {
+        self.0.charge.ledger.whole.is_some() && self.0.charge.ledger.memory.is_some()
     }
 
     pub(crate) fn memory(&self) -> &Memory {
@@ -153,10 +160,15 @@ impl Ledger {
         left(self).min(left(self.whole()))
     }
 
-    /// The bytes that are available, or that spilling a little would make so.
+    /// The bytes that are available, or that spilling or overflowing a little would make so.
     pub fn within_reach(&self) -> u64 {
-        let spilled = if self.memory.is_none() { self.limit() / REACH_SHARE } else { 0 };
+        let spilled = if self.memory.is_none() { LEAST_REACH.max(self.limit() / REACH_SHARE) } else { 0 };
         self.available().max(spilled.min(self.whole().available()))
+    }
+
+    /// Whether the limit is so small that what does not fit should overflow, and not be cut into pieces.
+    pub fn is_cramped(&self) -> bool {
+        self.limit() < LEAST_REACH
     }
 
     /// The most bytes allocated at once since the last call.

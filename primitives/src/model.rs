@@ -92,8 +92,8 @@ pub struct Tiling {
 pub(crate) struct Calibration(OnceLock<Model>);
 
 impl Calibration {
-    /// Gives the model that was `saved`, or measures one and has it `kept`. While there is no memory to measure in, it
-    /// gives a guess.
+    /// Gives the model that was `saved`, or measures one, which is `kept` if it had all the memory that it wanted.
+    /// While there is none to measure in, it gives a guess.
     pub fn get(
         &self,
         device: &dyn Device,
@@ -104,10 +104,13 @@ impl Calibration {
             return *model;
         }
         let measured = || {
-            let traffic = device.traffic();
-            let model = Model::measure(device).ok().flatten();
+            // Copies that are under way would slow its own, and hold memory.
+            device.settle().ok()?;
+            let (traffic, bytes) = (device.traffic(), TRIAL_BYTES.min(device.ledger().available() / 4));
+            let model = (bytes >= LEAST_TRIAL_BYTES).then(|| Model::measure(device, bytes).ok()).flatten();
             device.host().into_iter().for_each(|host| *lock(&host.traffic) = traffic);
-            model.inspect(|model| kept(&model.to_bytes()))
+            model.filter(|_| bytes == TRIAL_BYTES).inspect(|model| kept(&model.to_bytes()));
+            model
         };
         let model = (!device.profile().tiny).then(|| saved().and_then(Model::from_bytes).or_else(measured));
         model.flatten().map_or(Model::GUESS, |model| *self.0.get_or_init(|| model))
@@ -194,13 +197,9 @@ impl Model {
         sizes.rev().find(|it| it.predicted <= least.mul_f64(TIE)).unwrap_or_else(|| tiling(most))
     }
 
-    /// Times a few small jobs, unless there is too little memory for them.
-    fn measure(device: &dyn Device) -> Result<Option<Self>> {
-        let (_near, bytes) =
-            (device.place(Placement::Near), TRIAL_BYTES.min(device.ledger().available() / 4));
-        if bytes < LEAST_TRIAL_BYTES {
-            return Ok(None);
-        }
+    /// Times a few small jobs, on buffers of so many `bytes`.
+    fn measure(device: &dyn Device, bytes: u64) -> Result<Self> {
+        let _near = device.place(Placement::Near);
         let copy = |domain: Domain, rows: u64| {
             let (from, to) =
                 (Column::filled(device, domain, rows, Fill::Zero)?, Column::new(device, domain, rows)?);
@@ -221,10 +220,10 @@ impl Model {
         let lookup =
             each(quickest(|| Set::of(device, &keys, false).and_then(|_| device.synchronize()))?, rows);
         drop(keys);
-        Ok(Some(Self { launch, byte, step, lookup, upload: Self::measure_uploads(device, bytes)? }))
+        Ok(Self { launch, byte, step, lookup, upload: Self::measure_uploads(device, bytes)? })
     }
 
-    /// Every stream gets several slots to fill, from rows that no other has just read.
+    /// Every stream gets several slots to fill, from rows that no other has just read. What they write is never read.
     fn measure_uploads(device: &dyn Device, bytes: u64) -> Result<[f64; STREAMS.len()]> {
         let mut upload = Self::GUESS.upload;
         let Some(host) = device.host().map(|host| host.cpu()) else { return Ok(upload) };
@@ -283,7 +282,7 @@ mod tests {
         let flat = |launch| Model { launch, upload: [1e-10; 6], ..Model::GUESS };
         let bytes = |model, budget| tiling(model, budget, 1 << 30).bytes;
         assert_eq!(bytes(flat(1e-3), 64 << 20), 8 << 20);
-        assert_eq!(bytes(flat(1e-3), 1 << 10), 128);
+        assert_eq!(bytes(flat(1e-3), 1 << 10), 32 << 10);
         assert_eq!(tiling(flat(1e-3), 64 << 20, 1000).rows, 1000);
     }
 
@@ -296,7 +295,8 @@ mod tests {
 
     #[test]
     fn a_model_is_measured_once_and_read_back_only_if_it_is_sound() {
-        let cpu = Cpu::open(Settings { device_memory: Some(16 << 20), ..Settings::default() }).unwrap();
+        let cpu =
+            Cpu::open(Settings { device_memory: Some(4 * TRIAL_BYTES), ..Settings::default() }).unwrap();
         let (calibration, mut saved) = (Calibration::default(), Vec::new());
         let model = calibration.get(&cpu, || None, |bytes| saved = bytes.to_vec());
         assert_ne!(model, Model::GUESS);

@@ -118,7 +118,7 @@ impl Set {
         if self.kind == SetKind::Bits { u64::MAX } else { table_capacity(self.bits) }
     }
 
-    /// The memory that it takes.
+    /// The device's own memory that it takes.
     pub fn bytes(&self) -> u64 {
         self.words.bytes()
     }

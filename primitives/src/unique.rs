@@ -78,7 +78,7 @@ impl UniqueIndex {
         self.kept.iter().position(|&kept| kept == of_log).map(|at| &self.columns[at])
     }
 
-    /// The memory that it takes, or shares with its log.
+    /// The device's own memory that it takes, or shares with its log.
     pub fn bytes(&self) -> u64 {
         let directory = match &self.directory {
             Directory::Identity | Directory::Searched => None,

@@ -3,6 +3,8 @@
 //! Between batches every row is on the host: **done**, if it has been taken, or else **waiting**. The windows sweep up
 //! and down the values for as long as any row waits. So a loop that splits by the column takes one sweep, and so does any
 //! whose values only rise. A window that does not fit is halved, and one that has room to spare doubles the next.
+//!
+//! Where derivations keep hopping between windows, each batch finds little for what it has to load. Batches are then given up.
 
 use std::ops::RangeInclusive;
 
@@ -17,6 +19,10 @@ const WINDOW_SHARE: u64 = 4;
 const BYTES_PER_ROW: u64 = 32;
 /// Bit matrices that need more windows than this are too sparse to size them by.
 const MOST_FIRST_WINDOWS: u128 = 64;
+/// A batch is **thin** if it loads this many times the rows that it finds. Batches are given up after as many of those.
+const THIN: u64 = 64;
+/// Starting a batch costs about as much as loading this many rows.
+const START_ROWS: u64 = 1 << 12;
 
 pub(crate) struct Batches {
     /// The latest plan, before it is confined.
@@ -31,6 +37,8 @@ pub(crate) struct Batches {
     cursor: i128,
     rising: bool,
     width: i128,
+    /// How many batches have been thin, less those that have not.
+    thin: u64,
 }
 
 impl Batches {
@@ -52,7 +60,18 @@ impl Batches {
         let count = (bits / 8).div_ceil((device.ledger().limit() / WINDOW_SHARE).max(1).into());
         let width = (values / if count <= MOST_FIRST_WINDOWS { count.max(2) as i128 } else { 2 }).max(1);
         let (program, ports, cursor) = (program.clone(), Vec::new(), i128::MIN);
-        Ok(Self { program, windows, done, waiting, ports, window: 0..=0, cursor, rising: true, width })
+        Ok(Self {
+            program,
+            windows,
+            done,
+            waiting,
+            ports,
+            window: 0..=0,
+            cursor,
+            rising: true,
+            width,
+            thin: 0,
+        })
     }
 
     /// The program for the next window, unless no row is waiting.
@@ -87,20 +106,24 @@ impl Batches {
         program
     }
 
-    /// Takes the rows of a window that has reached its fixpoint.
-    pub fn collect(&mut self, device: &dyn Device, mut variables: Variables) -> Result<()> {
+    /// Takes the rows of a window that has reached its fixpoint, and says whether batches are still worth running.
+    pub fn collect(&mut self, device: &dyn Device, mut variables: Variables) -> Result<bool> {
         if 2 * variables.rows_made() * BYTES_PER_ROW <= device.ledger().limit() / WINDOW_SHARE {
             self.width = (2 * self.width).min(1 << 64);
         }
         let (start, end) = (i128::from(*self.window.start()), i128::from(*self.window.end()));
         self.cursor = if self.rising { end + 1 } else { start - 1 };
+        let (mut loaded, before) = (START_ROWS, self.rows());
         for (at, ports) in self.ports.iter().enumerate() {
             let old = variables.log(ports.old).count();
+            loaded += old + self.waiting[at].count();
             self.done[at].absorb(device, variables.take(ports.log), old)?;
             self.waiting[at] = variables.take(ports.rest);
             self.waiting[at].absorb(device, variables.take(ports.outbox), 0)?;
         }
-        Ok(())
+        self.thin =
+            if loaded / THIN > self.rows() - before { self.thin + 1 } else { self.thin.saturating_sub(1) };
+        Ok(self.thin < THIN)
     }
 
     /// After a window has run out of memory, says whether a narrower one might not.

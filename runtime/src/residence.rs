@@ -173,8 +173,7 @@ impl Interpreter<'_, '_> {
         };
         let inputs =
             HashSet::<_>::from_iter(all().filter(|&it| self.variables.is_present(it)).filter_map(input));
-        let stored =
-            self.store.logs.iter().filter(move |(it, log)| !inputs.contains(it) && !log.chunks().is_empty());
+        let stored = self.store.logs.iter().filter(move |(it, log)| !inputs.contains(it) && takes_room(log));
         let stored = stored.map(|(&relation, log)| ((Loss::Idle, !log.is_saved()), Victim::Stored(relation)));
 
         let present = move || all().filter(|&it| self.variables.is_present(it));
@@ -185,7 +184,7 @@ impl Interpreter<'_, '_> {
             VariableKind::Log(shape) if !read.contains(&variable) => {
                 let log = self.variables.log(variable);
                 let loss = match log.chunks() {
-                    [] => return None,
+                    _ if !takes_room(log) => return None,
                     [_] if !matches!(shape.home, Home::Input(_)) => Loss::Open,
                     [oldest, ..] if oldest.rows.end <= log.rows(Version::Old).end => Loss::Old,
                     // A log that no loop advances has no old rows, but is not read until it is complete.
@@ -198,7 +197,9 @@ impl Interpreter<'_, '_> {
                 };
                 Some((loss, !log.is_saved()))
             }
-            VariableKind::Set(_) | VariableKind::Index(_) => Some((Loss::Derived, false)),
+            VariableKind::Set(_) | VariableKind::Index(_) => {
+                (self.variables.bytes(variable) > 0).then_some((Loss::Derived, false))
+            }
             VariableKind::Log(_) | VariableKind::Groups(_) => None,
         };
         let own = present()
@@ -206,4 +207,9 @@ impl Interpreter<'_, '_> {
             .filter_map(move |it| Some((loss(it)?, Victim::Own(it))));
         stored.chain(own)
     }
+}
+
+/// Chunks that have overflowed are better left where they are.
+fn takes_room(log: &Log) -> bool {
+    log.chunks().iter().any(|chunk| chunk.bytes() > 0)
 }

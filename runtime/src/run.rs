@@ -11,6 +11,7 @@ use corsac_primitives::{Device, Log};
 use crate::batches::Batches;
 use crate::error::Stop;
 use crate::interpreter::{Interpreter, Prepared, State};
+use crate::shares::divides;
 use crate::variables::Variables;
 use crate::{Error, Options, Report, Store};
 
@@ -37,7 +38,7 @@ pub enum Pause {
     Done,
     /// A relation has reached its mark, and another round is due.
     Grown,
-    /// The first program is about to start again: without batches, because no window fitted, or with a larger heap. The
+    /// The first program is about to start again: without batches, which did not suit it, or with a larger heap. The
     /// heap grows geometrically and keeps its codes, so the attempts are few, and each finds most of its values there.
     Restarted,
 }
@@ -45,7 +46,7 @@ pub enum Pause {
 impl<'a> Run<'a> {
     /// If the device is to compile every pipeline, they all start now, side by side.
     pub fn new(device: &'a dyn Device, program: Program, options: Options<'a>) -> Self {
-        let windows = options.frugal.then(|| Windows::of(&program)).flatten();
+        let windows = (options.frugal && divides(device)).then(|| Windows::of(&program)).flatten();
         let (first, report) = (Rc::new(Prepared::new(device, program, options.frugal)), Report::default());
         Self { device, options, current: first.clone(), first, state: None, windows, batches: None, report }
     }
@@ -105,7 +106,9 @@ impl<'a> Run<'a> {
         match (self.interpret(store, &mut state, &pauses), &mut self.batches) {
             (Ok(true), None) => return Ok(state.variables.finish(store).map(|()| Some(Pause::Done))?),
             (Ok(true), Some(batches)) => {
-                batches.collect(device, state.variables)?;
+                if !batches.collect(device, state.variables)? {
+                    return Ok(Some(self.give_up_batches()));
+                }
                 (self.report.rows, self.report.spills.batches) =
                     (batches.rows(), self.report.spills.batches + 1);
             }
@@ -119,8 +122,7 @@ impl<'a> Run<'a> {
             }
             (Err(stop), Some(batches)) if stop.is_full() => {
                 if !batches.narrow(device, &state.variables)? {
-                    self.windows = None;
-                    return Ok(Some(self.restart()));
+                    return Ok(Some(self.give_up_batches()));
                 }
                 drop(state);
             }
@@ -147,6 +149,11 @@ impl<'a> Run<'a> {
         pauses: &dyn Fn(&Variables) -> bool,
     ) -> Result<bool, Stop> {
         Interpreter::new(self.device, &self.current, store, self.options, state, &mut self.report).run(pauses)
+    }
+
+    fn give_up_batches(&mut self) -> Pause {
+        self.windows = None;
+        self.restart()
     }
 
     fn restart(&mut self) -> Pause {

@@ -1,13 +1,13 @@
 //! Runs a pipeline whose sets, indexes and tables do not fit the device together, in passes over shares of them.
 //!
 //! No size is foreseen. A pass that runs out of memory is undone, the largest thing in it is halved, and it is tried again.
-//! What has been learned serves the later rounds of a loop. Where halving cannot help, the pipeline **overflows**: what does
-//! not fit is allocated in the host's memory.
+//! What has been learned serves the later rounds of a loop. Where halving cannot help, or a loop has many small rounds,
+//! the pipeline **overflows**: what does not fit is allocated in the host's memory.
 
 use std::ops::Range;
 
-use corsac_kernel_ir::{Kernel, Lookup, Pipeline, Share, Sink, Step, Strand, VariableId};
-use corsac_primitives::{Executable, Log};
+use corsac_kernel_ir::{Kernel, Lookup, Outlet, Pipeline, Share, Step, Strand, VariableId};
+use corsac_primitives::{Device, Executable, Log};
 
 use crate::error::Stop;
 use crate::interpreter::Interpreter;
@@ -15,10 +15,18 @@ use crate::interpreter::Interpreter;
 /// Each pass scans the whole source. Past `1 << MOST_BITS` of them, reaching across the bus is quicker.
 const MOST_BITS: u32 = 9;
 const MOST_TINY_BITS: u32 = 4;
+/// A run is **thin** if its passes read this many times the rows of its source. After as many of those, making the whole once,
+/// and reaching across the bus for each row, would have been quicker.
+const THIN: u64 = 64;
 /// Something that takes less than this part of the memory is not why that ran out.
 const NEGLIGIBLE_SHARE: u64 = 16;
 /// The most that a row is likely to take while its set or its index is being made.
 const BUILD_BYTES_PER_ROW: u64 = 64;
+
+/// Whether a device has room for pieces that are worth cutting. With tiny buffers any are.
+pub(crate) fn divides(device: &dyn Device) -> bool {
+    device.profile().tiny || !device.ledger().is_cramped()
+}
 
 /// How a strand has been divided so far.
 #[derive(Default)]
@@ -28,6 +36,17 @@ pub(crate) struct Division {
     /// The same for the sink, unless that uses the whole. One share of a set holds only the rows of this run.
     sink: Option<u32>,
     overflows: bool,
+    thin_runs: u64,
+}
+
+impl Division {
+    fn whole(strand: &Strand, overflows: bool) -> Self {
+        Self { lookups: vec![0; strand.lookups.len()], overflows, ..Self::default() }
+    }
+
+    fn is_whole(&self) -> bool {
+        self.sink.is_none() && self.lookups.iter().all(|&bits| bits == 0)
+    }
 }
 
 /// The sizes of what a pipeline writes, before it runs.
@@ -54,18 +73,32 @@ impl Interpreter<'_, '_> {
                 Err(stop) if stop.is_full() => self.undo(pipeline, checkpoint),
                 outcome => return outcome,
             }
-            divisions.extend(
-                strands
-                    .iter()
-                    .map(|it| Division { lookups: vec![0; it.lookups.len()], ..Division::default() }),
-            );
+            divisions.extend(strands.iter().map(|strand| Division::whole(strand, !divides(self.device))));
+        }
+        if divisions.iter().all(|division| division.overflows && division.is_whole()) {
+            self.overflows = true;
+            return self.run_wave(kernel, executable, None);
         }
         strands.iter().zip(divisions).try_for_each(|(strand, division)| self.run_strand(strand, division))
     }
 
     fn run_strand(&mut self, strand: &Strand, division: &mut Division) -> Result<(), Stop> {
-        if self.variables.source_rows(&strand.pipeline).is_empty() {
+        let source = self.variables.source_rows(&strand.pipeline);
+        if source.is_empty() {
             return Ok(());
+        }
+        let lookups = strand
+            .lookups
+            .iter()
+            .zip(&division.lookups)
+            .filter(|(_, bits)| **bits > 0)
+            .map(|(it, _)| it.whole);
+        let divided = lookups.chain(strand.sink.zip(division.sink).map(|(it, _)| it.whole));
+        division.thin_runs += u64::from(
+            divided.map(|it| self.variables.rows(it)).sum::<u64>() / THIN >= source.end - source.start,
+        );
+        if division.thin_runs == THIN {
+            *division = Division::whole(strand, true);
         }
         // A round may well derive fewer rows than the last.
         division.sink = division.sink.map(|bits| bits.saturating_sub(1));
@@ -102,7 +135,7 @@ impl Interpreter<'_, '_> {
         &mut self,
         strand: &Strand,
         division: &Division,
-        sink: Option<(Sink, Share)>,
+        sink: Option<(Outlet, Share)>,
         building: &mut Option<usize>,
     ) -> Result<(), Stop> {
         let Some((sink, share)) = sink else {

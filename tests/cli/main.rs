@@ -237,7 +237,10 @@ fn analysis_gives_each_rule_its_rows_and_a_drawing_joins_queries_to_tables() {
     let folder = Folder::new();
     let analysis = folder.corsac("explain tc.logic -F in --analyze --disable local-fixpoints").success();
     let rules = Vec::from_iter(analysis.lines().filter(|line| line.starts_with("  rule at tc.logic:")));
-    assert!(rules[0].contains("estimated 2 rows, true 2, ") && rules[1].contains(" true 1, "), "{analysis}");
+    assert!(
+        rules[0].contains("estimated 2 rows, true 2; predicted ") && rules[1].contains(" true 1; predicted "),
+        "{analysis}"
+    );
     assert!(
         analysis.contains("path has 3 rows\n  2 rounds\n") && analysis.contains("scan path.delta"),
         "{analysis}"

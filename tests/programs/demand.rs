@@ -74,3 +74,14 @@ fn random_queries_take_every_way_of_pushing_demand() {
         "too few programs with answers: {counts:?}"
     );
 }
+
+#[test]
+fn a_running_total_keeps_its_few_rounds() {
+    let case = Case::new("v[i] = x -> int(i), int(x). sum[i] = s <- series<<s = runtotal[i](x)>> v[i] = x.");
+    let mut database =
+        case.given("v", (0..2000).map(|i| [i, i % 7])).load(Configuration::on_cpu(None).options()).unwrap();
+    let analysis = database.analyze(&["sum"], Stage::Plan).unwrap();
+    let rounds =
+        analysis.lines().filter_map(|line| line.trim().split_once(" rounds")).map(|it| it.0.parse::<u32>());
+    assert!(rounds.map(|count| count.is_ok_and(|count| count < 20)).eq([true, true]), "{analysis}");
+}

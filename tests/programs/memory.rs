@@ -68,9 +68,9 @@ fn so_does_one_that_looks_into_its_own_part(device: Device) {
 }
 
 fn a_linear_loop_hands_rows_to_earlier_and_later_batches(device: Device) {
-    let rules = "edge(x, (7 * x + 1) % size[]) <- n(x), x % 16 > 0. out(x, x + 1) <- n(x).
+    let rules = "edge(x, (7 * x + 1) % size[]) <- n(x), x % 2 > 0. out(x, x + 2) <- n(x).
         out(y, z) <- out(w, x), edge(w, z), edge(x, y).";
-    check(device, 10_001 * scale(device), 1024 * scale(device) as u64, rules, &[BATCHES]);
+    check(device, 30_000 * scale(device) + 1, 1024 * scale(device) as u64, rules, &[BATCHES]);
 }
 
 fn any_other_loop_runs_in_shares(device: Device) {
@@ -118,6 +118,19 @@ fn strings_and_best_values_overflow(device: Device) {
 
 fn a_budget_of_nothing_will_do(device: Device) {
     check(device, 100, 0, "out(x, x + 1) <- n(x). out(x, z) <- out(x, y), out(y, z).", &[OVERFLOWS]);
+}
+
+fn a_long_walk_over_scattered_values_gives_up_batches_and_shares(device: Device) {
+    let rules = "out(0, 0). out(x * 6364136223846793005 + 1442695040888963407, i + 1) <- out(x, i), n(i).";
+    check(device, 6000, 256, rules, &[OVERFLOWS]);
+}
+
+fn an_input_that_a_result_pushed_out_comes_back(device: Device) {
+    let rules = "out(x, y) <- n(x), n(y), y < 30. few(x) <- n(x), x < 3.";
+    let mut database = open(device, 20_000, rules, |options| options.device_memory = Some(1 << 20));
+    database.evaluate(&["out"]).unwrap();
+    assert_eq!(database.rows("out").unwrap().len(), 600_000);
+    assert_eq!(database.evaluate(&["few"]).unwrap().bytes_to_device, 0);
 }
 
 fn a_key_that_repeats_is_found_on_the_host(device: Device) {
@@ -197,6 +210,8 @@ on_each_device! {
     a_sequence_is_sorted_in_batches
     strings_and_best_values_overflow
     a_budget_of_nothing_will_do
+    a_long_walk_over_scattered_values_gives_up_batches_and_shares
+    an_input_that_a_result_pushed_out_comes_back
     a_key_that_repeats_is_found_on_the_host
     the_rows_between_two_segments_are_never_whole
     the_memory_limit_still_stops_a_run_that_spills

@@ -70,6 +70,8 @@ pub fn add(
 
     let spans = tree.spans(owner, each_row, restarts, assembly);
     let prefixes = tree.prefixes(owner, spans, resets, assembly);
+    // Asking for each span that a prefix needs would take a round for every row.
+    [spans, prefixes].into_iter().for_each(|id| assembly.predicate(id).whole = true);
     let totals = assembly.hide_function(owner, "totals", &reader, &row, &[total.output.into()]);
     let mut sums = tree.blank.clone();
     sums.read(prefixes, tree.prefix(&tree.end, &tree.right));

@@ -129,6 +129,7 @@ impl<'s> Assembly<'s> {
             keys: keys.filter(|&keys| keys < sorts.len()),
             best: None,
             helps: None,
+            whole: false,
             declared: false,
             hidden: None,
             shown_as: None,

@@ -1,7 +1,7 @@
 //! Moves bytes between the card and ordinary host memory, through a small ring of pinned buffers.
 //!
 //! The card copies at full speed only from pinned memory, and pinning is slower than copying. One core cannot fill the bus
-//! either. So a copy is cut into **pieces**, which wait in one queue, and each of several **lanes** takes them in turn. A
+//! either. So a copy is cut into **pieces**, which wait in a queue, and each of several **lanes** takes them in turn. A
 //! lane is a thread with a stream and two pinned slots: it fills or empties one while the card works on the other.
 
 use std::collections::VecDeque;
@@ -34,7 +34,9 @@ struct Shared {
 }
 
 struct Queue {
-    pieces: VecDeque<Piece>,
+    /// Kernels wait for these, so they go first. A scan has only so many on their way.
+    uploads: VecDeque<Piece>,
+    downloads: VecDeque<Piece>,
     /// How many lanes are at work, and since when some have been.
     running: usize,
     since: Instant,
@@ -75,7 +77,13 @@ struct Lane {
 impl Ring {
     /// Nothing is pinned until a lane first runs.
     pub fn new(stream: Arc<Stream>, threads: Arc<ThreadPool>, traffic: Arc<Mutex<Traffic>>) -> Self {
-        let queue = Queue { pieces: VecDeque::new(), running: 0, since: Instant::now(), idle: Vec::new() };
+        let queue = Queue {
+            uploads: VecDeque::new(),
+            downloads: VecDeque::new(),
+            running: 0,
+            since: Instant::now(),
+            idle: Vec::new(),
+        };
         Self {
             shared: Arc::new(Shared { stream, queue: queue.into(), stopped: Condvar::new(), traffic }),
             threads,
@@ -86,7 +94,7 @@ impl Ring {
     ///
     /// # Safety
     ///
-    /// Until then, both ends of each span must stay alive. Nothing else may use the end that is written, or write the other.
+    /// Until then, both ends of each span must stay alive. Nothing may read the end that is written, or write the other.
     pub unsafe fn start(
         &self,
         spans: Vec<Span>,
@@ -97,15 +105,16 @@ impl Ring {
         let (flight, ready) = (Flight::default(), self.shared.stream.mark()?);
         let job = Arc::new(Job { direction, ready, buffers, failure: None.into(), flight: flight.clone() });
         let mut queue = lock(&self.shared.queue);
+        let pieces = if direction == Direction::Up { &mut queue.uploads } else { &mut queue.downloads };
         for Span { device, host, bytes } in spans {
-            queue.pieces.extend((0..bytes).step_by(SLOT_BYTES as usize).map(|at| {
+            pieces.extend((0..bytes).step_by(SLOT_BYTES as usize).map(|at| {
                 let (device, host) = (device + at, host.wrapping_add(at as usize));
                 Piece { span: Span { device, host, bytes: SLOT_BYTES.min(bytes - at) }, job: job.clone() }
             }));
         }
         // One core is left to the thread that launches kernels.
         let most = lanes.min(MAX_LANES).min(self.threads.current_num_threads() - 1).max(1);
-        for _ in 0..most.saturating_sub(queue.running).min(queue.pieces.len()) {
+        for _ in 0..most.saturating_sub(queue.running).min(queue.uploads.len() + queue.downloads.len()) {
             if queue.running == 0 {
                 queue.since = Instant::now();
             }
@@ -132,7 +141,7 @@ impl Shared {
         let (mut flying, mut slot) = (None::<Piece>, 0);
         loop {
             let mut queue = lock(&self.queue);
-            let next = queue.pieces.pop_front();
+            let next = queue.uploads.pop_front().or_else(|| queue.downloads.pop_front());
             if next.is_none() && flying.is_none() {
                 queue.idle.extend(lane);
                 queue.running -= 1;

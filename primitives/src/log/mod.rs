@@ -11,7 +11,7 @@ use corsac_kernel_ir::{Domain, Version};
 
 use self::spill::Spilled;
 pub use self::tiles::{Tile, Tiles};
-use crate::{Column, Device, Result, Slice, Transfer};
+use crate::{Column, Device, Host, Result, Slice, Transfer};
 
 /// Room for this many rows is not worth the launches that giving it back would take.
 const NEGLIGIBLE_ROWS: u64 = 1 << 10;
@@ -52,7 +52,7 @@ impl Chunk {
         self.rows.end - self.rows.start
     }
 
-    /// The memory that it takes.
+    /// The device's own memory that it takes.
     pub fn bytes(&self) -> u64 {
         self.columns.iter().map(Column::bytes).sum()
     }
@@ -173,7 +173,7 @@ impl Log {
         // Growing by half keeps the chunks few. Near the end of memory, smaller chunks use what is left.
         let mut capacity = ((held.end - held.start) / 2).max(ahead).max(rows);
         let is_short = !self.spilled.is_empty() || capacity > ledger.available() / 2 / row_bytes;
-        if is_short && device.host().is_some() {
+        if is_short && device.host().is_some_and(Host::is_strict) {
             capacity = capacity.min(ledger.limit() / CHUNK_SHARE / row_bytes).max(rows);
         }
         loop {

@@ -11,6 +11,9 @@ use super::{Chunk, Log};
 use crate::host::{Crossing, Direction, Flight};
 use crate::{Column, Device, Result, Transfer};
 
+/// Pieces on the host are merged up to this size.
+const CRUMB_ROWS: u64 = 1 << 16;
+
 /// Rows of a log that lie side by side on the host.
 #[derive(Clone)]
 pub(super) struct Spilled {
@@ -111,6 +114,25 @@ impl Log {
             let rows = self.count..self.count + spilled.count();
             self.count = rows.end;
             self.spilled.push(Spilled { rows, ..spilled });
+            self.merge_crumbs(device.backing())?;
+        }
+        Ok(())
+    }
+
+    /// Each piece on the host costs a launch to scan, so small ones at the end are merged until their sizes fall geometrically.
+    fn merge_crumbs(&mut self, host: &dyn Device) -> Result<()> {
+        while let [.., before, last] = &self.spilled[..]
+            && before.count() <= 2 * last.count()
+            && before.count() + last.count() <= CRUMB_ROWS
+        {
+            let hull = |(a, b): (&Column, &Column)| {
+                let (a, b) = (a.domain(), b.domain());
+                Domain { min: a.min.min(b.min), max: a.max.max(b.max), ..a }
+            };
+            let domains = Vec::from_iter(before.columns.iter().zip(&last.columns).map(hull));
+            let (rows, kept) = (before.rows.start..last.rows.end, self.spilled.len() - 2);
+            let columns = join(host, &domains, &self.spilled[kept..])?;
+            self.spilled.splice(kept.., [Spilled { columns, first: 0, rows, flight: Flight::landed() }]);
         }
         Ok(())
     }
@@ -132,17 +154,24 @@ impl Log {
 
     /// A copy of all its rows, as a log of the host's own device.
     pub fn copy_to_host(&self, device: &dyn Device) -> Result<Self> {
-        let (mut log, host) = (self.clone(), device.backing());
+        let mut log = self.clone();
         log.evict(device)?;
-        let Chunk { columns, .. } = Chunk::new(host, &self.domains, 0, self.count)?;
-        for spilled in &log.spilled {
-            spilled.flight.wait()?;
-            for (from, to) in spilled.columns.iter().zip(&columns) {
-                host.transfer(&Transfer::recode(from, spilled.first, to, spilled.rows.clone()))?;
-            }
-        }
-        Ok(Self::from_columns(columns, self.count))
+        Ok(Self::from_columns(join(device.backing(), &self.domains, &log.spilled)?, self.count))
     }
+}
+
+/// The rows of some pieces, one after another in new columns of the host.
+fn join(host: &dyn Device, domains: &[Domain], pieces: &[Spilled]) -> Result<Vec<Column>> {
+    let Chunk { columns, .. } = Chunk::new(host, domains, 0, pieces.iter().map(Spilled::count).sum())?;
+    let mut at = 0;
+    for piece in pieces {
+        piece.flight.wait()?;
+        for (from, to) in piece.columns.iter().zip(&columns) {
+            host.transfer(&Transfer::recode(from, piece.first, to, at..at + piece.count()))?;
+        }
+        at += piece.count();
+    }
+    Ok(columns)
 }
 
 impl Column {

@@ -117,3 +117,10 @@ impl Log {
         self.slices(rows).try_for_each(|(first, slice)| visit(first, slice))
     }
 }
+
+/// Tiles that are abandoned must not hold memory that the next attempt is counting on.
+impl Drop for Tiles {
+    fn drop(&mut self) {
+        self.arriving.iter().for_each(|arrival| drop(arrival.flight.wait()));
+    }
+}

@@ -58,6 +58,22 @@ pub(super) enum Outcome {
 }
 
 impl Loaded {
+    /// Brings back the inputs that earlier work has evicted, where loading would have put them on the device.
+    pub fn reclaim(&mut self, device: &dyn Device) -> Result<(), Error> {
+        let (_near, logs) = (device.place(Placement::Near), &mut self.store.get_mut().logs);
+        for load in &self.loads {
+            let evicted = logs.get_mut(&input_of(load.predicate)).filter(|log| !log.is_resident());
+            match evicted
+                .filter(|log| has_room(device, log.count() * log.row_bytes()))
+                .map(|log| log.fetch(device))
+            {
+                Some(Err(error)) if !error.is_out_of_memory() => return Err(device_error(error)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     /// Whether another program can run on these inputs.
     pub fn serves(&self, specialized: &Specialized) -> bool {
         self.loads == specialized.loads
@@ -145,6 +161,12 @@ impl Engine {
     }
 }
 
+/// Whether an input of this size belongs on the device. It does if the host could take no more of it.
+fn has_room(device: &dyn Device, bytes: u64) -> bool {
+    let ledger = device.ledger();
+    bytes + ledger.limit() / WORKING_SHARE <= ledger.available() || ledger.limit() == ledger.whole().limit()
+}
+
 /// Makes something of about so many `bytes` that stays where it is put.
 fn fixed<T>(
     device: &dyn Device,
@@ -163,15 +185,13 @@ enum Sent {
 }
 
 fn send_table(device: &dyn Device, mut table: Table, keys: Keys) -> primitives::Result<Sent> {
-    let (ledger, columns) = (device.ledger(), std::mem::take(&mut table.columns));
+    let columns = std::mem::take(&mut table.columns);
     let bytes = columns.iter().map(|column| column.bytes().len() as u64).sum::<u64>();
     let upload = |device: &dyn Device, columns: Vec<Narrow>| {
         columns.into_iter().map(|column| column.upload(device)).collect::<primitives::Result<_>>()
     };
     let Some(host) = device.host() else { return arrange(device, upload(device, columns)?, &table, keys) };
-    if bytes + ledger.limit() / WORKING_SHARE <= ledger.available()
-        || ledger.limit() == ledger.whole().limit()
-    {
+    if has_room(device, bytes) {
         let _near = device.place(Placement::Near);
         let sent = columns.iter().map(|column| column.upload(device)).collect::<primitives::Result<_>>();
         match sent.and_then(|columns| arrange(device, columns, &table, keys)) {
