@@ -64,10 +64,8 @@ impl Engine {
             // Measuring it is no part of any rule's time.
             self.device.model();
         }
-        let start = Instant::now();
-        prepared.loaded.reclaim(&*self.device)?;
+        evaluation.load += prepared.loaded.reclaim(&*self.device)?;
         self.device.settle().map_err(device_error)?;
-        evaluation.load += start.elapsed();
         self.device.ledger().take_peak();
         let traffic = self.device.traffic();
         let (start, waited) = (Instant::now(), self.device.compile_wait());

@@ -12,7 +12,7 @@ mod unload;
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use corsac_frontend::{PredicateId, Type};
 use corsac_kernel_ir::{Coding, Domain};
@@ -58,20 +58,23 @@ pub(super) enum Outcome {
 }
 
 impl Loaded {
-    /// Brings back the inputs that earlier work has evicted, where loading would have put them on the device.
-    pub fn reclaim(&mut self, device: &dyn Device) -> Result<(), Error> {
-        let (_near, logs) = (device.place(Placement::Near), &mut self.store.get_mut().logs);
+    /// Brings back the inputs that earlier work has evicted, where loading would have put them on the device. Gives the time
+    /// that those took.
+    pub fn reclaim(&mut self, device: &dyn Device) -> Result<Duration, Error> {
+        let (_near, mut time) = (device.place(Placement::Near), Duration::ZERO);
         for load in &self.loads {
-            let evicted = logs.get_mut(&input_of(load.predicate)).filter(|log| !log.is_resident());
-            match evicted
-                .filter(|log| has_room(device, log.count() * log.row_bytes()))
-                .map(|log| log.fetch(device))
+            if let Some(log) = self.store.get_mut().logs.get_mut(&input_of(load.predicate))
+                && !log.is_resident()
+                && has_room(device, log.count() * log.row_bytes())
             {
-                Some(Err(error)) if !error.is_out_of_memory() => return Err(device_error(error)),
-                _ => {}
+                let start = Instant::now();
+                log.fetch(device).or_else(|error| {
+                    if error.is_out_of_memory() { Ok(()) } else { Err(device_error(error)) }
+                })?;
+                time += start.elapsed();
             }
         }
-        Ok(())
+        Ok(time)
     }
 
     /// Whether another program can run on these inputs.
