@@ -8,7 +8,9 @@ use std::sync::Arc;
 use corsac_kernel_ir::Domain;
 use corsac_primitives::cpu::Cpu;
 use corsac_primitives::cuda::Cuda;
-use corsac_primitives::{Column, Device, Error, Fill, Heap, Log, Set, SetKind, Settings, Slice, sorting};
+use corsac_primitives::{
+    Column, Device, Error, Fill, Heap, Log, Placement, Set, SetKind, Settings, Slice, sorting,
+};
 use corsac_values::Interner;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
@@ -289,9 +291,16 @@ fn memory_is_counted_bounded_and_given_back(device: &dyn Device) {
     let ledger = device.ledger();
     let buffer = device.allocate(1 << 20, Fill::Zero).unwrap();
     assert_eq!(ledger.used(), 1 << 20);
-    for bytes in [ledger.available() + 1, u64::MAX] {
-        assert!(matches!(device.allocate(bytes, Fill::Any), Err(Error::OutOfMemory { used: 0x10_0000, .. })));
+    let near = device.place(Placement::Near);
+    for bytes in [ledger.available() + 1, 1 << 60] {
+        match device.allocate(bytes, Fill::Any).err() {
+            Some(Error::Full { .. }) => assert!(device.host().is_some()),
+            Some(Error::OutOfMemory { used: 0x10_0000, .. }) => assert!(device.host().is_none()),
+            other => panic!("{other:?}"),
+        }
     }
+    drop(near);
+    assert!(matches!(device.allocate(u64::MAX, Fill::Any), Err(Error::OutOfMemory { used: 0x10_0000, .. })));
     drop(buffer);
     assert_eq!((ledger.used(), ledger.take_peak(), ledger.take_peak()), (0, 1 << 20, 0));
 }

@@ -57,8 +57,8 @@ fn an_input_on_the_host_crosses_the_bus_once_and_narrow(device: Device) {
 
 fn a_loop_that_splits_runs_in_batches(device: Device) {
     let rules =
-        "edge(x, x + 1) <- n(x), x % 20 > 0. out(x, y) <- edge(x, y). out(x, z) <- out(x, y), edge(y, z).";
-    check(device, 10_000 * scale(device), 1024 * scale(device) as u64, rules, &[BATCHES]);
+        "edge(x, x + 1) <- n(x), x % 80 > 0. out(x, y) <- edge(x, y). out(x, z) <- out(x, y), edge(y, z).";
+    check(device, 10_000, 1024, rules, &[BATCHES]);
 }
 
 fn so_does_one_that_looks_into_its_own_part(device: Device) {
@@ -68,9 +68,9 @@ fn so_does_one_that_looks_into_its_own_part(device: Device) {
 }
 
 fn a_linear_loop_hands_rows_to_earlier_and_later_batches(device: Device) {
-    let rules = "edge(x, (7 * x + 1) % size[]) <- n(x), x % 2 > 0. out(x, x + 2) <- n(x).
+    let rules = "edge(x, (7 * x + 1) % size[]) <- n(x), x % 2 > 0. out(x, x + 2 * d) <- n(x), n(d), d < 16.
         out(y, z) <- out(w, x), edge(w, z), edge(x, y).";
-    check(device, 30_000 * scale(device) + 1, 1024 * scale(device) as u64, rules, &[BATCHES]);
+    check(device, 10_001, 1024 * scale(device) as u64, rules, &[BATCHES]);
 }
 
 fn any_other_loop_runs_in_shares(device: Device) {
@@ -122,7 +122,7 @@ fn a_budget_of_nothing_will_do(device: Device) {
 
 fn a_long_walk_over_scattered_values_gives_up_batches_and_shares(device: Device) {
     let rules = "out(0, 0). out(x * 6364136223846793005 + 1442695040888963407, i + 1) <- out(x, i), n(i).";
-    check(device, 6000, 256, rules, &[OVERFLOWS]);
+    check(device, 12_000, 256, rules, &[OVERFLOWS]);
 }
 
 fn an_input_that_a_result_pushed_out_comes_back(device: Device) {
@@ -145,15 +145,14 @@ fn the_rows_between_two_segments_are_never_whole(device: Device) {
         out(a, b, c, d, e, f, g) <- step(a, b), step(b, c), step(c, d), step(d, e), step(e, f), step(f, g), a + b + c + d + e + f + g < 10.";
     let run = |disabled: &[Pass]| {
         let mut database = open(device, 14, rules, |options| {
-            (options.disabled, options.tiny_buffers) = (disabled.to_vec(), false);
-            options.device_memory = Some(1 << 20);
+            (options.disabled, options.device_memory) = (disabled.to_vec(), Some(12 << 20));
         });
         let report = database.evaluate(&["out"]).unwrap();
         (database.count("out").unwrap(), report.bytes_to_host)
     };
     let ((rows, spilled), (expected, spilled_whole)) = (run(&[]), run(&[Pass::Segments]));
     assert!(
-        rows == expected && rows > 0 && spilled < spilled_whole / 2,
+        rows == expected && rows > 0 && spilled == 0 && spilled_whole > 8 << 20,
         "{rows} {expected} {spilled} {spilled_whole}"
     );
 }

@@ -104,7 +104,7 @@ impl Cuda {
             patience: 64,
             stamina: 1 << 15,
             foresight: 192 << 20,
-            hand_over: 192 << 20,
+            hand_over: 512 << 20,
             bits_per_table: 32,
             free_offsets: 1 << 17,
             least_parts: 2 * card.multiprocessors,
