@@ -154,7 +154,7 @@ def arguments() -> argparse.ArgumentParser:
     group.add_argument("--device", choices=["gpu", "cpu"], default="gpu", help="(default: gpu)")
     group.add_argument("--inputs", nargs="+", default=[], metavar="NAME", help="limits --answers to these")
     group.add_argument(
-        "--device-memory", type=int, metavar="BYTES", help="the budget (default: a quarter of each run's peak)"
+        "--device-memory", type=int, metavar="BYTES", help="the budget (default: a quarter of the peak)"
     )
     group.add_argument("--repeat", type=int, default=4, help="evaluations, the first not timed (default: 4)")
     group.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), help="(default: all)")

@@ -49,7 +49,7 @@ def table(report: Report, corsac: Corsac, jobs: Sequence[Job], device: str, budg
 
 
 def closures(report: Report, corsac: Corsac, sizes: Sequence[int], device: str, seed: int) -> None:
-    caption = "Each node is on one ring, and has one more edge to a random node. So every pair is in the closure."
+    caption = "Each node is on one ring, and has one more edge to a random node. So every pair is joined."
     report.table("Large closures", caption, [], ["Nodes", "Pairs", *FIGURES])
     for nodes in sizes:
         draw = random.Random(seed).randrange

@@ -135,10 +135,24 @@ fn stats_cover_every_repeat() {
 }
 
 #[test]
+fn a_result_larger_than_the_budget_reaches_its_file_in_order() {
+    let folder = Folder::new().with("p.logic", "n(x) <- int:range(0, 599, 1, x). pair(y, x) <- n(x), n(y).");
+    folder
+        .corsac("run p.logic --device cpu --device-memory 300KiB --output pair=pair.tsv --stats s.json")
+        .success();
+    let expected = String::from_iter((0..600 * 600).map(|at| format!("{}\t{}\n", at / 600, at % 600)));
+    assert!(folder.read("pair.tsv") == expected);
+    let stats: serde_json::Value = serde_json::from_str(&folder.read("s.json")).unwrap();
+    let bytes = |name| stats[name].as_u64().unwrap();
+    assert!(bytes("peak_bytes") <= 300 << 10 && bytes("bytes_to_host") > 1 << 20, "{stats}");
+    assert!(stats["ms"]["transfer"].as_f64() > Some(0.0), "{stats}");
+}
+
+#[test]
 fn no_option_changes_the_answer() {
     let folder = Folder::new();
     let passes = "fusion bit-sets constant-folding selection-push-down projection-push-down \
-                  common-subexpressions dead-rules merge-joins inlining aggregate-push-down demand";
+                  common-subexpressions dead-rules merge-joins inlining aggregate-push-down demand fission segments";
     let options = ["-j 1", "--compile wait", "--compile never", "--timeout 1h", "--memory-limit 1GiB"];
     for option in passes.split(' ').map(|pass| format!("--disable {pass}")).chain(options.map(String::from)) {
         assert_eq!(

@@ -22,6 +22,8 @@ use crate::{Feed, Profile, Result, Work};
 /// The most words to set aside for the backlogs of one launch, and for arenas in global memory. Wide pipelines get fewer
 /// warps.
 const MAX_SPARE_WORDS: u64 = 1 << 24;
+/// Those backlogs also take at most this part of the memory, since a deep pipeline holds those of many launches.
+const BACKLOG_SHARE: u64 = 64;
 /// The longest task of a scan whose rows are light. Each task costs an atomic on one counter, and a wait for
 /// its first loads. This is as many batches as a warp's patience, so none is suspended for coming last.
 const LONG_TASK_ROWS: u64 = 64 * WARP;
@@ -106,8 +108,9 @@ impl Tiers {
                 *self.interpreted_blocks.get_or_init(|| blocks.min(MAX_SPARE_WORDS.div_ceil(bytes / 8)))
             }
         };
+        let words = (cuda.ledger.limit() / BACKLOG_SHARE / 8).clamp(1, MAX_SPARE_WORDS);
         let per_warp: u64 = self.backlogs.iter().map(|shape| shape.entries * (1 + shape.frame_words)).sum();
-        Ok(resident.min(cuda.profile.workers.min(MAX_SPARE_WORDS.div_ceil(per_warp)).div_ceil(WARPS)))
+        Ok(resident.min(cuda.profile.workers.min(words.div_ceil(per_warp)).div_ceil(WARPS)))
     }
 
     /// Cuts a source that is yet to be started into longer tasks, where that suits it. Every worker still gets
