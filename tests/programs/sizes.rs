@@ -67,3 +67,34 @@ fn a_ring_of_rules_in_reverse() {
     let rules = (0..200).map(|i| format!("q{i}(x) <- q{}(x).", (i + 1) % 200)).join(" ");
     check(&format!("q0(7). q100(-9). {rules} p(x) <- q1(x)."), &[-9, 7]);
 }
+
+/// As a product, each would take many times the memory limit, whichever side is the smaller.
+#[test]
+fn a_call_or_a_disjunction_joins_atoms_that_share_no_variable() {
+    let bodies = [
+        (
+            "name(s), word(t), string:lower[s] = string:lower[t], x = string:int:convert[string:substring[t, 1, 9]]",
+            1,
+        ),
+        ("name(s), number(x), string:int:convert[string:substring[s, 1, 9]] = x", 1),
+        ("name(s), number(x), s = \"N\" + int:string:convert[x]", 1),
+        ("name(s), line(x, t), string:split[t, \" \", _] = s", 1),
+        (
+            "name(s), number(x), (s = \"N\" + int:string:convert[x] ; s = \"N\" + int:string:convert[x / 2])",
+            2,
+        ),
+    ];
+    for ((body, reach), [names, numbers]) in itertools::iproduct!(bodies, [[4000, 9000], [9000, 4000]]) {
+        let mut database = open(&format!(
+            "name(s) -> string(s). word(s) -> string(s). number(x) -> int(x). line(x, s) -> int(x), string(s).
+             p(x) <- {body}."
+        ));
+        database.insert("name", (0..names).map(|x| (format!("N{x}"),))).unwrap();
+        database.insert("word", (0..numbers).map(|x| (format!("n{x}"),))).unwrap();
+        database.insert("number", (0..numbers).map(|x| (x,))).unwrap();
+        database.insert("line", (0..numbers).map(|x| (x, format!("see N{x}")))).unwrap();
+        database.evaluate(&["p"]).unwrap_or_else(|error| panic!("{body}: {error}"));
+        let expected = Vec::from_iter((0..numbers.min(reach * names)).map(|x: i64| (x,)));
+        assert!(database.read("p").unwrap().to_vec::<(i64,)>().unwrap() == expected, "{body}");
+    }
+}

@@ -8,13 +8,12 @@ use corsac_kernel_ir::Version;
 
 use super::conjunction::RulePlanner;
 use super::cost::Effect;
+use super::definitions::call_fanout;
 use super::goal::{Goal, variables_of};
 use crate::keys::Variables;
 
 /// Going through a temporary table costs about as much as this many matches for each row.
 const TABLE_FANOUT: f64 = 2.0;
-/// The rows that a call is taken to give, if it can give many.
-const CALL_FANOUT: f64 = 16.0;
 
 /// Goals that were taken from a conjunction, and how to evaluate them.
 pub(super) enum Choice<'g> {
@@ -67,8 +66,7 @@ impl RulePlanner<'_, '_> {
         });
         if let Some((at, call)) = ready_call {
             goals.remove(at);
-            let fanout = if crate::keys::is_function(call.procedure) { 1.0 } else { CALL_FANOUT };
-            return Some((Choice::Call(call), rows * fanout));
+            return Some((Choice::Call(call), rows * call_fanout(call.procedure)));
         }
         let step = step?;
         let left = model.after(stream, &step).rows;

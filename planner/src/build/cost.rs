@@ -14,6 +14,7 @@ use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
 use super::conjunction::RulePlanner;
+use super::definitions::definitions;
 use super::goal::Goal;
 use super::tables::Estimate;
 use crate::keys::Variables;
@@ -66,8 +67,10 @@ struct Candidate<'a> {
 struct Test {
     goal: usize,
     variables: FixedBitSet,
-    /// The variables that it defines once it has all the others.
-    solves: Vec<usize>,
+    /// Each of these is enough for it to define its other variables, and it then gives `fanout` rows for each.
+    givens: Vec<FixedBitSet>,
+    fanout: f64,
+    /// The rows that pass, where it defines nothing.
     share: f64,
     cost: f64,
 }
@@ -142,18 +145,12 @@ impl RulePlanner<'_, '_> {
             goals.iter().map(|goal| goal.literal).enumerate().filter(|(at, _)| goals[*at].atom().is_none())
         };
         let test = |((goal, literal), share): ((usize, &Literal), f64)| {
-            let variables = Variables::from_iter(literal.variables());
-            let solves = |variable: &&VariableId| match literal {
-                Literal::Compare(test) => {
-                    test.solve(&(&variables - &Variables::from([**variable]))).is_some()
-                }
-                _ => false,
-            };
-            let solves = variables.iter().filter(solves).map(|variable| variable.0).collect();
+            let (givens, fanout) = definitions(literal);
             Test {
                 goal,
-                variables: bits(&mut variables.iter().copied()),
-                solves,
+                variables: bits(&mut literal.variables().into_iter()),
+                givens: givens.into_iter().map(|given| bits(&mut given.into_iter())).collect(),
+                fanout,
                 share,
                 cost: test_cost(literal),
             }
@@ -310,13 +307,13 @@ impl Model<'_> {
         while stream.tests.len() < std::mem::replace(&mut before, stream.tests.len()) {
             stream.tests.retain(|&at| {
                 let test = &self.tests[at];
-                let share = match test.variables.difference(&stream.bound).at_most_one() {
-                    Ok(None) if admits(test) => test.share,
-                    Ok(Some(variable)) if test.solves.contains(&variable) && admits(test) => 1.0,
-                    _ => return true,
-                };
+                let is_known = |variables: &FixedBitSet| variables.is_subset(&stream.bound);
+                let only_tests = is_known(&test.variables);
+                if !(only_tests || test.givens.iter().any(is_known)) || !admits(test) {
+                    return true;
+                }
                 stream.cost += stream.rows * test.cost;
-                stream.rows *= share;
+                stream.rows *= if only_tests { test.share } else { test.fanout };
                 stream.bound.union_with(&test.variables);
                 taken.push(test.goal);
                 false
@@ -362,7 +359,7 @@ impl Model<'_> {
         let alone = atom.effect(&stream.bound);
         let (goals, part) = self.part(at, stream, alone.product);
         let size = atom.matches(&FixedBitSet::new()) * part.rows;
-        // An equation can tie a part that shares no variable to the stream, and then it is a join after all.
+        // An equation or a call can tie a part that shares no variable to the stream, and then it is a join after all.
         let effect = match alone.product {
             true if !part.bound.is_disjoint(&stream.bound) => Effect { product: false, fanout: 1.0 },
             product => Effect { product, fanout: alone.fanout * part.rows },

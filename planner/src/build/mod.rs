@@ -12,6 +12,7 @@ mod chain;
 mod choice;
 mod conjunction;
 mod cost;
+mod definitions;
 mod extent;
 mod filters;
 mod goal;
@@ -210,6 +211,21 @@ mod tests {
                   return
             "#]],
         );
+    }
+
+    #[test]
+    fn atoms_that_only_a_call_or_a_disjunction_ties_together_are_no_product() {
+        let ties = [
+            "int:string:convert[x] = int:string:convert[y]",
+            "y = string:length[int:string:convert[x]]",
+            "string:search(int:string:convert[x], \"1\", y)",
+            "(y = x * 2 ; y = x * 3)",
+            "(y = x * 2 ; edge(x, y))",
+        ];
+        for (tie, atoms) in itertools::iproduct!(ties, ["a(x, v), node(y)", "node(x), a(y, v)"]) {
+            let plan = plan_with(&format!("out(x, y, v) <- {atoms}, {tie}."), &[]).to_string();
+            assert!(!plan.contains("product"), "{atoms}, {tie}\n{plan}");
+        }
     }
 
     #[test]
