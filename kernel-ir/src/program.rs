@@ -95,6 +95,9 @@ pub enum Home {
     Cache,
     /// It lives within one block, and is empty each time that block starts.
     Scratch,
+    /// It is scratch, for the rows that a round sends to their owners. An owner needs a row only once, so its set may go on
+    /// keeping out those of earlier rounds.
+    Outbox,
 }
 
 /// A copy of some columns of a log, grouped by key.
@@ -317,7 +320,7 @@ impl Program {
 
     /// Whether a variable lives within one block.
     pub fn is_scratch(&self, variable: VariableId) -> bool {
-        self.log_of(variable).1.home == Home::Scratch
+        matches!(self.log_of(variable).1.home, Home::Scratch | Home::Outbox)
     }
 
     /// Every pipeline, block by block.

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use corsac_kernel_ir::{self as ir, Home, Pipeline, Program, VariableId, VariableKind, Version};
-use corsac_primitives::{Device, Groups, Index, Log, Result, Set, UniqueIndex};
+use corsac_primitives::{Device, Groups, Index, Log, Result, Set, SetKind, UniqueIndex};
 
 use crate::Store;
 
@@ -60,7 +60,10 @@ impl<'a> Variables<'a> {
         self.pressed |= old.pressed;
         let lasting = old.values.into_iter().enumerate().filter(|(at, value)| {
             !matches!(value, Value::Free)
-                && !matches!(old.program.log_of(VariableId(*at)).1.home, Home::Cache | Home::Scratch)
+                && !matches!(
+                    old.program.log_of(VariableId(*at)).1.home,
+                    Home::Cache | Home::Scratch | Home::Outbox
+                )
         });
         for (from, value) in lasting {
             let serves =
@@ -83,7 +86,7 @@ impl<'a> Variables<'a> {
     }
 
     pub fn allocate(&mut self, variable: VariableId) -> Result<()> {
-        if self.inherited[variable.0] {
+        if self.inherited[variable.0] || self.outlasts_round(variable) {
             return Ok(());
         }
         let (log, shape) = self.program.log_of(variable);
@@ -108,7 +111,17 @@ impl<'a> Variables<'a> {
     }
 
     pub fn free(&mut self, variable: VariableId) {
-        self.values[variable.0] = Value::Free;
+        if !self.outlasts_round(variable) {
+            self.values[variable.0] = Value::Free;
+        }
+    }
+
+    /// Whether it is the set of an [outbox](Home::Outbox) that is worth keeping. A bit matrix takes no more room for the rows of
+    /// every round, where a table would grow as large as the result.
+    fn outlasts_round(&self, variable: VariableId) -> bool {
+        matches!(&self.values[variable.0], Value::Set(set) if set.kind() == SetKind::Bits)
+            && self.program.log_of(variable).1.home == Home::Outbox
+            && !self.pressed
     }
 
     /// Drops a set, an index or a table, which is made again when it is next needed.

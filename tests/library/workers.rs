@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::thread;
 use std::time::Duration;
 
-use corsac::{Cluster, Database, Device, ErrorKind, Options, Program, Transaction};
+use corsac::{Cluster, Database, Device, ErrorKind, Options, Pass, Program, Transaction};
 
 use crate::{CLOSURE, HUGE_JOIN, cancel_a_huge_join, check_error, evaluate, open, printed, rows};
 
@@ -26,6 +26,26 @@ fn facts_can_be_added_between_evaluations() {
         });
         assert_eq!(found, expected);
     }
+}
+
+/// Each pair of nodes on the ring is found again in the rounds after its first.
+#[test]
+fn a_worker_with_a_bit_set_sends_a_row_only_once() {
+    const NODES: i64 = 200;
+    let text = "edge(x, y) -> int(x), int(y). pair(x, x) <- edge(x, _).
+                pair(x, y) <- edge(a, x), pair(a, b), edge(b, y).";
+    let sent = |disabled: Vec<Pass>| {
+        let mut database = open_with(2, text, |it| it.disabled = disabled);
+        database
+            .insert("edge", (0..NODES).flat_map(|x| (0..6).map(move |step| (x, (x + step) % NODES))))
+            .unwrap();
+        let report = database.evaluate(&["pair"]).unwrap();
+        assert_eq!(database.count("pair").unwrap(), (NODES * NODES) as u64);
+        // A row takes two bytes, and the heading of a batch under a hundred.
+        report.workers.iter().map(|it| (it.bytes_sent - 100 * it.batches_sent) as i64 / 2).sum::<i64>()
+    };
+    let [once, again] = [vec![Pass::Replanning], vec![Pass::Replanning, Pass::BitSets]].map(sent);
+    assert!(once <= NODES * NODES && again > NODES * NODES, "{once} and {again} rows");
 }
 
 #[test]

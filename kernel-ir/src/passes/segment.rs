@@ -10,7 +10,7 @@
 //! The log becomes a **channel**. Its reader takes each tile while its writers make the next, and they wait if it falls
 //! behind, so it is never whole in memory. Runs after `gather`.
 
-use crate::{Kernel, Pipeline, Program, Step, VariableId, Version, Wave};
+use crate::{Home, Kernel, Pipeline, Program, Step, VariableId, Version, Wave};
 
 /// How many kernels back a pipeline looks for its writers.
 const WINDOW: usize = 16;
@@ -66,8 +66,9 @@ fn join(
     reader: &Pipeline,
 ) -> Option<()> {
     let (channel, Version::Full) = reader.source? else { return None };
-    (program.is_scratch(channel) && uses.readers[channel.0] == 1 && program.needs_whole(reader).is_empty())
-        .then_some(())?;
+    // An outbox is left whole, since the set of a log that has freed rows cannot become a bit matrix.
+    let is_scratch = program.log_of(channel).1.home == Home::Scratch;
+    (is_scratch && uses.readers[channel.0] == 1 && program.needs_whole(reader).is_empty()).then_some(())?;
     // A lookup needs every row, and so does a set of tuples that are too wide to hold themselves.
     let looks_into =
         |step: &Step| step.variable().is_some_and(|it| it != channel && program.log_of(it).0 == channel);

@@ -63,13 +63,16 @@ impl Storage {
 
         let (logs, sets, best, late_sets, indexes, outputs) = Default::default();
         let mut storage = Self { logs, sets, best, late_sets, indexes, outputs };
-        for ((table, columns), needs_set) in plan.tables.iter().zip(domains).zip(needs_set) {
+        let is_in_loop = |at| plan.blocks[1..].iter().any(|block| block.outgoing.contains(&TableId(at)));
+        for (at, ((table, columns), needs_set)) in plan.tables.iter().zip(domains).zip(needs_set).enumerate()
+        {
             let (home, sorted) = match &table.role {
                 Role::Input(relation, statistics) => (Home::Input(*relation), statistics.sorted),
                 Role::Output(member) if member.best.is_some() => {
                     (Home::Working(result_of(member.predicate)), false)
                 }
                 Role::Output(member) => (Home::Output(result_of(member.predicate)), false),
+                Role::Outgoing(it) if it.delivery.is_sent() && is_in_loop(at) => (Home::Outbox, false),
                 Role::Temporary(_) | Role::Derived(..) | Role::Outgoing(_) => (Home::Scratch, false),
             };
             let best = match home {
@@ -151,7 +154,7 @@ impl Storage {
             Home::Output(_) | Home::Working(_) => {
                 !first_block && !block.queries.is_empty() && program.as_index(variable).is_some()
             }
-            Home::Cache | Home::Scratch => false,
+            Home::Cache | Home::Scratch | Home::Outbox => false,
         });
         due.map(Kernel::Build).collect()
     }
