@@ -271,6 +271,15 @@ fn memory_that_is_used_again_is_cleared(device: &dyn Device) {
     assert!(words.download(device, 0..words.capacity()).unwrap().iter().all(|&word| word == 0));
 }
 
+/// A card changes its way of copying once it has copied enough.
+fn many_copies_of_a_few_megabytes_come_back_whole(device: &dyn Device) {
+    for at in 0..24 {
+        let values = Vec::from_iter((0..100_000 + 25_001 * at).map(|row| row * 31 + at));
+        let column = Column::upload(device, Domain::ROWS, &values).unwrap();
+        assert!(column.download(device, 3..column.capacity()).unwrap() == values[3..], "copy {at}");
+    }
+}
+
 fn a_set_changes_kind_as_its_relation_grows(device: &dyn Device) {
     let kinds = |domains: &[Domain], allow_bits| {
         let log =
@@ -336,6 +345,7 @@ on_each_device! {
     narrowing_keeps_the_rows_and_fits_the_wide_columns
     a_sample_is_the_same_in_any_order_of_the_rows
     memory_that_is_used_again_is_cleared
+    many_copies_of_a_few_megabytes_come_back_whole
     a_set_changes_kind_as_its_relation_grows
     memory_is_counted_bounded_and_given_back
 }

@@ -63,8 +63,6 @@ const DRIVER_BYTES: u64 = 256 << 20;
 const SKELETON_SHARED_BYTES: u64 = 2 << 10;
 /// Few waves have more launches that are worth running at once than these and the main stream.
 const SIDE_STREAMS: usize = 3;
-/// A plain copy of this size repays pinning the ring.
-const RING_BYTES: usize = 64 << 20;
 
 /// One sequence of work on one GPU.
 pub struct Cuda {
@@ -208,7 +206,7 @@ impl Device for Cuda {
     }
 
     fn write(&self, to: &Buffer, bytes: &[u8]) -> Result<()> {
-        if bytes.len() < RING_BYTES {
+        if !self.ring.repays(bytes.len()) {
             return self.stream.write(to, bytes);
         }
         // SAFETY: the slice is only read.
@@ -216,7 +214,7 @@ impl Device for Cuda {
     }
 
     fn read(&self, from: &Buffer, at: u64, bytes: &mut [u8]) -> Result<()> {
-        if bytes.len() < RING_BYTES {
+        if !self.ring.repays(bytes.len()) {
             return self.stream.read(from, at, bytes);
         }
         // SAFETY: the slice is borrowed for writing.

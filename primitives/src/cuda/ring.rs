@@ -5,6 +5,7 @@
 //! lane is a thread with a stream and two pinned slots: it fills or empties one while the card works on the other.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Instant;
 
@@ -19,10 +20,16 @@ use crate::{Buffer, Error, Result};
 
 /// More only get in each other's way.
 const MAX_LANES: usize = 16;
+/// The driver makes a smaller copy sooner than a lane wakes.
+const LEAST_BYTES: u64 = 1 << 20;
+/// Copying this much repays pinning the slots.
+const REPAYING_BYTES: u64 = 64 << 20;
 
 pub(super) struct Ring {
     shared: Arc<Shared>,
     threads: Arc<ThreadPool>,
+    /// The bytes of all the copies that it was asked about, and that were large enough.
+    offered: AtomicU64,
 }
 
 struct Shared {
@@ -87,7 +94,14 @@ impl Ring {
         Self {
             shared: Arc::new(Shared { stream, queue: queue.into(), stopped: Condvar::new(), traffic }),
             threads,
+            offered: 0.into(),
         }
+    }
+
+    /// Whether a copy that the driver could make should go through the ring, given those that came before it.
+    pub fn repays(&self, bytes: usize) -> bool {
+        let bytes = bytes as u64;
+        bytes >= LEAST_BYTES && self.offered.fetch_add(bytes, Relaxed) + bytes >= REPAYING_BYTES
     }
 
     /// Starts copies, which come after all the work so far, on up to so many `lanes`. They hold `buffers` until they land.
