@@ -96,6 +96,9 @@ impl Letter {
         for batch in &mut letter.batches {
             batch.columns = sheets.by_ref().take(batch.domains.len()).collect();
         }
+        if sheets.next().is_some() {
+            return Err(Cause::Garbled);
+        }
         if !letter.definitions.is_empty() {
             glossary.hear(peer, &letter.definitions, constructors, heap)?;
         }
@@ -130,6 +133,11 @@ impl Letter {
             Ok(Rows { count, columns: columns.filter(|it| it.len() == domains.len()).ok_or(Cause::Garbled)? })
         };
         self.batches.extract_if(.., |batch| batch.relation == relation.0).map(rows).collect()
+    }
+
+    /// Fails if it has rows that were not taken, which would be lost.
+    pub fn close(self) -> Result<(), Cause> {
+        self.batches.is_empty().then_some(()).ok_or(Cause::Garbled)
     }
 }
 
@@ -166,5 +174,33 @@ impl Rows {
             };
             take(self.columns.iter().map(upload).collect::<Result<_, _>>()?, (end - first) as u64)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use corsac_primitives::Settings;
+    use corsac_primitives::cpu::Cpu;
+
+    use super::*;
+
+    #[test]
+    fn rows_or_sheets_that_nothing_would_read_are_an_error() {
+        let (device, constructors) = (Cpu::open(Settings::default()).unwrap(), Constructors::default());
+        let read = |relation, surplus: Option<Vec<u8>>| {
+            let (mut letter, mut glossary, mut heap) =
+                (Letter::default(), Glossary::default(), Heap::default());
+            let rows = Rows { count: 2, columns: vec![Narrow::of(&[4, 5])] };
+            let (domains, values) =
+                ([rows.columns[0].domain()], Values { heap: &heap, constructors: &constructors });
+            letter.add((RelationId(0), &[Word::Plain]), rows, 1, (&mut glossary, values));
+            let sheets = letter.seal().into_iter().flatten().chain(surplus).collect();
+            let mut letter = Letter::open((0, sheets), &mut glossary, &constructors, (&device, &mut heap))?;
+            let taken = letter.take((RelationId(relation), &[Word::Plain]), &domains, 0, &glossary)?;
+            letter.close().map(|()| taken[0].columns[0].values(0..2))
+        };
+        assert!(matches!(read(0, None).as_deref(), Ok([4, 5])));
+        assert!(matches!(read(0, Some(vec![6])), Err(Cause::Garbled)));
+        assert!(matches!(read(1, None), Err(Cause::Garbled)));
     }
 }

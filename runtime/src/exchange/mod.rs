@@ -70,6 +70,7 @@ impl Interpreter<'_, '_> {
                 )?;
                 all.iter().try_for_each(|rows| self.arrive(rows, *to))?;
             }
+            letter.close()?;
         }
         Ok(())
     }
