@@ -128,8 +128,7 @@ fn sort(device: &dyn Device, columns: Vec<Column>, rows: u64) -> Result<(Vec<Nar
         return Ok((columns.iter().map(|_| Narrow::of(&[])).collect(), rows.min(1) as usize));
     }
     let log = sorting::distinct(device, columns, rows)?;
-    let download = |at| Narrow::download(device, &log.column(device, at)?, log.count());
-    Ok(((0..log.domains().len()).map(download).collect::<Result<_>>()?, log.count() as usize))
+    Ok((log.download(device, 0..log.count())?, log.count() as usize))
 }
 
 impl Sorted {

@@ -76,18 +76,15 @@ impl Database {
             |file: &FilePredicate| Print::Rows(FilePredicate { header: Some(Vec::new()), ..file.clone() });
         let prints = Vec::from_iter(exports.map(headed).chain(core.prints.iter().cloned()));
         // The other ranks must be done with before the sink can fail.
-        for print in &prints {
-            let (id, is_size) = (print.predicate(), matches!(print, Print::Size(_)));
-            if is_size {
-                self.count(&core[id].name).map(drop)
-            } else {
-                self.engine.collect(id, true).map(drop)
-            }?;
-        }
-        for print in prints {
+        let fetch = |print: &Print| match print {
+            Print::Size(_) => self.count(&core[print.predicate()].name),
+            Print::Rows(_) => self.engine.collect(print.predicate(), true).map(|_| 0),
+        };
+        let sizes = prints.iter().map(fetch).collect::<Result<Vec<_>, _>>()?;
+        for (print, size) in prints.into_iter().zip(sizes) {
             let name = &core[print.predicate()].name;
             let Print::Rows(file) = print else {
-                writeln!(sink, "{name}\t{}", self.count(name)?).map_err(failed)?;
+                writeln!(sink, "{name}\t{size}").map_err(failed)?;
                 continue;
             };
             let (predicate, _) = self.evaluated(name)?;

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use corsac_frontend::PredicateId;
-use corsac_kernel_ir::{DictionaryId, Domain, owner};
+use corsac_kernel_ir::{DictionaryId, owner};
 use corsac_planner::{Catalog, Keys, Load, Placement, Seat, Statistics, input_of};
 use corsac_primitives::Device;
 use corsac_primitives::packed::Narrow;
@@ -101,9 +101,14 @@ impl Engine {
         loaded.loads.clone_from(&image.loads);
         let own = loaded.catalog.seat.as_mut().map(|seat| {
             seat.worker = worker;
-            let (domain, number) = (Domain::range(0, seat.distribution.workers as i64 - 1), [worker as i64]);
-            let columns = vec![Narrow::within(domain, &[1], |_| number[..].into())];
-            Input { predicate: seat.distribution.worker, rows: 1, columns, owners: None }
+            let (predicate, number) = (seat.distribution.worker, [worker as i64]);
+            let domain = image.catalog.statistics(input_of(predicate)).columns[0].domain;
+            Input {
+                predicate,
+                rows: 1,
+                columns: vec![Narrow::within(domain, &[1], |_| number[..].into())],
+                owners: None,
+            }
         });
         for Input { predicate, rows, columns, owners } in image.inputs.iter().chain(&own) {
             let kept = owners
