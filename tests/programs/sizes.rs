@@ -76,6 +76,11 @@ fn a_call_or_a_disjunction_joins_atoms_that_share_no_variable() {
             "name(s), word(t), string:lower[s] = string:lower[t], x = string:int:convert[string:substring[t, 1, 9]]",
             1,
         ),
+        (
+            "name(s), word(t), string:length[s] = string:length[t], string:lower[s] = string:lower[t],
+             x = string:int:convert[string:substring[t, 1, 9]]",
+            1,
+        ),
         ("name(s), number(x), string:int:convert[string:substring[s, 1, 9]] = x", 1),
         ("name(s), number(x), s = \"N\" + int:string:convert[x]", 1),
         ("name(s), line(x, t), string:split[t, \" \", _] = s", 1),
@@ -96,5 +101,20 @@ fn a_call_or_a_disjunction_joins_atoms_that_share_no_variable() {
         database.evaluate(&["p"]).unwrap_or_else(|error| panic!("{body}: {error}"));
         let expected = Vec::from_iter((0..numbers.min(reach * names)).map(|x: i64| (x,)));
         assert!(database.read("p").unwrap().to_vec::<(i64,)>().unwrap() == expected, "{body}");
+    }
+}
+
+#[test]
+fn a_regular_expression_that_joins_nothing_is_not_held_to_the_limit() {
+    for pattern in ["s", "string:upper[s]"] {
+        let mut database = open(&format!(
+            "uses(i, y) -> int(i), int(y). pattern(i, s) -> int(i), string(s).
+             p(y) <- uses(i, y), pattern(i, s), string:match(\"N1\", {pattern})."
+        ));
+        let patterns = (0..2000).map(|i| (i, format!("N{i}"))).chain([(-1, "(a{1000}){1000}".into())]);
+        database.insert("pattern", patterns).unwrap();
+        database.insert("uses", (0..300_000).map(|y| (y % 1000, y))).unwrap();
+        database.evaluate(&["p"]).unwrap();
+        assert_eq!(database.count("p").unwrap(), 300);
     }
 }

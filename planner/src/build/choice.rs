@@ -7,10 +7,10 @@ use corsac_frontend::{Call, Literal};
 use corsac_kernel_ir::Version;
 
 use super::conjunction::RulePlanner;
-use super::cost::Effect;
-use super::definitions::call_fanout;
+use super::cost::{Effect, Move};
+use super::definitions::{fanout, may_stop};
 use super::goal::{Goal, variables_of};
-use crate::keys::Variables;
+use crate::keys::{Variables, is_function};
 
 /// Going through a temporary table costs about as much as this many matches for each row.
 const TABLE_FANOUT: f64 = 2.0;
@@ -52,21 +52,18 @@ impl RulePlanner<'_, '_> {
         let (model, stream) = self.model(goals, bound, rows);
         let step = model.next(&stream);
         let joinable = step.as_ref().filter(|step| !step.effect.product);
+        let ready_call = next_call(goals, bound, joinable);
         if let Some((at, nested)) = self.best_nested(bound, rows, goals)
-            && joinable.is_none_or(|atom| !nested.product && nested.fanout * TABLE_FANOUT < atom.fanout)
+            && match joinable {
+                Some(atom) => !nested.product && nested.fanout * TABLE_FANOUT < atom.fanout,
+                None => !nested.product || ready_call.is_none(),
+            }
         {
             let kept = if goals[at].is_disjunction() { nested.fanout } else { 1.0 };
             return Some((Choice::Nested(goals.remove(at)), rows * kept));
         }
-        let ready_call = goals.iter().enumerate().find_map(|(at, goal)| match goal.literal {
-            Literal::Call(call) if joinable.is_none() && goal.literal.binds(bound).is_some() => {
-                Some((at, call))
-            }
-            _ => None,
-        });
         if let Some((at, call)) = ready_call {
-            goals.remove(at);
-            return Some((Choice::Call(call), rows * call_fanout(call.procedure)));
+            return Some((Choice::Call(call), rows * fanout(goals.remove(at).literal)));
         }
         let step = step?;
         let left = model.after(stream, &step).rows;
@@ -108,6 +105,23 @@ impl RulePlanner<'_, '_> {
             .map(|(at, goal)| (at, effect(goal)))
             .reduce(|best, other| if other.1 < best.1 { other } else { best })
     }
+}
+
+/// The call to make now, and its position. It waits for the `join` that could come next, which may leave it fewer rows, unless that
+/// could multiply them and the call gives it another key.
+fn next_call<'g>(goals: &[Goal<'g>], bound: &Variables, join: Option<&Move>) -> Option<(usize, &'g Call)> {
+    goals.iter().enumerate().find_map(|(at, goal)| {
+        let Literal::Call(call) = goal.literal else { return None };
+        let outputs = goal.literal.binds(bound)?;
+        let narrows = |join: &Move| {
+            let mut joined = join.goals.iter().flat_map(|&at| goals[at].literal.variables());
+            (join.built || join.fanout > TABLE_FANOUT)
+                && is_function(call.procedure)
+                && !may_stop(goal.literal)
+                && joined.any(|variable| outputs.contains(&variable))
+        };
+        join.is_none_or(narrows).then_some((at, call))
+    })
 }
 
 /// `atom` with those of `goals` that it reaches through variables that are not `bound`, and then the others.

@@ -14,7 +14,7 @@ use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
 use super::conjunction::RulePlanner;
-use super::definitions::definitions;
+use super::definitions::{fanout, givens, may_stop};
 use super::goal::Goal;
 use super::tables::Estimate;
 use crate::keys::Variables;
@@ -73,6 +73,8 @@ struct Test {
     /// The rows that pass, where it defines nothing.
     share: f64,
     cost: f64,
+    /// If so, a part takes it only to avoid a product.
+    may_stop: bool,
 }
 
 /// A stream, and the atoms and tests that it has yet to go through.
@@ -144,16 +146,14 @@ impl RulePlanner<'_, '_> {
         let others = || {
             goals.iter().map(|goal| goal.literal).enumerate().filter(|(at, _)| goals[*at].atom().is_none())
         };
-        let test = |((goal, literal), share): ((usize, &Literal), f64)| {
-            let (givens, fanout) = definitions(literal);
-            Test {
-                goal,
-                variables: bits(&mut literal.variables().into_iter()),
-                givens: givens.into_iter().map(|given| bits(&mut given.into_iter())).collect(),
-                fanout,
-                share,
-                cost: test_cost(literal),
-            }
+        let test = |((goal, literal), share): ((usize, &Literal), f64)| Test {
+            goal,
+            variables: bits(&mut literal.variables().into_iter()),
+            givens: givens(literal).into_iter().map(|given| bits(&mut given.into_iter())).collect(),
+            fanout: fanout(literal),
+            share,
+            cost: test_cost(literal),
+            may_stop: may_stop(literal),
         };
         let tests = others().zip(self.spreads.shares(others().map(|(_, literal)| literal))).map(test);
         let model = Model {
@@ -399,7 +399,9 @@ impl Model<'_> {
             let own = part.bound.clone();
             let is_own = |test: &Test| {
                 !test.variables.is_clear()
-                    && (product || test.variables.intersection(&stream.bound).all(|it| own.contains(it)))
+                    && (product
+                        || !test.may_stop
+                            && test.variables.intersection(&stream.bound).all(|it| own.contains(it)))
             };
             goals.extend(self.settle(&mut part, is_own));
             next = part.atoms.iter().copied().find(|&other| {

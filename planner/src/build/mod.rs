@@ -221,6 +221,7 @@ mod tests {
             "string:search(int:string:convert[x], \"1\", y)",
             "(y = x * 2 ; y = x * 3)",
             "(y = x * 2 ; edge(x, y))",
+            "string:search(int:string:convert[x], \"1\", i), (b(i, y) ; c(i, y))",
         ];
         for (tie, atoms) in itertools::iproduct!(ties, ["a(x, v), node(y)", "node(x), a(y, v)"]) {
             let plan = plan_with(&format!("out(x, y, v) <- {atoms}, {tie}."), &[]).to_string();
