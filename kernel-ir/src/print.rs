@@ -45,7 +45,7 @@ impl Program {
                     Home::Working(_) => "working",
                     Home::Cache => "cache",
                     Home::Scratch => "scratch",
-                    Home::Outbox => "outbox",
+                    Home::Outgoing => "outgoing",
                 };
                 let sorted = if log.sorted { " sorted" } else { "" };
                 writeln!(f, "{home} {name}({}){sorted}", log.columns.iter().format(", "))

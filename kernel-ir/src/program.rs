@@ -96,8 +96,8 @@ pub enum Home {
     /// It lives within one block, and is empty each time that block starts.
     Scratch,
     /// It is scratch, for the rows that a round sends to their owners. An owner needs a row only once, so its set may go on
-    /// keeping out those of earlier rounds.
-    Outbox,
+    /// keeping out those of earlier rounds. Unlike a cache, it does not keep the rows themselves.
+    Outgoing,
 }
 
 /// A copy of some columns of a log, grouped by key.
@@ -320,7 +320,7 @@ impl Program {
 
     /// Whether a variable lives within one block.
     pub fn is_scratch(&self, variable: VariableId) -> bool {
-        matches!(self.log_of(variable).1.home, Home::Scratch | Home::Outbox)
+        matches!(self.log_of(variable).1.home, Home::Scratch | Home::Outgoing)
     }
 
     /// Every pipeline, block by block.

@@ -2,7 +2,7 @@
 //!
 //! A set holds nothing that its log does not, so it can be rebuilt at any size and in any kind between two
 //! launches. It starts as a small table, and becomes a bit matrix once the relation has grown enough to
-//! repay clearing one.
+//! repay clearing one. A matrix never grows, so one whose extra rows do no harm can outlast its log.
 
 use corsac_kernel_ir::Domain;
 

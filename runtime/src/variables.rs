@@ -62,7 +62,7 @@ impl<'a> Variables<'a> {
             !matches!(value, Value::Free)
                 && !matches!(
                     old.program.log_of(VariableId(*at)).1.home,
-                    Home::Cache | Home::Scratch | Home::Outbox
+                    Home::Cache | Home::Scratch | Home::Outgoing
                 )
         });
         for (from, value) in lasting {
@@ -116,11 +116,11 @@ impl<'a> Variables<'a> {
         }
     }
 
-    /// Whether it is the set of an [outbox](Home::Outbox) that is worth keeping. A bit matrix takes no more room for the rows of
+    /// Whether it is the set of an [outgoing](Home::Outgoing) log, and worth keeping. A bit matrix takes no more room for the rows of
     /// every round, where a table would grow as large as the result.
     fn outlasts_round(&self, variable: VariableId) -> bool {
         matches!(&self.values[variable.0], Value::Set(set) if set.kind() == SetKind::Bits)
-            && self.program.log_of(variable).1.home == Home::Outbox
+            && self.program.log_of(variable).1.home == Home::Outgoing
             && !self.pressed
     }
 

@@ -66,9 +66,9 @@ fn join(
     reader: &Pipeline,
 ) -> Option<()> {
     let (channel, Version::Full) = reader.source? else { return None };
-    // An outbox is left whole, since the set of a log that has freed rows cannot become a bit matrix.
-    let is_scratch = program.log_of(channel).1.home == Home::Scratch;
-    (is_scratch && uses.readers[channel.0] == 1 && program.needs_whole(reader).is_empty()).then_some(())?;
+    // An outgoing log is left whole, since the set of a log that has freed rows cannot become a bit matrix.
+    let may_stream = program.log_of(channel).1.home == Home::Scratch;
+    (may_stream && uses.readers[channel.0] == 1 && program.needs_whole(reader).is_empty()).then_some(())?;
     // A lookup needs every row, and so does a set of tuples that are too wide to hold themselves.
     let looks_into =
         |step: &Step| step.variable().is_some_and(|it| it != channel && program.log_of(it).0 == channel);

@@ -72,7 +72,7 @@ impl Storage {
                     (Home::Working(result_of(member.predicate)), false)
                 }
                 Role::Output(member) => (Home::Output(result_of(member.predicate)), false),
-                Role::Outgoing(it) if it.delivery.is_sent() && is_in_loop(at) => (Home::Outbox, false),
+                Role::Outgoing(it) if it.delivery.is_sent() && is_in_loop(at) => (Home::Outgoing, false),
                 Role::Temporary(_) | Role::Derived(..) | Role::Outgoing(_) => (Home::Scratch, false),
             };
             let best = match home {
@@ -154,7 +154,7 @@ impl Storage {
             Home::Output(_) | Home::Working(_) => {
                 !first_block && !block.queries.is_empty() && program.as_index(variable).is_some()
             }
-            Home::Cache | Home::Scratch | Home::Outbox => false,
+            Home::Cache | Home::Scratch | Home::Outgoing => false,
         });
         due.map(Kernel::Build).collect()
     }

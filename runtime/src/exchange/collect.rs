@@ -57,7 +57,7 @@ impl Collection<'_> {
                 self.unpack(parcel, (device, store), &mut log, &mut glossary)?;
             }
         }
-        // A worker that has failed is as silent as one that has sent all it had, and the rows of another relation were passed over.
+        // A worker that has failed, or is gathering another relation, looks like one that has sent all it had.
         peers.meet(workers, &format!("gather {}", self.relation.0), waits)?;
         store.logs.insert(self.relation, log);
         if peers.index > 0 {
