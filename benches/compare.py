@@ -175,7 +175,10 @@ def arguments() -> argparse.ArgumentParser:
     group.add_argument("--device", choices=["gpu", "cpu"], default="gpu", help="(default: gpu)")
     group.add_argument("--inputs", nargs="+", default=[], metavar="NAME", help="limits --answers to these")
     group.add_argument(
-        "--device-memory", type=int, metavar="BYTES", help="the budget (default: a quarter of the peak)"
+        "--device-memory",
+        type=int,
+        metavar="BYTES",
+        help="the budget (default: a quarter of the peak, and none for --closures)",
     )
     group.add_argument(
         "--teams",
@@ -327,7 +330,7 @@ def main() -> int:
     if shared:
         workers.table(report, corsac, shared, args.device, args.teams)
     if args.closures:
-        budgets.closures(report, corsac, args.closures, args.device, args.seed)
+        budgets.closures(report, corsac, args.closures, args.device, args.device_memory, args.seed)
     if args.small_jobs:
         startup_tables.small_jobs(report, corsac, args.device, args.seed)
     if args.large:

@@ -48,14 +48,17 @@ def table(report: Report, corsac: Corsac, jobs: Sequence[Job], device: str, budg
         rows.row(str(job), partial(corsac.measure, job, device))
 
 
-def closures(report: Report, corsac: Corsac, sizes: Sequence[int], device: str, seed: int) -> None:
+def closures(
+    report: Report, corsac: Corsac, sizes: Sequence[int], device: str, budget: int | None, seed: int
+) -> None:
     caption = "Each node is on one ring, and has one more edge to a random node. So every pair is joined."
     report.table("Large closures", caption, [], ["Nodes", "Pairs", *FIGURES])
+    flags = [] if budget is None else ["--device-memory", str(budget)]
     for nodes in sizes:
         draw = random.Random(seed).randrange
         with tempfile.TemporaryDirectory() as folder:
             edges = Path(folder, "ring.tsv")
             edges.write_text("".join(f"{x}\t{(x + 1) % nodes}\n{x}\t{draw(nodes)}\n" for x in range(nodes)))
             job = Job(OWN_PROGRAMS / "budgets" / "closure.logic", edges, {"path": nodes**2})
-            run = report.attempt(f"{nodes} nodes", corsac.measure, job, device)
+            run = report.attempt(f"{nodes} nodes", corsac.measure, job, device, *flags)
         report.row(cell(nodes, 0), cell(nodes**2, 0), *([run] if isinstance(run, str) else cells(run)))
